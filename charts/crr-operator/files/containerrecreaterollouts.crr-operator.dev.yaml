@@ -1,0 +1,413 @@
+# Generated from src/api/schema by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: containerrecreaterollouts.crr-operator.dev
+  labels:
+    app.kubernetes.io/name: crr-operator
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: crr-operator.dev
+  scope: Namespaced
+  names:
+    kind: ContainerRecreateRollout
+    listKind: ContainerRecreateRolloutList
+    plural: containerrecreaterollouts
+    singular: containerrecreaterollout
+    shortNames:
+      - crro
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: PHASE
+          type: string
+          jsonPath: .status.phase
+        - name: TARGET
+          type: string
+          jsonPath: .spec.targetRef.name
+        - name: TOTAL
+          type: integer
+          jsonPath: .status.total
+        - name: SUCCEEDED
+          type: integer
+          jsonPath: .status.succeeded
+        - name: FAILED
+          type: integer
+          jsonPath: .status.failed
+        - name: SKIPPED
+          type: integer
+          jsonPath: .status.skipped
+        - name: ACTIVE
+          type: integer
+          jsonPath: .status.active
+        - name: RESULT
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Succeeded")].reason
+        - name: AGE
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: RUN
+          type: integer
+          jsonPath: .status.run
+          priority: 1
+        - name: REQUESTED-BY
+          type: string
+          jsonPath: .metadata.annotations.crr-operator\.dev/requested-by
+          priority: 1
+        - name: REASON
+          type: string
+          jsonPath: .metadata.annotations.crr-operator\.dev/reason
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Restarts chosen containers in place in every Pod of a workload, a few Pods at a time.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - containers
+              properties:
+                targetRef:
+                  type: object
+                  required:
+                    - kind
+                    - name
+                  properties:
+                    apiVersion:
+                      type: string
+                      enum:
+                        - apps/v1
+                      description: Always apps/v1.
+                      default: apps/v1
+                    kind:
+                      type: string
+                      enum:
+                        - Deployment
+                        - StatefulSet
+                        - DaemonSet
+                        - ReplicaSet
+                      description: The kind of workload.
+                    name:
+                      type: string
+                      description: Its name, in this namespace.
+                      minLength: 1
+                      maxLength: 253
+                  description: The workload whose Pods are restarted. Only Pods that it owns count.
+                selector:
+                  type: object
+                  description: Selects the Pods by label, instead of targetRef.
+                  properties:
+                    matchLabels:
+                      type: object
+                      description: Labels that must all be there, with these values.
+                      maxProperties: 64
+                      additionalProperties:
+                        type: string
+                        description: A label value.
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      x-kubernetes-validations:
+                        - rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          message: each key must be a label name, such as app or example.com/team
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - key
+                          - operator
+                        properties:
+                          key:
+                            type: string
+                            description: The label that is tested.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            description: In, NotIn, Exists or DoesNotExist.
+                            maxLength: 12
+                          values:
+                            type: array
+                            items:
+                              type: string
+                              description: A label value.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            description: The values for In and NotIn.
+                            maxItems: 1000
+                        x-kubernetes-validations:
+                          - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                      description: Tests that must all hold.
+                      maxItems: 64
+                  x-kubernetes-validations:
+                    - rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                      message: an empty selector would match every Pod; name at least one label
+                containers:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                  description: The containers to restart in each Pod, in order.
+                  minItems: 1
+                  maxItems: 64
+                strategy:
+                  type: object
+                  properties:
+                    failurePolicy:
+                      type: string
+                      enum:
+                        - Fail
+                        - Ignore
+                      description: Fail (the default) ends at the first failed container; Ignore goes on with the others.
+                    orderedRecreate:
+                      type: boolean
+                      description: Stop each container only once the one listed before it has succeeded.
+                    forceRecreate:
+                      type: boolean
+                      description: Stop whatever instance is running, even one that is still starting or was replaced since admission.
+                    terminationGracePeriodSeconds:
+                      type: integer
+                      description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
+                      format: int64
+                      minimum: 0
+                      maximum: 31536000
+                    unreadyGracePeriodSeconds:
+                      type: integer
+                      description: "Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate."
+                      format: int64
+                      minimum: 0
+                      maximum: 604800
+                    minStartedSeconds:
+                      type: integer
+                      description: How long a replacement must stay running and ready to succeed.
+                      format: int64
+                      minimum: 0
+                      maximum: 604800
+                      default: 10
+                    skipBackOff:
+                      type: boolean
+                      description: Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`.
+                  description: Each Pod's strategy. Pods with the readiness gate drain for 5 s by default.
+                  default: {}
+                trigger:
+                  type: string
+                  description: Any text. Changing it runs the rollout again.
+                  maxLength: 1024
+                maxUnavailable:
+                  x-kubernetes-int-or-string: true
+                  description: "How many Pods may be unavailable, for any cause: a number or a percentage (rounded down, at least 1)."
+                  default: 1
+                  x-kubernetes-validations:
+                    - rule: "type(self) == int ? self >= 1 : self.matches('^(100|[1-9][0-9]?)%$')"
+                      message: must be a number from 1 up, or a percentage from 1% to 100%
+                maxFailures:
+                  type: integer
+                  description: How many Pods may fail. One more ends the run.
+                  format: int32
+                  minimum: 0
+                  default: 0
+                paused:
+                  type: boolean
+                  description: Start no more Pods. Those in hand are finished.
+                  default: false
+                activeDeadlineSeconds:
+                  type: integer
+                  description: Give up so many seconds after a run starts, paused or not.
+                  format: int64
+                  minimum: 3
+                  maximum: 31536000
+                ttlSecondsAfterFinished:
+                  type: integer
+                  description: Delete this object so many seconds after it has completed. By default it is kept.
+                  format: int64
+                  minimum: 0
+                  maximum: 315360000
+              description: What to restart, and how fast.
+              x-kubernetes-validations:
+                - rule: has(self.targetRef) != has(self.selector)
+                  message: set either targetRef or selector
+                - rule: has(self.targetRef) == has(oldSelf.targetRef) && (!has(self.targetRef) || self.targetRef == oldSelf.targetRef)
+                  message: targetRef is immutable; edit only paused, maxUnavailable, maxFailures and trigger, or create a new rollout
+                - rule: has(self.selector) == has(oldSelf.selector) && (!has(self.selector) || self.selector == oldSelf.selector)
+                  message: selector is immutable; edit only paused, maxUnavailable, maxFailures and trigger, or create a new rollout
+                - rule: has(self.containers) == has(oldSelf.containers) && (!has(self.containers) || self.containers == oldSelf.containers)
+                  message: containers is immutable; edit only paused, maxUnavailable, maxFailures and trigger, or create a new rollout
+                - rule: has(self.strategy) == has(oldSelf.strategy) && (!has(self.strategy) || self.strategy == oldSelf.strategy)
+                  message: strategy is immutable; edit only paused, maxUnavailable, maxFailures and trigger, or create a new rollout
+                - rule: has(self.activeDeadlineSeconds) == has(oldSelf.activeDeadlineSeconds) && (!has(self.activeDeadlineSeconds) || self.activeDeadlineSeconds == oldSelf.activeDeadlineSeconds)
+                  message: activeDeadlineSeconds is immutable; edit only paused, maxUnavailable, maxFailures and trigger, or create a new rollout
+                - rule: has(self.ttlSecondsAfterFinished) == has(oldSelf.ttlSecondsAfterFinished) && (!has(self.ttlSecondsAfterFinished) || self.ttlSecondsAfterFinished == oldSelf.ttlSecondsAfterFinished)
+                  message: ttlSecondsAfterFinished is immutable; edit only paused, maxUnavailable, maxFailures and trigger, or create a new rollout
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                  description: The generation that this status describes.
+                  format: int64
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Recreating
+                    - Completed
+                  description: "Pending, Recreating or Completed. Completed says nothing of the outcome: read the Succeeded condition."
+                message:
+                  type: string
+                  description: Why the run failed. Empty otherwise.
+                run:
+                  type: integer
+                  description: Number of this run, from 1.
+                  format: int32
+                trigger:
+                  type: string
+                  description: The trigger that this run answers.
+                total:
+                  type: integer
+                  description: Pods that existed when the run started.
+                  format: int32
+                succeeded:
+                  type: integer
+                  description: Pods that were restarted.
+                  format: int32
+                failed:
+                  type: integer
+                  description: Pods whose restart failed or was refused.
+                  format: int32
+                skipped:
+                  type: integer
+                  description: Pods that vanished, or had none of the containers to restart.
+                  format: int32
+                active:
+                  type: integer
+                  description: Pods in hand.
+                  format: int32
+                inHand:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - pod
+                      - podUID
+                      - request
+                    properties:
+                      pod:
+                        type: string
+                        description: Name of the Pod.
+                      podUID:
+                        type: string
+                        description: Its UID.
+                      request:
+                        type: string
+                        description: Name of the request that restarts it.
+                  description: The Pods in hand, with their requests.
+                failures:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - pod
+                      - reason
+                      - message
+                    properties:
+                      pod:
+                        type: string
+                        description: Name of the Pod.
+                      request:
+                        type: string
+                        description: Name of its request, if it had one.
+                      reason:
+                        type: string
+                        description: The cause, as one CamelCase word.
+                      message:
+                        type: string
+                        description: The cause, for people.
+                  description: The latest ten failures.
+                cursor:
+                  type: integer
+                  description: "Internal: how far the run has come in its list of Pods."
+                  format: int32
+                takenEarly:
+                  type: array
+                  items:
+                    type: integer
+                  description: "Internal: places past the cursor that are dealt with."
+                startTime:
+                  type: string
+                  description: When the run started.
+                  format: date-time
+                lastProgressTime:
+                  type: string
+                  description: When the run last started or finished a Pod, or was resumed.
+                  format: date-time
+                completionTime:
+                  type: string
+                  description: When the run completed.
+                  format: date-time
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: Succeeded, or PreRecreateGrace for a drain.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Succeeded is Unknown until there is a verdict.
+                      reason:
+                        type: string
+                        description: The cause, as one CamelCase word.
+                      message:
+                        type: string
+                        description: The cause, for people.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed.
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        description: The generation that this condition describes.
+                        format: int64
+                  description: The verdict, or what it waits for.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+              description: Progress and verdict of the latest run.

@@ -1,0 +1,1064 @@
+# Generated from src/api/schema by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: containerrecreaterequests.apps.kruise.io
+  labels:
+    app.kubernetes.io/name: crr-operator
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: apps.kruise.io
+  scope: Namespaced
+  names:
+    kind: ContainerRecreateRequest
+    listKind: ContainerRecreateRequestList
+    plural: containerrecreaterequests
+    singular: containerrecreaterequest
+    shortNames:
+      - crr
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: false
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: PHASE
+          type: string
+          jsonPath: .status.phase
+        - name: POD
+          type: string
+          jsonPath: .spec.podName
+        - name: NODE
+          type: string
+          jsonPath: .metadata.annotations.crr-operator\.dev/node-name
+        - name: RESULT
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Succeeded")].reason
+        - name: AGE
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: REQUESTED-BY
+          type: string
+          jsonPath: .metadata.annotations.crr-operator\.dev/requested-by
+          priority: 1
+        - name: REASON
+          type: string
+          jsonPath: .metadata.annotations.crr-operator\.dev/reason
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Restarts chosen containers of one running Pod in place.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - podName
+                - containers
+              properties:
+                podName:
+                  type: string
+                  description: Name of the Pod, in this namespace.
+                  minLength: 1
+                  maxLength: 253
+                containers:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      preStop:
+                        type: object
+                        properties:
+                          exec:
+                            type: object
+                            properties:
+                              command:
+                                type: array
+                                items:
+                                  type: string
+                                description: The command and its arguments; no shell runs it.
+                            description: Runs a command in the container.
+                          httpGet:
+                            type: object
+                            required:
+                              - port
+                            properties:
+                              host:
+                                type: string
+                                description: Host to dial. By default the Pod's IP.
+                              port:
+                                x-kubernetes-int-or-string: true
+                                description: A port number, or the name of one of the container's ports.
+                              path:
+                                type: string
+                                description: Path and query.
+                              scheme:
+                                type: string
+                                description: HTTP or HTTPS.
+                              httpHeaders:
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - name
+                                    - value
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: Header name.
+                                    value:
+                                      type: string
+                                      description: Header value.
+                                description: Headers to send.
+                            description: Sends an HTTP GET.
+                          tcpSocket:
+                            type: object
+                            required:
+                              - port
+                            properties:
+                              host:
+                                type: string
+                                description: Host to dial. By default the Pod's IP.
+                              port:
+                                x-kubernetes-int-or-string: true
+                                description: A port number, or the name of one of the container's ports.
+                            description: Opens a TCP connection.
+                          sleep:
+                            type: object
+                            required:
+                              - seconds
+                            properties:
+                              seconds:
+                                type: integer
+                                description: How long.
+                                format: int64
+                            description: Waits.
+                        description: The container's preStop hook. Copied from the Pod at admission; any other value is refused.
+                      ports:
+                        type: array
+                        items:
+                          type: object
+                          required:
+                            - containerPort
+                          properties:
+                            containerPort:
+                              type: integer
+                              description: Port number in the Pod.
+                              format: int32
+                            name:
+                              type: string
+                              description: Name by which a hook can refer to the port.
+                            protocol:
+                              type: string
+                              description: TCP, UDP or SCTP.
+                            hostIP:
+                              type: string
+                              description: Node address that the port is bound to.
+                            hostPort:
+                              type: integer
+                              description: Port number on the node.
+                              format: int32
+                        description: The container's ports. Copied from the Pod at admission.
+                      statusContext:
+                        type: object
+                        required:
+                          - containerID
+                          - restartCount
+                        properties:
+                          containerID:
+                            type: string
+                            description: Its ID, as RUNTIME://ID. Empty if the Pod showed none yet.
+                          restartCount:
+                            type: integer
+                            description: Its restart count.
+                            format: int32
+                        description: The instance that the Pod's status showed at admission. Copied from the Pod.
+                  description: The containers to restart, in order.
+                  minItems: 1
+                  maxItems: 64
+                strategy:
+                  type: object
+                  properties:
+                    failurePolicy:
+                      type: string
+                      enum:
+                        - Fail
+                        - Ignore
+                      description: Fail (the default) ends at the first failed container; Ignore goes on with the others.
+                    orderedRecreate:
+                      type: boolean
+                      description: Stop each container only once the one listed before it has succeeded.
+                    forceRecreate:
+                      type: boolean
+                      description: Stop whatever instance is running, even one that is still starting or was replaced since admission.
+                    terminationGracePeriodSeconds:
+                      type: integer
+                      description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
+                      format: int64
+                      minimum: 0
+                      maximum: 31536000
+                    unreadyGracePeriodSeconds:
+                      type: integer
+                      description: "Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate."
+                      format: int64
+                      minimum: 0
+                      maximum: 604800
+                    minStartedSeconds:
+                      type: integer
+                      description: How long a replacement must stay running and ready to succeed.
+                      format: int64
+                      minimum: 0
+                      maximum: 604800
+                    skipBackOff:
+                      type: boolean
+                      description: Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`.
+                  description: How to restart them.
+                activeDeadlineSeconds:
+                  type: integer
+                  description: Give up so many seconds after creation.
+                  format: int64
+                  minimum: 3
+                  maximum: 31536000
+                ttlSecondsAfterFinished:
+                  type: integer
+                  description: Delete this object so many seconds after it has completed. By default it is kept.
+                  format: int64
+                  minimum: 0
+                  maximum: 315360000
+              description: What to restart, and how. It cannot be edited.
+              x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: spec is immutable; create a new request instead
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Recreating
+                    - Completed
+                  description: "Pending, Recreating or Completed. Completed says nothing of the outcome: read the Succeeded condition."
+                message:
+                  type: string
+                  description: Why the request failed. Empty otherwise.
+                startTime:
+                  type: string
+                  description: When work began.
+                  format: date-time
+                lastProgressTime:
+                  type: string
+                  description: When the request reached the head of the queue, or a container changed phase.
+                  format: date-time
+                completionTime:
+                  type: string
+                  description: When the request completed.
+                  format: date-time
+                containerRecreateStates:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - phase
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      phase:
+                        type: string
+                        enum:
+                          - Pending
+                          - Recreating
+                          - Succeeded
+                          - Failed
+                        description: Pending until it is stopped, then Recreating, then Succeeded or Failed.
+                      isKilled:
+                        type: boolean
+                        description: Whether this request stopped it.
+                      message:
+                        type: string
+                        description: Why it failed. Empty otherwise.
+                      reason:
+                        type: string
+                        description: Why it failed, as one CamelCase word.
+                      activity:
+                        type: string
+                        enum:
+                          - WaitingForTurn
+                          - WaitingForInstance
+                          - RunningHook
+                          - Stopping
+                          - BackOff
+                          - Starting
+                          - CannotStart
+                          - Settling
+                        description: What it is doing or waiting for. Settling means ready, with minStartedSeconds still running.
+                      detail:
+                        type: string
+                        description: More about the activity, for people.
+                      previousContainerID:
+                        type: string
+                        description: The instance that is replaced.
+                      previousRestartCount:
+                        type: integer
+                        description: The restart count after which replacements are counted.
+                        format: int32
+                      containerID:
+                        type: string
+                        description: The replacement.
+                      exitCode:
+                        type: integer
+                        description: Exit code of the instance that this request stopped.
+                        format: int32
+                      replacementExitCode:
+                        type: integer
+                        description: Exit code of the last replacement that exited.
+                        format: int32
+                      hook:
+                        type: object
+                        required:
+                          - outcome
+                        properties:
+                          outcome:
+                            type: string
+                            enum:
+                              - Succeeded
+                              - Failed
+                              - TimedOut
+                              - Skipped
+                            description: Succeeded, Failed, TimedOut (it outlasted the grace period) or Skipped (the grace period is 0).
+                          message:
+                            type: string
+                            description: Why it failed. Never holds the hook's output.
+                        description: How the preStop hook went.
+                      stopTime:
+                        type: string
+                        description: When the stop was seen to be over.
+                        format: date-time
+                      backOffUntil:
+                        type: string
+                        description: When the kubelet's back-off is expected to end.
+                        format: date-time
+                      completionTime:
+                        type: string
+                        description: When it succeeded or failed.
+                        format: date-time
+                  description: Each container, in the order of spec.
+                containerStatusSnapshot:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - ready
+                      - restartCount
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      ready:
+                        type: boolean
+                        description: Whether it is ready.
+                      restartCount:
+                        type: integer
+                        description: Its restart count.
+                        format: int32
+                      containerID:
+                        type: string
+                        description: Its ID.
+                  description: The replacements, from the Pod's status.
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: Succeeded, or PreRecreateGrace for a drain.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Succeeded is Unknown until there is a verdict.
+                      reason:
+                        type: string
+                        description: The cause, as one CamelCase word.
+                      message:
+                        type: string
+                        description: The cause, for people.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed.
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        description: The generation that this condition describes.
+                        format: int64
+                  description: The verdict, or what it waits for.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                stopOrders:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - gracePeriodSeconds
+                      - orderTime
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      containerID:
+                        type: string
+                        description: The instance to stop. Without it, whichever is running.
+                      gracePeriodSeconds:
+                        type: integer
+                        description: Time from the start of the hook until SIGKILL.
+                        format: int64
+                      signalAfter:
+                        type: array
+                        items:
+                          type: string
+                        description: Containers that must exit before this one is signalled.
+                      podIPs:
+                        type: array
+                        items:
+                          type: string
+                        description: The Pod's addresses. Hooks dial the first.
+                      hostNetwork:
+                        type: boolean
+                        description: Whether the Pod is on the node's network.
+                      orderTime:
+                        type: string
+                        description: When the order was given.
+                        format: date-time
+                      removeRecords:
+                        type: boolean
+                        description: Asks for the exited records of the container to be removed, for skipBackOff.
+                      abandoned:
+                        type: boolean
+                        description: The daemon claimed the order but did not report in time, so nothing waits for it.
+                  description: "Internal: the controller's orders to the node's daemon."
+                stopReports:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - phase
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      phase:
+                        type: string
+                        enum:
+                          - Waiting
+                          - RunningHook
+                          - Stopping
+                          - Stopped
+                          - NotRunning
+                          - Failed
+                        description: Waiting has begun nothing. RunningHook and Stopping are claims. Stopped, NotRunning and Failed are final.
+                      containerID:
+                        type: string
+                        description: The instance that was claimed.
+                      restartCount:
+                        type: integer
+                        description: Its restart count.
+                        format: int32
+                      deadline:
+                        type: string
+                        description: When its grace period ends, by the node's clock. Only the daemon reads it.
+                        format: date-time
+                      hook:
+                        type: object
+                        required:
+                          - outcome
+                        properties:
+                          outcome:
+                            type: string
+                            enum:
+                              - Succeeded
+                              - Failed
+                              - TimedOut
+                              - Skipped
+                            description: Succeeded, Failed, TimedOut (it outlasted the grace period) or Skipped (the grace period is 0).
+                          message:
+                            type: string
+                            description: Why it failed. Never holds the hook's output.
+                        description: How the preStop hook went.
+                      exitCode:
+                        type: integer
+                        description: Its exit code.
+                        format: int32
+                      ranSeconds:
+                        type: integer
+                        description: How long it had been running.
+                        format: int64
+                      recordsRemoved:
+                        type: boolean
+                        description: Whether the removal of exited records has been dealt with.
+                      message:
+                        type: string
+                        description: What failed, or what the daemon waits for.
+                  description: "Internal: the daemon's answers."
+              description: Progress and verdict.
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: PHASE
+          type: string
+          jsonPath: .status.phase
+        - name: POD
+          type: string
+          jsonPath: .spec.podName
+        - name: NODE
+          type: string
+          jsonPath: .metadata.annotations.crr-operator\.dev/node-name
+        - name: RESULT
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Succeeded")].reason
+        - name: AGE
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: REQUESTED-BY
+          type: string
+          jsonPath: .metadata.annotations.crr-operator\.dev/requested-by
+          priority: 1
+        - name: REASON
+          type: string
+          jsonPath: .metadata.annotations.crr-operator\.dev/reason
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Restarts chosen containers of one running Pod in place.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - podName
+                - containers
+              properties:
+                podName:
+                  type: string
+                  description: Name of the Pod, in this namespace.
+                  minLength: 1
+                  maxLength: 253
+                containers:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      preStop:
+                        type: object
+                        properties:
+                          exec:
+                            type: object
+                            properties:
+                              command:
+                                type: array
+                                items:
+                                  type: string
+                                description: The command and its arguments; no shell runs it.
+                            description: Runs a command in the container.
+                          httpGet:
+                            type: object
+                            required:
+                              - port
+                            properties:
+                              host:
+                                type: string
+                                description: Host to dial. By default the Pod's IP.
+                              port:
+                                x-kubernetes-int-or-string: true
+                                description: A port number, or the name of one of the container's ports.
+                              path:
+                                type: string
+                                description: Path and query.
+                              scheme:
+                                type: string
+                                description: HTTP or HTTPS.
+                              httpHeaders:
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - name
+                                    - value
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: Header name.
+                                    value:
+                                      type: string
+                                      description: Header value.
+                                description: Headers to send.
+                            description: Sends an HTTP GET.
+                          tcpSocket:
+                            type: object
+                            required:
+                              - port
+                            properties:
+                              host:
+                                type: string
+                                description: Host to dial. By default the Pod's IP.
+                              port:
+                                x-kubernetes-int-or-string: true
+                                description: A port number, or the name of one of the container's ports.
+                            description: Opens a TCP connection.
+                          sleep:
+                            type: object
+                            required:
+                              - seconds
+                            properties:
+                              seconds:
+                                type: integer
+                                description: How long.
+                                format: int64
+                            description: Waits.
+                        description: The container's preStop hook. Copied from the Pod at admission; any other value is refused.
+                      ports:
+                        type: array
+                        items:
+                          type: object
+                          required:
+                            - containerPort
+                          properties:
+                            containerPort:
+                              type: integer
+                              description: Port number in the Pod.
+                              format: int32
+                            name:
+                              type: string
+                              description: Name by which a hook can refer to the port.
+                            protocol:
+                              type: string
+                              description: TCP, UDP or SCTP.
+                            hostIP:
+                              type: string
+                              description: Node address that the port is bound to.
+                            hostPort:
+                              type: integer
+                              description: Port number on the node.
+                              format: int32
+                        description: The container's ports. Copied from the Pod at admission.
+                      statusContext:
+                        type: object
+                        required:
+                          - containerID
+                          - restartCount
+                        properties:
+                          containerID:
+                            type: string
+                            description: Its ID, as RUNTIME://ID. Empty if the Pod showed none yet.
+                          restartCount:
+                            type: integer
+                            description: Its restart count.
+                            format: int32
+                        description: The instance that the Pod's status showed at admission. Copied from the Pod.
+                  description: The containers to restart, in order.
+                  minItems: 1
+                  maxItems: 64
+                strategy:
+                  type: object
+                  properties:
+                    failurePolicy:
+                      type: string
+                      enum:
+                        - Fail
+                        - Ignore
+                      description: Fail (the default) ends at the first failed container; Ignore goes on with the others.
+                    orderedRecreate:
+                      type: boolean
+                      description: Stop each container only once the one listed before it has succeeded.
+                    forceRecreate:
+                      type: boolean
+                      description: Stop whatever instance is running, even one that is still starting or was replaced since admission.
+                    terminationGracePeriodSeconds:
+                      type: integer
+                      description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
+                      format: int64
+                      minimum: 0
+                      maximum: 31536000
+                    unreadyGracePeriodSeconds:
+                      type: integer
+                      description: "Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate."
+                      format: int64
+                      minimum: 0
+                      maximum: 604800
+                    minStartedSeconds:
+                      type: integer
+                      description: How long a replacement must stay running and ready to succeed.
+                      format: int64
+                      minimum: 0
+                      maximum: 604800
+                    skipBackOff:
+                      type: boolean
+                      description: Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`.
+                  description: How to restart them.
+                activeDeadlineSeconds:
+                  type: integer
+                  description: Give up so many seconds after creation.
+                  format: int64
+                  minimum: 3
+                  maximum: 31536000
+                ttlSecondsAfterFinished:
+                  type: integer
+                  description: Delete this object so many seconds after it has completed. By default it is kept.
+                  format: int64
+                  minimum: 0
+                  maximum: 315360000
+              description: What to restart, and how. It cannot be edited.
+              x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: spec is immutable; create a new request instead
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Recreating
+                    - Completed
+                  description: "Pending, Recreating or Completed. Completed says nothing of the outcome: read the Succeeded condition."
+                message:
+                  type: string
+                  description: Why the request failed. Empty otherwise.
+                startTime:
+                  type: string
+                  description: When work began.
+                  format: date-time
+                lastProgressTime:
+                  type: string
+                  description: When the request reached the head of the queue, or a container changed phase.
+                  format: date-time
+                completionTime:
+                  type: string
+                  description: When the request completed.
+                  format: date-time
+                containerRecreateStates:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - phase
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      phase:
+                        type: string
+                        enum:
+                          - Pending
+                          - Recreating
+                          - Succeeded
+                          - Failed
+                        description: Pending until it is stopped, then Recreating, then Succeeded or Failed.
+                      isKilled:
+                        type: boolean
+                        description: Whether this request stopped it.
+                      message:
+                        type: string
+                        description: Why it failed. Empty otherwise.
+                      reason:
+                        type: string
+                        description: Why it failed, as one CamelCase word.
+                      activity:
+                        type: string
+                        enum:
+                          - WaitingForTurn
+                          - WaitingForInstance
+                          - RunningHook
+                          - Stopping
+                          - BackOff
+                          - Starting
+                          - CannotStart
+                          - Settling
+                        description: What it is doing or waiting for. Settling means ready, with minStartedSeconds still running.
+                      detail:
+                        type: string
+                        description: More about the activity, for people.
+                      previousContainerID:
+                        type: string
+                        description: The instance that is replaced.
+                      previousRestartCount:
+                        type: integer
+                        description: The restart count after which replacements are counted.
+                        format: int32
+                      containerID:
+                        type: string
+                        description: The replacement.
+                      exitCode:
+                        type: integer
+                        description: Exit code of the instance that this request stopped.
+                        format: int32
+                      replacementExitCode:
+                        type: integer
+                        description: Exit code of the last replacement that exited.
+                        format: int32
+                      hook:
+                        type: object
+                        required:
+                          - outcome
+                        properties:
+                          outcome:
+                            type: string
+                            enum:
+                              - Succeeded
+                              - Failed
+                              - TimedOut
+                              - Skipped
+                            description: Succeeded, Failed, TimedOut (it outlasted the grace period) or Skipped (the grace period is 0).
+                          message:
+                            type: string
+                            description: Why it failed. Never holds the hook's output.
+                        description: How the preStop hook went.
+                      stopTime:
+                        type: string
+                        description: When the stop was seen to be over.
+                        format: date-time
+                      backOffUntil:
+                        type: string
+                        description: When the kubelet's back-off is expected to end.
+                        format: date-time
+                      completionTime:
+                        type: string
+                        description: When it succeeded or failed.
+                        format: date-time
+                  description: Each container, in the order of spec.
+                containerStatusSnapshot:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - ready
+                      - restartCount
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      ready:
+                        type: boolean
+                        description: Whether it is ready.
+                      restartCount:
+                        type: integer
+                        description: Its restart count.
+                        format: int32
+                      containerID:
+                        type: string
+                        description: Its ID.
+                  description: The replacements, from the Pod's status.
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        description: Succeeded, or PreRecreateGrace for a drain.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Succeeded is Unknown until there is a verdict.
+                      reason:
+                        type: string
+                        description: The cause, as one CamelCase word.
+                      message:
+                        type: string
+                        description: The cause, for people.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed.
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        description: The generation that this condition describes.
+                        format: int64
+                  description: The verdict, or what it waits for.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                stopOrders:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - gracePeriodSeconds
+                      - orderTime
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      containerID:
+                        type: string
+                        description: The instance to stop. Without it, whichever is running.
+                      gracePeriodSeconds:
+                        type: integer
+                        description: Time from the start of the hook until SIGKILL.
+                        format: int64
+                      signalAfter:
+                        type: array
+                        items:
+                          type: string
+                        description: Containers that must exit before this one is signalled.
+                      podIPs:
+                        type: array
+                        items:
+                          type: string
+                        description: The Pod's addresses. Hooks dial the first.
+                      hostNetwork:
+                        type: boolean
+                        description: Whether the Pod is on the node's network.
+                      orderTime:
+                        type: string
+                        description: When the order was given.
+                        format: date-time
+                      removeRecords:
+                        type: boolean
+                        description: Asks for the exited records of the container to be removed, for skipBackOff.
+                      abandoned:
+                        type: boolean
+                        description: The daemon claimed the order but did not report in time, so nothing waits for it.
+                  description: "Internal: the controller's orders to the node's daemon."
+                stopReports:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - phase
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      phase:
+                        type: string
+                        enum:
+                          - Waiting
+                          - RunningHook
+                          - Stopping
+                          - Stopped
+                          - NotRunning
+                          - Failed
+                        description: Waiting has begun nothing. RunningHook and Stopping are claims. Stopped, NotRunning and Failed are final.
+                      containerID:
+                        type: string
+                        description: The instance that was claimed.
+                      restartCount:
+                        type: integer
+                        description: Its restart count.
+                        format: int32
+                      deadline:
+                        type: string
+                        description: When its grace period ends, by the node's clock. Only the daemon reads it.
+                        format: date-time
+                      hook:
+                        type: object
+                        required:
+                          - outcome
+                        properties:
+                          outcome:
+                            type: string
+                            enum:
+                              - Succeeded
+                              - Failed
+                              - TimedOut
+                              - Skipped
+                            description: Succeeded, Failed, TimedOut (it outlasted the grace period) or Skipped (the grace period is 0).
+                          message:
+                            type: string
+                            description: Why it failed. Never holds the hook's output.
+                        description: How the preStop hook went.
+                      exitCode:
+                        type: integer
+                        description: Its exit code.
+                        format: int32
+                      ranSeconds:
+                        type: integer
+                        description: How long it had been running.
+                        format: int64
+                      recordsRemoved:
+                        type: boolean
+                        description: Whether the removal of exited records has been dealt with.
+                      message:
+                        type: string
+                        description: What failed, or what the daemon waits for.
+                  description: "Internal: the daemon's answers."
+              description: Progress and verdict.

@@ -1,0 +1,40 @@
+// Writes the files that are generated from the schemas and the CRI protocol file. With --check, fails on drift.
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { stringify } from 'yaml';
+import { customResourceDefinitions } from '../src/api/schema/crds.ts';
+
+function crdFiles(): [string, string][] {
+  return customResourceDefinitions().flatMap((crd) => {
+    const yaml = `# Generated from src/api/schema by \`make generate\`.\n${stringify(crd, { lineWidth: 0, version: '1.1' })}`;
+    // Helm reads no file outside the chart, so the chart has a copy.
+    return ['crds', 'charts/crr-operator/files'].map((dir): [string, string] => [
+      `${dir}/${crd.metadata.name}.yaml`,
+      yaml,
+    ]);
+  });
+}
+
+function criFile(): [string, string] {
+  const out = mkdtempSync(join(tmpdir(), 'crr-generate-'));
+  const opt = 'target=ts,import_extension=ts,erasable_syntax=true';
+  const template = { version: 'v2', plugins: [{ local: 'node_modules/.bin/protoc-gen-es', out, opt }] };
+  try {
+    execFileSync('node_modules/.bin/buf', ['generate', 'src/daemon/cri', '--template', JSON.stringify(template)]);
+    return ['src/daemon/cri/runtime_pb.ts', readFileSync(join(out, 'runtime_pb.ts'), 'utf8')];
+  } finally {
+    rmSync(out, { recursive: true });
+  }
+}
+
+for (const [path, content] of [...crdFiles(), criFile()]) {
+  if (!process.argv.includes('--check')) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+  } else if (!existsSync(path) || readFileSync(path, 'utf8') !== content) {
+    console.error(`${path} is out of date; run \`make generate\``);
+    process.exitCode = 1;
+  }
+}

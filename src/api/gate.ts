@@ -1,0 +1,41 @@
+import { LABEL, READINESS_GATE } from './names.ts';
+import { podConditionOf, type Pod } from './pod.ts';
+
+/** One entry of the gate condition's message, in OpenKruise's format. */
+export interface Holder {
+  userAgent: string;
+  key: string;
+}
+
+export const OUR_AGENT = 'ContainerRecreateRequest';
+
+export const HOW_TO_GET_THE_GATE =
+  `label the Pod template or its namespace ${LABEL.readinessGate}=enabled, ` +
+  `or declare ${READINESS_GATE} in spec.readinessGates, and recreate the Pod`;
+
+export function hasGate({ spec }: Pick<Pod, 'spec'>): boolean {
+  return spec.readinessGates?.some(({ conditionType }) => conditionType === READINESS_GATE) ?? false;
+}
+
+/** Who keeps the gate closed. A message that is no list of holders names nobody. */
+export function holdersOf(pod: Pod): Holder[] {
+  const message = podConditionOf(pod, READINESS_GATE)?.message;
+  if (!message) return [];
+  try {
+    const holders: unknown = JSON.parse(message);
+    return Array.isArray(holders) ? holders.filter(isHolder) : [];
+  } catch {
+    return [];
+  }
+}
+
+function isHolder(entry: unknown): entry is Holder {
+  return typeof (entry as Partial<Holder> | null)?.userAgent === 'string';
+}
+
+export function isHeldBy(pod: Pod, requestKey: string): boolean {
+  return (
+    podConditionOf(pod, READINESS_GATE)?.status === 'False' &&
+    holdersOf(pod).some(({ userAgent, key }) => userAgent === OUR_AGENT && key === requestKey)
+  );
+}

@@ -1,0 +1,42 @@
+/** Labels, annotations and other names that users and clients rely on. None of them may change. */
+
+export const LABEL = {
+  podUid: 'crr.apps.kruise.io/pod-uid',
+  nodeName: 'crr.apps.kruise.io/node-name',
+  active: 'crr.apps.kruise.io/active',
+  readinessGate: 'crr-operator.dev/readiness-gate',
+  rolloutUid: 'crr-operator.dev/rollout-uid',
+} as const;
+
+export const ANNOTATION = {
+  reason: 'crr-operator.dev/reason',
+  requestedBy: 'crr-operator.dev/requested-by',
+  requesterGroups: 'crr-operator.dev/requester-groups',
+  /** The whole node name, which may be too long for the label. */
+  nodeName: 'crr-operator.dev/node-name',
+  respectBudgets: 'crr-operator.dev/respect-disruption-budgets',
+  lastRestart: 'crr-operator.dev/last-restart',
+  nudge: 'crr-operator.dev/nudge',
+} as const;
+
+export const CONDITION = { succeeded: 'Succeeded', drain: 'PreRecreateGrace' } as const;
+
+export const DRAIN_FINALIZER = 'crr.apps.kruise.io/unready-acquired';
+export const READINESS_GATE = 'KruisePodReady';
+
+/** The chart's workloads, service accounts and Lease. There is one install per cluster, so they are fixed. */
+export const COMPONENT = {
+  webhook: 'crr-operator-webhook',
+  controller: 'crr-operator-controller',
+  daemon: 'crr-operator-daemon',
+} as const;
+
+/** Both webhook configurations carry this name. */
+export const WEBHOOK_CONFIGURATION = 'crr-operator';
+
+export type Component = keyof typeof COMPONENT;
+
+/** The labels on a component's Pods. */
+export function componentLabels(component: Component): Record<string, string> {
+  return { 'app.kubernetes.io/name': 'crr-operator', 'app.kubernetes.io/component': component };
+}

@@ -1,0 +1,60 @@
+import type { V1ObjectMeta } from '@kubernetes/client-node';
+
+/** A client-node model as it is on the wire, where times are text. */
+export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+
+export type Metadata = Wire<V1ObjectMeta> & {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+  creationTimestamp: string;
+};
+
+/** An object that the API server has stored. */
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: Metadata;
+}
+
+/** An object on its way in, which may have no name or UID yet. */
+export type Draft<T extends KubeObject> = Omit<T, 'metadata' | 'status'> & { metadata: Partial<Metadata> };
+
+export interface ObjectName {
+  namespace?: string;
+  name: string;
+}
+
+export function keyOf({ namespace, name }: ObjectName): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+export function parseKey(key: string): ObjectName {
+  const slash = key.indexOf('/');
+  return slash < 0 ? { name: key } : { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
+}
+
+export function controllerOf({
+  metadata,
+}: {
+  metadata: Partial<Metadata>;
+}): NonNullable<Metadata['ownerReferences']>[number] | undefined {
+  return metadata.ownerReferences?.find((owner) => owner.controller);
+}
+
+/** Compares two JSON values. The order of keys does not count, and neither does a key whose value is undefined. */
+export function isSameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return false;
+  if (Array.isArray(a) !== Array.isArray(b)) return false;
+  const left = a as Record<string, unknown>;
+  const right = b as Record<string, unknown>;
+  return (
+    Object.keys(left).every((key) => isSameJson(left[key], right[key])) &&
+    Object.keys(right).every((key) => Object.hasOwn(left, key) || right[key] === undefined)
+  );
+}
+
+export function named<T extends { name: string }>(items: readonly T[] | undefined, name: string): T | undefined {
+  return items?.find((item) => item.name === name);
+}

@@ -1,0 +1,95 @@
+import type { V1Container, V1ContainerStatus, V1PodCondition, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
+import { LIMIT } from './limits.ts';
+import { controllerOf, named, type KubeObject, type Wire } from './object.ts';
+import type { PreStop, RequestedContainer, Strategy } from './request.ts';
+
+export type Container = Wire<V1Container>;
+export type ContainerStatus = Omit<Wire<V1ContainerStatus>, 'image' | 'imageID'>;
+export type PodCondition = Wire<V1PodCondition>;
+
+export interface Pod extends KubeObject {
+  spec: Wire<V1PodSpec>;
+  status?: Omit<Wire<V1PodStatus>, 'containerStatuses' | 'initContainerStatuses'> & {
+    containerStatuses?: ContainerStatus[];
+    initContainerStatuses?: ContainerStatus[];
+  };
+}
+
+type HasPodSpec = Pick<Pod, 'spec'>;
+
+/** Native sidecars, in the order of their declaration. */
+export function sidecarsOf({ spec }: HasPodSpec): Container[] {
+  return spec.initContainers?.filter(({ restartPolicy }) => restartPolicy === 'Always') ?? [];
+}
+
+export function restartableContainers(pod: HasPodSpec): Container[] {
+  return [...pod.spec.containers, ...sidecarsOf(pod)];
+}
+
+export function containerStatusOf({ status }: Pod, name: string): ContainerStatus | undefined {
+  return named(status?.containerStatuses, name) ?? named(status?.initContainerStatuses, name);
+}
+
+export function podConditionOf(pod: Pod, type: string): PodCondition | undefined {
+  return pod.status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function isReady(pod: Pod): boolean {
+  return podConditionOf(pod, 'Ready')?.status === 'True';
+}
+
+export function isFinished({ status }: Pod): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
+export function gracePeriodOf(strategy: Strategy | undefined, { spec }: HasPodSpec): number {
+  const seconds = strategy?.terminationGracePeriodSeconds ?? spec.terminationGracePeriodSeconds ?? 30;
+  return Math.min(seconds, LIMIT.deadlineSeconds);
+}
+
+export function restartPolicyOf({ spec }: HasPodSpec, container: Container): string {
+  return container.restartPolicy ?? spec.restartPolicy ?? 'Always';
+}
+
+export function mayRestartAllContainers({ restartPolicyRules }: Container): boolean {
+  return restartPolicyRules?.some(({ action }) => action === 'RestartAllContainers') ?? false;
+}
+
+/** Whether the kubelet starts the container again after this exit code. */
+export function restartsAfter(pod: HasPodSpec, container: Container, exitCode: number): boolean {
+  const hasMatchingRule = container.restartPolicyRules?.some(
+    ({ exitCodes }) => exitCodes && (exitCodes.values ?? []).includes(exitCode) === (exitCodes.operator === 'In'),
+  );
+  const policy = restartPolicyOf(pod, container);
+  return hasMatchingRule === true || policy === 'Always' || (policy === 'OnFailure' && exitCode !== 0);
+}
+
+/** The container's hook as a request carries it, with the ports that a network hook may name. */
+export function hookOf({ lifecycle, ports }: Container): Pick<RequestedContainer, 'preStop' | 'ports'> {
+  const { exec, httpGet, tcpSocket, sleep } = (lifecycle?.preStop ?? {}) as PreStop;
+  if (exec) return { preStop: { exec } };
+  if (sleep) return { preStop: { sleep } };
+  if (!httpGet && !tcpSocket) return {};
+  const preStop = httpGet ? { httpGet } : { tcpSocket };
+  return ports?.length ? { preStop, ports } : { preStop };
+}
+
+/** The order in which the named containers get their stop signal. */
+export function signalOrder(pod: HasPodSpec, names: readonly string[], isOrdered = false): string[] {
+  if (isOrdered) return [...names];
+  const sidecars = sidecarsOf(pod).map(({ name }) => name);
+  return [
+    ...names.filter((name) => !sidecars.includes(name)),
+    ...sidecars.filter((name) => names.includes(name)).reverse(),
+  ];
+}
+
+/** The workload that a Pod belongs to, going by its owner's name alone. */
+export function workloadOf(pod: Pod): { kind: string; name: string } | undefined {
+  const owner = controllerOf(pod);
+  const hash = pod.metadata.labels?.['pod-template-hash'];
+  if (owner?.kind === 'ReplicaSet' && hash && owner.name.endsWith(`-${hash}`)) {
+    return { kind: 'Deployment', name: owner.name.slice(0, -hash.length - 1) };
+  }
+  return owner && { kind: owner.kind, name: owner.name };
+}

@@ -1,0 +1,35 @@
+/** Every reason that a `Succeeded` condition can carry. */
+
+export const SUCCESS_REASON = 'Recreated';
+
+export const REQUEST_FAILURE_REASONS = [
+  'DeadlineExceeded',
+  'PodGone',
+  'DaemonUnavailable',
+  'StopFailed',
+  'ReplacementFailed',
+  'NotRestarted',
+  'Superseded',
+  'Uninstalled',
+] as const;
+
+export const REQUEST_WAIT_REASONS = [
+  'Queued',
+  'WaitingForRollout',
+  'WaitingForBudget',
+  'WaitingForDaemon',
+  'Draining',
+  'Stopping',
+  'BackOff',
+  'WaitingForReplacement',
+] as const;
+
+/** A rollout also ends with the reason of the request that failed. */
+export const ROLLOUT_FAILURE_REASONS = ['Refused', 'RequestDeleted', 'InvalidTarget', 'RosterLost'] as const;
+
+export const ROLLOUT_WAIT_REASONS = ['Progressing', 'Paused', 'WaitingForBudget', 'WaitingForAvailability'] as const;
+
+export type RequestFailureReason = (typeof REQUEST_FAILURE_REASONS)[number];
+export type RequestWaitReason = (typeof REQUEST_WAIT_REASONS)[number];
+export type RolloutFailureReason = (typeof ROLLOUT_FAILURE_REASONS)[number] | RequestFailureReason;
+export type RolloutWaitReason = (typeof ROLLOUT_WAIT_REASONS)[number];

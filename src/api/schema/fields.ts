@@ -1,0 +1,66 @@
+import { Type, type TBoolean, type TInteger, type TString, type TUnsafe } from 'typebox';
+import { LIMIT } from '../limits.ts';
+
+export function text(description: string, options: object = {}): TString {
+  return Type.String({ description, ...options });
+}
+
+export function flag(description: string, options: object = {}): TBoolean {
+  return Type.Boolean({ description, ...options });
+}
+
+export function integer(description: string, options: object = {}): TInteger {
+  return Type.Integer({ description, format: 'int32', ...options });
+}
+
+export function seconds(description: string, maximum: number, options: object = {}): TInteger {
+  return integer(description, { format: 'int64', minimum: 0, maximum, ...options });
+}
+
+export function time(description: string): TString {
+  return text(description, { format: 'date-time' });
+}
+
+export function oneOf<const Value extends string>(
+  values: readonly Value[],
+  description: string,
+  options: object = {},
+): TUnsafe<Value> {
+  return Type.Unsafe<Value>({ type: 'string', enum: values, description, ...options });
+}
+
+export function intOrString(description: string, options: object = {}): TUnsafe<number | string> {
+  return Type.Unsafe<number | string>({ 'x-kubernetes-int-or-string': true, description, ...options });
+}
+
+/** CEL rules, each with the message that a user gets who breaks it. */
+export function rules(...pairs: [rule: string, message: string][]): Record<string, unknown> {
+  return { 'x-kubernetes-validations': pairs.map(([rule, message]) => ({ rule, message })) };
+}
+
+export const containerName = text('Name of a container or native sidecar.', { minLength: 1, maxLength: 63 });
+
+export const phase = oneOf(
+  ['Pending', 'Recreating', 'Completed'],
+  'Pending, Recreating or Completed. Completed says nothing of the outcome: read the Succeeded condition.',
+);
+
+export const ttlSecondsAfterFinished = seconds(
+  'Delete this object so many seconds after it has completed. By default it is kept.',
+  LIMIT.ttlSeconds,
+);
+
+export const condition = Type.Object({
+  type: text('Succeeded, or PreRecreateGrace for a drain.'),
+  status: oneOf(['True', 'False', 'Unknown'], 'Succeeded is Unknown until there is a verdict.'),
+  reason: text('The cause, as one CamelCase word.'),
+  message: text('The cause, for people.'),
+  lastTransitionTime: time('When the status last changed.'),
+  observedGeneration: Type.Optional(integer('The generation that this condition describes.', { format: 'int64' })),
+});
+
+export const conditions = Type.Array(condition, {
+  description: 'The verdict, or what it waits for.',
+  'x-kubernetes-list-type': 'map',
+  'x-kubernetes-list-map-keys': ['type'],
+});

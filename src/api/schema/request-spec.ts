@@ -1,0 +1,113 @@
+import { Type } from 'typebox';
+import { LIMIT } from '../limits.ts';
+import {
+  containerName,
+  flag,
+  integer,
+  intOrString,
+  oneOf,
+  rules,
+  seconds,
+  text,
+  ttlSecondsAfterFinished,
+} from './fields.ts';
+
+const { Array: List, Object: Fields, Optional } = Type;
+
+const hookHost = Optional(text("Host to dial. By default the Pod's IP."));
+const hookPort = intOrString("A port number, or the name of one of the container's ports.");
+const header = Fields({ name: text('Header name.'), value: text('Header value.') });
+
+export const preStop = Fields(
+  {
+    exec: Optional(
+      Fields(
+        { command: Optional(List(Type.String(), { description: 'The command and its arguments; no shell runs it.' })) },
+        { description: 'Runs a command in the container.' },
+      ),
+    ),
+    httpGet: Optional(
+      Fields(
+        {
+          host: hookHost,
+          port: hookPort,
+          path: Optional(text('Path and query.')),
+          scheme: Optional(text('HTTP or HTTPS.')),
+          httpHeaders: Optional(List(header, { description: 'Headers to send.' })),
+        },
+        { description: 'Sends an HTTP GET.' },
+      ),
+    ),
+    tcpSocket: Optional(Fields({ host: hookHost, port: hookPort }, { description: 'Opens a TCP connection.' })),
+    sleep: Optional(Fields({ seconds: integer('How long.', { format: 'int64' }) }, { description: 'Waits.' })),
+  },
+  { description: "The container's preStop hook. Copied from the Pod at admission; any other value is refused." },
+);
+
+const port = Fields({
+  containerPort: integer('Port number in the Pod.'),
+  name: Optional(text('Name by which a hook can refer to the port.')),
+  protocol: Optional(text('TCP, UDP or SCTP.')),
+  hostIP: Optional(text('Node address that the port is bound to.')),
+  hostPort: Optional(integer('Port number on the node.')),
+});
+
+const container = Fields({
+  name: containerName,
+  preStop: Optional(preStop),
+  ports: Optional(List(port, { description: "The container's ports. Copied from the Pod at admission." })),
+  statusContext: Optional(
+    Fields(
+      {
+        containerID: text('Its ID, as RUNTIME://ID. Empty if the Pod showed none yet.'),
+        restartCount: integer('Its restart count.'),
+      },
+      { description: "The instance that the Pod's status showed at admission. Copied from the Pod." },
+    ),
+  ),
+});
+
+export const strategyFields = {
+  failurePolicy: Optional(
+    oneOf(['Fail', 'Ignore'], 'Fail (the default) ends at the first failed container; Ignore goes on with the others.'),
+  ),
+  orderedRecreate: Optional(flag('Stop each container only once the one listed before it has succeeded.')),
+  forceRecreate: Optional(
+    flag('Stop whatever instance is running, even one that is still starting or was replaced since admission.'),
+  ),
+  terminationGracePeriodSeconds: Optional(
+    seconds("Time for the hook and the stop signal, before SIGKILL. By default the Pod's.", LIMIT.deadlineSeconds),
+  ),
+  unreadyGracePeriodSeconds: Optional(
+    seconds(
+      'Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate.',
+      LIMIT.waitSeconds,
+    ),
+  ),
+  minStartedSeconds: Optional(
+    seconds('How long a replacement must stay running and ready to succeed.', LIMIT.waitSeconds),
+  ),
+  skipBackOff: Optional(
+    flag("Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`."),
+  ),
+};
+
+export const requestSpec = Fields(
+  {
+    podName: text('Name of the Pod, in this namespace.', { minLength: 1, maxLength: 253 }),
+    containers: List(container, {
+      description: 'The containers to restart, in order.',
+      minItems: 1,
+      maxItems: LIMIT.containers,
+    }),
+    strategy: Optional(Fields(strategyFields, { description: 'How to restart them.' })),
+    activeDeadlineSeconds: Optional(
+      seconds('Give up so many seconds after creation.', LIMIT.deadlineSeconds, { minimum: 3 }),
+    ),
+    ttlSecondsAfterFinished: Optional(ttlSecondsAfterFinished),
+  },
+  {
+    description: 'What to restart, and how. It cannot be edited.',
+    ...rules(['self == oldSelf', 'spec is immutable; create a new request instead']),
+  },
+);

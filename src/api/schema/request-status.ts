@@ -1,0 +1,104 @@
+import { Type } from 'typebox';
+import { conditions, containerName, flag, integer, oneOf, phase, text, time } from './fields.ts';
+
+const { Array: List, Object: Fields, Optional } = Type;
+
+export const hookResult = Fields(
+  {
+    outcome: oneOf(
+      ['Succeeded', 'Failed', 'TimedOut', 'Skipped'],
+      'Succeeded, Failed, TimedOut (it outlasted the grace period) or Skipped (the grace period is 0).',
+    ),
+    message: Optional(text("Why it failed. Never holds the hook's output.")),
+  },
+  { description: 'How the preStop hook went.' },
+);
+
+export const containerState = Fields({
+  name: containerName,
+  phase: oneOf(
+    ['Pending', 'Recreating', 'Succeeded', 'Failed'],
+    'Pending until it is stopped, then Recreating, then Succeeded or Failed.',
+  ),
+  isKilled: Optional(flag('Whether this request stopped it.')),
+  message: Optional(text('Why it failed. Empty otherwise.')),
+  reason: Optional(text('Why it failed, as one CamelCase word.')),
+  activity: Optional(
+    oneOf(
+      [
+        'WaitingForTurn',
+        'WaitingForInstance',
+        'RunningHook',
+        'Stopping',
+        'BackOff',
+        'Starting',
+        'CannotStart',
+        'Settling',
+      ],
+      'What it is doing or waiting for. Settling means ready, with minStartedSeconds still running.',
+    ),
+  ),
+  detail: Optional(text('More about the activity, for people.')),
+  previousContainerID: Optional(text('The instance that is replaced.')),
+  previousRestartCount: Optional(integer('The restart count after which replacements are counted.')),
+  containerID: Optional(text('The replacement.')),
+  exitCode: Optional(integer('Exit code of the instance that this request stopped.')),
+  replacementExitCode: Optional(integer('Exit code of the last replacement that exited.')),
+  hook: Optional(hookResult),
+  stopTime: Optional(time('When the stop was seen to be over.')),
+  backOffUntil: Optional(time("When the kubelet's back-off is expected to end.")),
+  completionTime: Optional(time('When it succeeded or failed.')),
+});
+
+const snapshot = Fields({
+  name: containerName,
+  ready: flag('Whether it is ready.'),
+  restartCount: integer('Its restart count.'),
+  containerID: Optional(text('Its ID.')),
+});
+
+export const stopOrder = Fields({
+  name: containerName,
+  containerID: Optional(text('The instance to stop. Without it, whichever is running.')),
+  gracePeriodSeconds: integer('Time from the start of the hook until SIGKILL.', { format: 'int64' }),
+  signalAfter: Optional(
+    List(Type.String(), { description: 'Containers that must exit before this one is signalled.' }),
+  ),
+  podIPs: Optional(List(Type.String(), { description: "The Pod's addresses. Hooks dial the first." })),
+  hostNetwork: Optional(flag("Whether the Pod is on the node's network.")),
+  orderTime: time('When the order was given.'),
+  removeRecords: Optional(flag('Asks for the exited records of the container to be removed, for skipBackOff.')),
+  abandoned: Optional(flag('The daemon claimed the order but did not report in time, so nothing waits for it.')),
+});
+
+export const stopReport = Fields({
+  name: containerName,
+  phase: oneOf(
+    ['Waiting', 'RunningHook', 'Stopping', 'Stopped', 'NotRunning', 'Failed'],
+    'Waiting has begun nothing. RunningHook and Stopping are claims. Stopped, NotRunning and Failed are final.',
+  ),
+  containerID: Optional(text('The instance that was claimed.')),
+  restartCount: Optional(integer('Its restart count.')),
+  deadline: Optional(time("When its grace period ends, by the node's clock. Only the daemon reads it.")),
+  hook: Optional(hookResult),
+  exitCode: Optional(integer('Its exit code.')),
+  ranSeconds: Optional(integer('How long it had been running.', { format: 'int64' })),
+  recordsRemoved: Optional(flag('Whether the removal of exited records has been dealt with.')),
+  message: Optional(text('What failed, or what the daemon waits for.')),
+});
+
+export const requestStatus = Fields(
+  {
+    phase: Optional(phase),
+    message: Optional(text('Why the request failed. Empty otherwise.')),
+    startTime: Optional(time('When work began.')),
+    lastProgressTime: Optional(time('When the request reached the head of the queue, or a container changed phase.')),
+    completionTime: Optional(time('When the request completed.')),
+    containerRecreateStates: Optional(List(containerState, { description: 'Each container, in the order of spec.' })),
+    containerStatusSnapshot: Optional(List(snapshot, { description: "The replacements, from the Pod's status." })),
+    conditions: Optional(conditions),
+    stopOrders: Optional(List(stopOrder, { description: "Internal: the controller's orders to the node's daemon." })),
+    stopReports: Optional(List(stopReport, { description: "Internal: the daemon's answers." })),
+  },
+  { description: 'Progress and verdict.' },
+);

@@ -1,0 +1,136 @@
+import { Type } from 'typebox';
+import { LIMIT } from '../limits.ts';
+import {
+  conditions,
+  containerName,
+  flag,
+  integer,
+  intOrString,
+  oneOf,
+  phase,
+  rules,
+  seconds,
+  text,
+  time,
+  ttlSecondsAfterFinished,
+} from './fields.ts';
+import { strategyFields } from './request-spec.ts';
+import { labelSelector } from './selector.ts';
+
+const { Array: List, Object: Fields, Optional } = Type;
+
+function immutable(field: string): [string, string] {
+  return [
+    `has(self.${field}) == has(oldSelf.${field}) && (!has(self.${field}) || self.${field} == oldSelf.${field})`,
+    `${field} is immutable; edit only paused, maxUnavailable, maxFailures and trigger, or create a new rollout`,
+  ];
+}
+
+export const rolloutSpec = Fields(
+  {
+    targetRef: Optional(
+      Fields(
+        {
+          apiVersion: Optional(oneOf(['apps/v1'], 'Always apps/v1.', { default: 'apps/v1' })),
+          kind: oneOf(['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'], 'The kind of workload.'),
+          name: text('Its name, in this namespace.', { minLength: 1, maxLength: 253 }),
+        },
+        { description: 'The workload whose Pods are restarted. Only Pods that it owns count.' },
+      ),
+    ),
+    selector: Optional(
+      labelSelector(
+        'Selects the Pods by label, instead of targetRef.',
+        rules([
+          '(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)',
+          'an empty selector would match every Pod; name at least one label',
+        ]),
+      ),
+    ),
+    containers: List(Fields({ name: containerName }), {
+      description: 'The containers to restart in each Pod, in order.',
+      minItems: 1,
+      maxItems: LIMIT.containers,
+    }),
+    strategy: Optional(
+      Fields(
+        {
+          ...strategyFields,
+          minStartedSeconds: Optional(
+            seconds('How long a replacement must stay running and ready to succeed.', LIMIT.waitSeconds, {
+              default: 10,
+            }),
+          ),
+        },
+        { description: "Each Pod's strategy. Pods with the readiness gate drain for 5 s by default.", default: {} },
+      ),
+    ),
+    trigger: Optional(text('Any text. Changing it runs the rollout again.', { maxLength: LIMIT.triggerLength })),
+    maxUnavailable: Optional(
+      intOrString(
+        'How many Pods may be unavailable, for any cause: a number or a percentage (rounded down, at least 1).',
+        {
+          default: 1,
+          ...rules([
+            "type(self) == int ? self >= 1 : self.matches('^(100|[1-9][0-9]?)%$')",
+            'must be a number from 1 up, or a percentage from 1% to 100%',
+          ]),
+        },
+      ),
+    ),
+    maxFailures: Optional(integer('How many Pods may fail. One more ends the run.', { minimum: 0, default: 0 })),
+    paused: Optional(flag('Start no more Pods. Those in hand are finished.', { default: false })),
+    activeDeadlineSeconds: Optional(
+      seconds('Give up so many seconds after a run starts, paused or not.', LIMIT.deadlineSeconds, { minimum: 3 }),
+    ),
+    ttlSecondsAfterFinished: Optional(ttlSecondsAfterFinished),
+  },
+  {
+    description: 'What to restart, and how fast.',
+    ...rules(
+      ['has(self.targetRef) != has(self.selector)', 'set either targetRef or selector'],
+      ...['targetRef', 'selector', 'containers', 'strategy', 'activeDeadlineSeconds', 'ttlSecondsAfterFinished'].map(
+        immutable,
+      ),
+    ),
+  },
+);
+
+export const podInHand = Fields({
+  pod: text('Name of the Pod.'),
+  podUID: text('Its UID.'),
+  request: text('Name of the request that restarts it.'),
+});
+
+export const podFailure = Fields({
+  pod: text('Name of the Pod.'),
+  request: Optional(text('Name of its request, if it had one.')),
+  reason: text('The cause, as one CamelCase word.'),
+  message: text('The cause, for people.'),
+});
+
+export const rolloutStatus = Fields(
+  {
+    observedGeneration: Optional(integer('The generation that this status describes.', { format: 'int64' })),
+    phase: Optional(phase),
+    message: Optional(text('Why the run failed. Empty otherwise.')),
+    run: Optional(integer('Number of this run, from 1.')),
+    trigger: Optional(text('The trigger that this run answers.')),
+    total: Optional(integer('Pods that existed when the run started.')),
+    succeeded: Optional(integer('Pods that were restarted.')),
+    failed: Optional(integer('Pods whose restart failed or was refused.')),
+    skipped: Optional(integer('Pods that vanished, or had none of the containers to restart.')),
+    active: Optional(integer('Pods in hand.')),
+    inHand: Optional(List(podInHand, { description: 'The Pods in hand, with their requests.' })),
+    failures: Optional(List(podFailure, { description: 'The latest ten failures.' })),
+    cursor: Optional(integer('Internal: how far the run has come in its list of Pods.')),
+    takenEarly: Optional(
+      List(Type.Integer(), { description: 'Internal: places past the cursor that are dealt with.' }),
+    ),
+    startTime: Optional(time('When the run started.')),
+    lastProgressTime: Optional(time('When the run last started or finished a Pod, or was resumed.')),
+    completionTime: Optional(time('When the run completed.')),
+    conditions: Optional(conditions),
+  },
+  { description: 'Progress and verdict of the latest run.' },
+);

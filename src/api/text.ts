@@ -1,0 +1,23 @@
+import { LIMIT } from './limits.ts';
+
+/** Shortens text to fit a status message or an event. */
+export function clip(text: string, length: number = LIMIT.messageLength): string {
+  return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
+}
+
+/** Quotes a user's text, so that line breaks and control characters in it stay visible text. */
+export function quote(text: string): string {
+  return JSON.stringify(clip(text, 300)).replace(
+    /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function messageOf(error: unknown): string {
+  const { message, code } = Object(error) as { message?: string; code?: string };
+  return message || code || String(error);
+}

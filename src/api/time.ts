@@ -1,0 +1,19 @@
+/** RFC 3339 in whole seconds, as Kubernetes writes its own times. */
+export function timestamp(epochMs: number): string {
+  return `${new Date(epochMs).toISOString().slice(0, 19)}Z`;
+}
+
+export function preciseTimestamp(epochMs: number): string {
+  return new Date(epochMs).toISOString();
+}
+
+const UNIT_SECONDS: Record<string, number> = { h: 3600, m: 60, s: 1, ms: 0.001 };
+
+/** Reads a duration as Go writes it, such as `1m20s`, into seconds. */
+export function parseGoDuration(text: string): number | undefined {
+  if (!/^(\d+(\.\d+)?(h|ms|m|s))+$/.test(text)) return undefined;
+  return [...text.matchAll(/([\d.]+)(h|ms|m|s)/g)].reduce(
+    (seconds, [, amount, unit]) => seconds + Number(amount) * (UNIT_SECONDS[unit ?? ''] ?? 0),
+    0,
+  );
+}

@@ -1,0 +1,123 @@
+import type { KubeObject, Metadata, ObjectName } from '../api/object.ts';
+import type { Resource } from '../api/resources.ts';
+import type { Connection } from './connection.ts';
+import { ignoring } from './errors.ts';
+import { Transport, type TransportOptions } from './transport.ts';
+
+export interface Query {
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface Page<T> {
+  items: T[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+export interface CreateOptions {
+  dryRun?: boolean;
+  timeoutMs?: number;
+  onWarning?: (text: string) => void;
+}
+
+export interface PatchOptions {
+  type?: keyof typeof PATCH_TYPE;
+  subresource?: string;
+  onWarning?: (text: string) => void;
+}
+
+const PATCH_TYPE = { merge: 'application/merge-patch+json', strategic: 'application/strategic-merge-patch+json' };
+const PAGE_SIZE = 250;
+
+export function pathOf(
+  { apiVersion, plural }: Resource,
+  { namespace, name }: Partial<ObjectName>,
+  subresource?: string,
+): string {
+  const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+  const segments = [...(namespace ? ['namespaces', namespace] : []), plural, name, subresource];
+  return `${root}/${segments.flatMap((segment) => (segment ? encodeURIComponent(segment) : [])).join('/')}`;
+}
+
+export function withQuery(path: string, parameters: Record<string, string | number | boolean | undefined>): string {
+  const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== '');
+  const query = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString();
+  return query ? `${path}?${query}` : path;
+}
+
+/** The API's verbs on plain JSON, so that no field is dropped or renamed on the way. */
+export class KubeClient {
+  readonly transport: Transport;
+
+  constructor(connection: Connection, options: TransportOptions) {
+    this.transport = new Transport(connection, options);
+  }
+
+  /** A live read. Undefined if there is no such object. */
+  get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<T | undefined> {
+    return this.transport.json<T>({ path: pathOf(resource, name) }).catch(ignoring(404));
+  }
+
+  async *pages<T extends KubeObject>(resource: Resource<T>, query: Query = {}): AsyncGenerator<Page<T>> {
+    const { namespace, labelSelector, fieldSelector } = query;
+    let token: string | undefined;
+    do {
+      const parameters = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token };
+      const page = await this.transport.json<Page<T>>({ path: withQuery(pathOf(resource, { namespace }), parameters) });
+      token = page.metadata.continue;
+      yield page;
+    } while (token);
+  }
+
+  async list<T extends KubeObject>(resource: Resource<T>, query: Query = {}): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages(resource, query)) items.push(...page.items);
+    return items;
+  }
+
+  create<T extends KubeObject>(
+    resource: Resource<T>,
+    object: { metadata?: Partial<Metadata> } & Record<string, unknown>,
+    { dryRun, ...options }: CreateOptions = {},
+  ): Promise<T> {
+    const path = pathOf(resource, { namespace: object.metadata?.namespace });
+    return this.transport.json<T>({
+      method: 'POST',
+      path: withQuery(path, { dryRun: dryRun ? 'All' : undefined }),
+      body: { apiVersion: resource.apiVersion, kind: resource.kind, ...object },
+      ...options,
+    });
+  }
+
+  /** Put `metadata.resourceVersion` in the patch to make it conditional. */
+  patch<T extends KubeObject>(
+    resource: Resource<T>,
+    name: ObjectName,
+    patch: object,
+    { type = 'merge', subresource, onWarning }: PatchOptions = {},
+  ): Promise<T> {
+    const path = pathOf(resource, name, subresource);
+    return this.transport.json<T>({ method: 'PATCH', path, body: patch, contentType: PATCH_TYPE[type], onWarning });
+  }
+
+  /** Conditional on the object's resourceVersion. */
+  replace<T extends KubeObject>(resource: Resource<T>, object: T, subresource?: string): Promise<T> {
+    const body = { ...object, apiVersion: resource.apiVersion, kind: resource.kind };
+    return this.transport.json<T>({ method: 'PUT', path: pathOf(resource, object.metadata, subresource), body });
+  }
+
+  /** An object that is gone already is no error. */
+  async delete(
+    resource: Resource,
+    name: ObjectName,
+    preconditions?: { uid?: string; resourceVersion?: string },
+  ): Promise<void> {
+    const call = { method: 'DELETE', path: pathOf(resource, name), body: { preconditions } };
+    await this.transport.text(call).catch(ignoring(404));
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+}

@@ -1,0 +1,38 @@
+/** The API server's Status object. */
+export interface FailureStatus {
+  code?: number;
+  reason?: string;
+  message?: string;
+  details?: { retryAfterSeconds?: number; causes?: { reason?: string; field?: string; message?: string }[] };
+}
+
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  readonly statusCode: number;
+  readonly status: FailureStatus;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(statusCode: number, status: FailureStatus, retryAfterSeconds = status.details?.retryAfterSeconds) {
+    super(status.message || `the API server answered with HTTP ${statusCode}`);
+    this.name = 'ApiError';
+    this.statusCode = statusCode;
+    this.status = status;
+    this.retryAfterMs = retryAfterSeconds === undefined ? undefined : retryAfterSeconds * 1000;
+  }
+}
+
+export function hasStatus(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.statusCode);
+}
+
+export const isNotFound = (error: unknown): boolean => hasStatus(error, 404);
+
+/** The object changed since it was read or, on create, exists already. */
+export const isConflict = (error: unknown): boolean => hasStatus(error, 409);
+
+/** For `.catch()`: turns the given answers into undefined. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...codes)) throw error;
+  };
+}

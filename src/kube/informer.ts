@@ -1,0 +1,142 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { keyOf, type KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resources.ts';
+import { backOffMs } from './back-off.ts';
+import type { KubeClient, Query } from './client.ts';
+import { ApiError, hasStatus } from './errors.ts';
+import { isEarlier, Store } from './store.ts';
+import { watch, type WatchEvent } from './watch.ts';
+
+export interface InformerOptions<T> extends Query {
+  /** Returns what to cache of an object, or undefined to leave it out. */
+  trim?: (object: T) => T | undefined;
+  /** Told of each failure. The informer always tries again. */
+  onError: (error: unknown) => void;
+  silenceMs?: number;
+}
+
+/** The API server sends a bookmark about once a minute. */
+const SILENCE_MS = 90_000;
+const MIN_WATCH_MS = 1000;
+
+/** A store that keeps itself current by list and watch. */
+export class Informer<T extends KubeObject> extends Store<T> {
+  readonly #client: KubeClient;
+  readonly #resource: Resource<T>;
+  readonly #options: InformerOptions<T>;
+  readonly #stop = new AbortController();
+  readonly #synced = Promise.withResolvers<void>();
+  /** Keys that `observe` wrote while a list was under way, which that list may predate. */
+  #observedSinceList: Set<string> | undefined;
+  #resourceVersion: string | undefined;
+  #isWatching = false;
+
+  constructor(client: KubeClient, resource: Resource<T>, options: InformerOptions<T>) {
+    super();
+    this.#client = client;
+    this.#resource = resource;
+    this.#options = options;
+  }
+
+  /** False while the cache may be falling behind: before the first list, and between watches. */
+  get isWatching(): boolean {
+    return this.#isWatching;
+  }
+
+  /** Resolves once the first list is complete, however many attempts that takes. */
+  start(): Promise<void> {
+    void this.#run();
+    return this.#synced.promise;
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  /**
+   * Takes in the answer to a write or a live read, so that the cache never shows anything older.
+   * It adds no object: the watch may already have reported its deletion.
+   */
+  observe(object: T): void {
+    const cached = this.get(object.metadata);
+    if (!cached || !isEarlier(cached, object)) return;
+    this.#observedSinceList?.add(keyOf(object.metadata));
+    this.#keep(object);
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#stop;
+    let failures = 0;
+    while (!signal.aborted) {
+      const startedMs = performance.now();
+      let retryAfterMs = 0;
+      try {
+        this.#resourceVersion ??= await this.#list();
+        this.#synced.resolve();
+        await this.#watch(this.#resourceVersion);
+      } catch (error) {
+        if (signal.aborted) return;
+        if (isOutOfRange(error)) this.#resourceVersion = undefined;
+        else this.#options.onError(error);
+        retryAfterMs = (error instanceof ApiError && error.retryAfterMs) || 0;
+      }
+      failures = this.#isWatching && performance.now() - startedMs > MIN_WATCH_MS ? 0 : failures + 1;
+      this.#isWatching = false;
+      const waitMs = Math.max(retryAfterMs, failures && backOffMs(failures, 100, 5000));
+      await sleep(waitMs, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  async #list(): Promise<string> {
+    const listed = new Set<string>();
+    const observed = (this.#observedSinceList = new Set());
+    let resourceVersion = '';
+    for await (const page of this.#client.pages(this.#resource, this.#options)) {
+      resourceVersion = page.metadata.resourceVersion;
+      for (const object of page.items) {
+        const key = keyOf(object.metadata);
+        listed.add(key);
+        // Otherwise the list wins even over a higher version: etcd may have been restored.
+        if (!observed.has(key) || !this.#isOutdated(object)) this.#keep(object);
+      }
+    }
+    this.#observedSinceList = undefined;
+    for (const { metadata } of this.values()) if (!listed.has(keyOf(metadata))) this.remove(metadata);
+    return resourceVersion;
+  }
+
+  #watch(resourceVersion: string): Promise<void> {
+    return watch(this.#client, this.#resource, {
+      ...this.#options,
+      resourceVersion,
+      silenceMs: this.#options.silenceMs ?? SILENCE_MS,
+      signal: this.#stop.signal,
+      onOpen: () => (this.#isWatching = true),
+      onEvent: (event) => this.#apply(event),
+    });
+  }
+
+  #apply({ type, object }: WatchEvent<T>): void {
+    this.#resourceVersion = object.metadata.resourceVersion;
+    if (type === 'DELETED') this.remove(object.metadata);
+    else if (type !== 'BOOKMARK' && !this.#isOutdated(object)) this.#keep(object);
+  }
+
+  #isOutdated(object: T): boolean {
+    const cached = this.get(object.metadata);
+    return cached !== undefined && isEarlier(object, cached);
+  }
+
+  #keep(object: T): void {
+    delete object.metadata.managedFields;
+    const kept = this.#options.trim ? this.#options.trim(object) : object;
+    if (kept) this.put(kept);
+    else this.remove(object.metadata);
+  }
+}
+
+/** The server has forgotten our resource version, or has never reached it. */
+function isOutOfRange(error: unknown): boolean {
+  if (hasStatus(error, 504)) return error.message.includes('Too large resource version');
+  return hasStatus(error, 410);
+}

@@ -1,0 +1,72 @@
+import { keyOf, type KubeObject, type ObjectName } from '../api/object.ts';
+
+/** `current` is undefined after a deletion, `previous` for a new object. Both always have the same UID. */
+export type Listener<T> = (current: T | undefined, previous: T | undefined) => void;
+
+/** Whether `a` is an earlier version of the same object than `b`. */
+export function isEarlier({ metadata: a }: KubeObject, { metadata: b }: KubeObject): boolean {
+  if (a.uid !== b.uid) return false;
+  // Resource versions are decimal numbers without leading zeros.
+  const lengths = a.resourceVersion.length - b.resourceVersion.length;
+  return lengths === 0 ? a.resourceVersion < b.resourceVersion : lengths < 0;
+}
+
+/** Cached objects by name. Never change an object that came from here. */
+export class Store<T extends KubeObject> {
+  readonly #objects = new Map<string, T>();
+  readonly #indexes: Listener<T>[] = [];
+  readonly #listeners: Listener<T>[] = [];
+
+  get size(): number {
+    return this.#objects.size;
+  }
+
+  get(name: ObjectName): T | undefined {
+    return this.#objects.get(keyOf(name));
+  }
+
+  values(): MapIterator<T> {
+    return this.#objects.values();
+  }
+
+  /** Listeners run once the store and its indexes show the change. */
+  onChange(listener: Listener<T>): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Returns a look-up by `termOf`. Call it while the store is empty. */
+  index(termOf: (object: T) => string | undefined): (term: string) => T[] {
+    const buckets = new Map<string, Set<T>>();
+    this.#indexes.push((current, previous) => {
+      const oldTerm = previous && termOf(previous);
+      if (previous && oldTerm !== undefined) {
+        buckets.get(oldTerm)?.delete(previous);
+        if (buckets.get(oldTerm)?.size === 0) buckets.delete(oldTerm);
+      }
+      const term = current && termOf(current);
+      if (current && term !== undefined) buckets.set(term, (buckets.get(term) ?? new Set<T>()).add(current));
+    });
+    return (term) => [...(buckets.get(term) ?? [])];
+  }
+
+  put(object: T): void {
+    const { metadata } = object;
+    if (this.get(metadata)?.metadata.uid !== metadata.uid) this.remove(metadata);
+    const previous = this.get(metadata);
+    if (previous?.metadata.resourceVersion === metadata.resourceVersion) return;
+    this.#objects.set(keyOf(metadata), object);
+    this.#announce(object, previous);
+  }
+
+  remove(name: ObjectName): void {
+    const previous = this.get(name);
+    if (!previous) return;
+    this.#objects.delete(keyOf(name));
+    this.#announce(undefined, previous);
+  }
+
+  #announce(current: T | undefined, previous: T | undefined): void {
+    for (const index of this.#indexes) index(current, previous);
+    for (const listener of this.#listeners) listener(current, previous);
+  }
+}

@@ -1,0 +1,59 @@
+import type { KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resources.ts';
+import { pathOf, withQuery, type KubeClient, type Query } from './client.ts';
+import { ApiError, type FailureStatus } from './errors.ts';
+
+export interface WatchEvent<T> {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: T;
+}
+
+export interface WatchOptions<T> extends Query {
+  resourceVersion: string;
+  /** A connection that carries nothing for this long is taken for dead. */
+  silenceMs: number;
+  signal: AbortSignal;
+  onOpen(): void;
+  onEvent(event: WatchEvent<T>): void;
+}
+
+/** Follows one watch until the server ends it. Throws if it fails or falls silent. */
+export async function watch<T extends KubeObject>(
+  client: KubeClient,
+  resource: Resource<T>,
+  options: WatchOptions<T>,
+): Promise<void> {
+  const { namespace, labelSelector, fieldSelector, resourceVersion, silenceMs } = options;
+  const path = withQuery(pathOf(resource, { namespace }), {
+    watch: true,
+    allowWatchBookmarks: true,
+    // Spread out, so that thousands of daemons do not reconnect together.
+    timeoutSeconds: 300 + Math.floor(Math.random() * 300),
+    resourceVersion,
+    labelSelector,
+    fieldSelector,
+  });
+  const silence = new AbortController();
+  const timer = setTimeout(() => silence.abort(), silenceMs);
+  try {
+    const response = await client.transport.stream({ path }, AbortSignal.any([options.signal, silence.signal]));
+    options.onOpen();
+    let unfinished = '';
+    for await (const chunk of response.setEncoding('utf8')) {
+      timer.refresh();
+      const lines = (unfinished + (chunk as string)).split('\n');
+      unfinished = lines.pop() ?? '';
+      for (const line of lines) if (line) options.onEvent(parseEvent(line));
+    }
+  } catch (error) {
+    throw silence.signal.aborted ? new Error(`the watch was silent for ${silenceMs / 1000} s`) : error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function parseEvent<T>(line: string): WatchEvent<T> {
+  const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: FailureStatus };
+  if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object);
+  return event;
+}

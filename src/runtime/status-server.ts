@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { Gauge, Registry } from 'prom-client';
+
+/** A registry with the process's own memory and CPU use. */
+export function createRegistry(): Registry {
+  const registry = new Registry();
+  gauge(registry, 'process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss());
+  gauge(registry, 'process_cpu_seconds_total', 'User and system CPU time.', () => {
+    const { user, system } = process.cpuUsage();
+    return (user + system) / 1e6;
+  });
+  return registry;
+}
+
+/** A gauge that is read at each scrape. */
+export function gauge(registry: Registry, name: string, help: string, read: () => number): void {
+  new Gauge({
+    name,
+    help,
+    registers: [registry],
+    collect(): void {
+      this.set(read());
+    },
+  });
+}
+
+/** Serves /healthz, /readyz and /metrics, and nothing else. `whyUnready` gives undefined when all is well. */
+export async function serveStatus(
+  port: number,
+  registry: Registry,
+  whyUnready: () => Promise<string | undefined> | string | undefined,
+): Promise<Server> {
+  async function answer(path: string | undefined): Promise<[code: number, body: string]> {
+    if (path === '/healthz') return [200, 'ok\n'];
+    if (path === '/metrics') return [200, await registry.metrics()];
+    if (path !== '/readyz') return [404, 'not found\n'];
+    const problem = await whyUnready();
+    return problem === undefined ? [200, 'ok\n'] : [503, `${problem}\n`];
+  }
+  const limits = { requestTimeout: 5000, headersTimeout: 5000, connectionsCheckingInterval: 1000 };
+  const server = createServer(limits, (request, response) => {
+    answer(request.method === 'GET' ? request.url?.split('?')[0] : undefined).then(
+      ([code, body]) => response.writeHead(code, { 'content-type': registry.contentType }).end(body),
+      () => response.writeHead(500).end(),
+    );
+  });
+  server.maxConnections = 256;
+  await once(server.listen(port), 'listening');
+  return server;
+}
