@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# The cluster's certificates and kubeconfigs.
+
+new_certificate() { # new_certificate NAME SUBJECT [OPENSSL_OPTION...]
+  local output
+  output=$(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 \
+    -keyout "$PKI/$1.key" -out "$PKI/$1.crt" -subj "$2" "${@:3}" 2>&1) || die "$output"
+}
+
+signed_certificate() {
+  new_certificate "$@" -CA "$PKI/ca.crt" -CAkey "$PKI/ca.key" -addext basicConstraints=CA:FALSE
+}
+
+write_kubeconfig() { # write_kubeconfig NAME SUBJECT
+  signed_certificate "$1" "$2"
+  cat >"$CLUSTER_DIR/$1.conf" <<END
+apiVersion: v1
+kind: Config
+current-context: crr
+clusters: [{name: crr, cluster: {server: "https://$API:6443", certificate-authority: "$PKI/ca.crt"}}]
+users: [{name: crr, user: {client-certificate: "$PKI/$1.crt", client-key: "$PKI/$1.key"}}]
+contexts: [{name: crr, context: {cluster: crr, user: crr}}]
+END
+  chmod 600 "$CLUSTER_DIR/$1.conf"
+}
+
+create_pki() {
+  local n
+  mkdir "$PKI"
+  new_certificate ca /CN=crr-test-cluster
+  openssl genrsa -out "$PKI/sa.key" 2048 2>/dev/null
+  signed_certificate api /CN=api -addext "subjectAltName=IP:$API,IP:10.79.0.1,IP:127.0.0.1,DNS:kubernetes.default.svc"
+  write_kubeconfig admin /O=system:masters/CN=admin
+  for n in "${NODES[@]}"; do write_kubeconfig "node$n" "/O=system:nodes/CN=system:node:node$n"; done
+}
