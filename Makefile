@@ -1,0 +1,90 @@
+# See docs/development.md.
+SHELL := bash
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+
+export KUBERNETES ?= 1.34
+export IMAGE ?= crr.test/crr-operator:dev
+ARGS ?=
+
+# `exec` lets the signals that make forwards reach the command.
+RUN := source hack/env && exec
+NPM := npm run --silent
+NPM_ARGS = $(if $(ARGS),-- $(ARGS))
+SCRIPTS := .ci/run $(addprefix hack/,cluster demo deploy env image tools with-cluster)
+CAN_RUN_CLUSTER := $(filter Linux-0,$(shell uname -s)-$(shell id -u))
+
+.PHONY: help deps node cluster-tools build generate lint typecheck unit image \
+	up deploy down e2e chaos bench test demo
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@printf '\nVariables: KUBERNETES=1.34|1.30  IMAGE=NAME:TAG  ARGS=...  CLUSTER_DIR=PATH\n'
+
+demo: cluster-tools build ## Restart one container in a throwaway cluster (root)
+	@exec hack/demo
+
+test: lint typecheck unit $(if $(CAN_RUN_CLUSTER),e2e) ## Run lint, typecheck, unit and, as root, e2e
+ifeq ($(CAN_RUN_CLUSTER),)
+	@echo "Lint, types and unit tests passed. NOT RUN: the end-to-end tests, which need root on Linux: sudo make e2e"
+endif
+
+deps: node node_modules/.package-lock.json ## Install Node, if needed, and the npm packages
+
+node:
+	@hack/tools node
+
+cluster-tools:
+	@hack/tools cluster
+
+node_modules/.package-lock.json: package-lock.json | node
+	@$(RUN) npm ci --no-audit --no-fund
+
+build: deps ## Bundle the servers and the kubectl plugin into dist/
+	@$(RUN) $(NPM) build
+
+generate: deps ## Regenerate the files that come from the schemas
+	@$(RUN) $(NPM) generate
+
+lint: deps ## Check style, generated files and shell scripts
+	@hack/tools shellcheck
+	@$(RUN) $(NPM) lint
+	@$(RUN) shellcheck --external-sources --check-sourced --source-path=hack $(SCRIPTS)
+
+typecheck: deps ## Check the types
+	@$(RUN) $(NPM) typecheck
+
+unit: deps ## Run the unit tests
+	@hack/tools helm
+	@$(RUN) $(NPM) test:unit $(NPM_ARGS)
+
+e2e: cluster-tools build ## Run the end-to-end tests in a throwaway cluster (root)
+	@exec hack/with-cluster $(NPM) test:e2e $(NPM_ARGS)
+
+chaos: cluster-tools build ## Run the fault soak in a throwaway cluster (root)
+	@exec hack/with-cluster $(NPM) test:chaos $(NPM_ARGS)
+
+bench: cluster-tools build ## Run the benchmark in a throwaway cluster (root)
+	@CLUSTER_AUDIT=1 exec hack/with-cluster $(NPM) bench $(NPM_ARGS)
+
+image: build ## Write the image to dist/image.tar, without Docker
+	@hack/image $(IMAGE)
+
+up: cluster-tools image ## Start a cluster with the operator installed, and leave it running (root)
+	@hack/cluster up
+	@hack/cluster load dist/image.tar
+	@hack/cluster run hack/deploy $(ARGS)
+	@printf '%s\n' '' 'The operator is running. Try:' \
+		'  $(if $(CLUSTER_DIR),CLUSTER_DIR=$(CLUSTER_DIR) )hack/cluster run bash    # a shell with kubectl, kubectl crr and helm' \
+		'  kubectl apply -f examples/pod.yaml' \
+		'  kubectl wait --for condition=Ready pod/web' \
+		'  kubectl crr restart web -c proxy' \
+		'"make deploy" rolls out your changes; "make down" removes the cluster.'
+
+deploy: image ## Rebuild the operator and roll it out in that cluster (root)
+	@hack/cluster load dist/image.tar
+	@hack/cluster run hack/deploy --restart $(ARGS)
+
+down: ## Remove that cluster (root)
+	@hack/cluster down
