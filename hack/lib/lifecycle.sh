@@ -69,7 +69,7 @@ save_logs() {
   local target=$CRR_ROOT/.cache/logs/${CLUSTER_DIR##*/}
   [ -d "$CLUSTER_DIR/log" ] || return 0
   rm -rf "$target"
-  mkdir -p "$target"
+  mkdir -p "$target" || return
   # Containers may remove their logs during the copy.
   cp -r "$CLUSTER_DIR/log/." "$target" 2>/dev/null || true
   echo "The cluster's logs are in $target" >&2
@@ -77,7 +77,7 @@ save_logs() {
 
 abandon_start() { # abandon_start STATUS
   trap '' INT TERM HUP PIPE
-  [ "$1" -gt 128 ] || save_logs
+  [ "$1" -gt 128 ] || save_logs || true
   down
 }
 

@@ -1,9 +1,12 @@
 # shellcheck shell=bash
 # The cluster's certificates and kubeconfigs.
 
+# Not the one that comes with conda-forge's Node, which breaks when the checkout is moved.
+OPENSSL=/usr/bin/openssl
+
 new_certificate() { # new_certificate NAME SUBJECT [OPENSSL_OPTION...]
   local output
-  output=$(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 \
+  output=$("$OPENSSL" req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 \
     -keyout "$PKI/$1.key" -out "$PKI/$1.crt" -subj "$2" "${@:3}" 2>&1) || die "$output"
 }
 
@@ -28,7 +31,7 @@ create_pki() {
   local n
   mkdir "$PKI"
   new_certificate ca /CN=crr-test-cluster
-  openssl genrsa -out "$PKI/sa.key" 2048 2>/dev/null
+  "$OPENSSL" genrsa -out "$PKI/sa.key" 2048 2>/dev/null
   signed_certificate api /CN=api -addext "subjectAltName=IP:$API,IP:10.79.0.1,IP:127.0.0.1,DNS:kubernetes.default.svc"
   write_kubeconfig admin /O=system:masters/CN=admin
   for n in "${NODES[@]}"; do write_kubeconfig "node$n" "/O=system:nodes/CN=system:node:node$n"; done
