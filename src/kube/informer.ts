@@ -12,6 +12,8 @@ export interface InformerOptions<T> extends Query {
   trim?: (object: T) => T | undefined;
   /** Told of each failure. The informer always tries again. */
   onError: (error: unknown) => void;
+  /** Watch from here instead of listing first, so that no change since is missed. `put` what is known of that time. */
+  resourceVersion?: string;
   silenceMs?: number;
 }
 
@@ -36,6 +38,7 @@ export class Informer<T extends KubeObject> extends Store<T> {
     this.#client = client;
     this.#resource = resource;
     this.#options = options;
+    this.#resourceVersion = options.resourceVersion;
   }
 
   /** False while the cache may be falling behind: before the first list, and between watches. */

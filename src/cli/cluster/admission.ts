@@ -1,0 +1,25 @@
+import { hasStatus } from '../../kube/errors.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { resourceOf, type Restart } from '../restart-object.ts';
+import type { NewRestart } from '../restart/manifest.ts';
+import { explain, isDenial, isForbidden } from './failure.ts';
+
+/** What the webhook, the policies and the schema say of an object. */
+export interface Admission {
+  admitted?: Restart;
+  refusal?: string;
+  warnings: string[];
+}
+
+/** Stores nothing. It throws where there is no verdict: no access, no webhook, no connection. */
+export async function tryAdmission(client: KubeClient, manifest: NewRestart): Promise<Admission> {
+  const warnings: string[] = [];
+  const onWarning = (text: string): void => void warnings.push(text);
+  try {
+    return { admitted: await client.create(resourceOf(manifest), manifest, { dryRun: true, onWarning }), warnings };
+  } catch (error) {
+    const isRefusal = isDenial(error) || (hasStatus(error, 400, 403, 422) && !isForbidden(error));
+    if (!isRefusal) throw error;
+    return { refusal: explain(error).message, warnings };
+  }
+}

@@ -1,0 +1,63 @@
+import { messageOf } from '../../api/text.ts';
+import { ApiError, hasStatus } from '../../kube/errors.ts';
+import { CliError } from '../exit.ts';
+
+const DENIAL = /^.*?admission webhook "([^"]*)" denied the request: /s;
+const DOCTOR = '`kubectl crr doctor`';
+
+/** The connection was never made, so the server cannot have acted. */
+const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/;
+const UNREACHABLE = /^(ECONNRESET|EPIPE|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|EPROTO)$/;
+const UNTRUSTED = /CERT|UNABLE_TO_VERIFY/;
+
+export function isDenial(error: unknown): error is ApiError {
+  return error instanceof ApiError && DENIAL.test(error.message);
+}
+
+export function isWebhookDown(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.message.includes('failed calling webhook');
+}
+
+/** Refused by RBAC, rather than by a webhook, a quota or an admission policy. */
+export function isForbidden(error: unknown): error is ApiError {
+  return hasStatus(error, 403) && /is forbidden: User ".*" cannot /.test(error.message);
+}
+
+/** Whether a write that ended in this error may have been stored all the same. */
+export function isInDoubt(error: unknown): boolean {
+  if (error instanceof CliError || isDenial(error) || isWebhookDown(error)) return false;
+  if (error instanceof ApiError) return error.statusCode >= 500;
+  return !NEVER_SENT.test(codeOf(error)) && !UNTRUSTED.test(codeOf(error));
+}
+
+/** Any error as a cause and, where we know one, a remedy. */
+export function explain(error: unknown): CliError {
+  if (error instanceof CliError) return error;
+  const message = messageOf(error);
+  if (isDenial(error)) return new CliError(denialText(error));
+  if (isWebhookDown(error)) {
+    return new CliError(message.replace(/^Internal error occurred: /, ''), `${DOCTOR} checks the operator's webhook.`);
+  }
+  if (isForbidden(error)) return new CliError(message, `${DOCTOR} lists the rights that you lack.`);
+  if (hasStatus(error, 401)) return new CliError('the API server did not accept your credentials', 'Log in again.');
+  if (hasStatus(error, 404) && /^404 page not found|could not find the requested resource/.test(message)) {
+    return new CliError('this cluster does not serve the API of crr-operator', `Install it, or run ${DOCTOR}.`);
+  }
+  const code = codeOf(error);
+  if (UNTRUSTED.test(code)) {
+    return new CliError(`cannot trust the API server: ${message}`, "Check the kubeconfig's server and its authority.");
+  }
+  if (NEVER_SENT.test(code) || UNREACHABLE.test(code)) {
+    return new CliError(`cannot reach the API server: ${message}`, 'Check the context, and your network or proxy.');
+  }
+  return new CliError(message);
+}
+
+/** Our own webhook's name tells the user nothing. Another's tells them whom to ask. */
+function denialText({ message }: ApiError): string {
+  return DENIAL.exec(message)?.[1]?.endsWith('crr-operator.dev') ? message.replace(DENIAL, '') : message;
+}
+
+function codeOf(error: unknown): string {
+  return (Object(error) as NodeJS.ErrnoException).code ?? '';
+}

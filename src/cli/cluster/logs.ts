@@ -1,0 +1,24 @@
+import type { Pod } from '../../api/pod.ts';
+import { PODS } from '../../api/resources.ts';
+import { pathOf, withQuery, type KubeClient } from '../../kube/client.ts';
+
+export interface LogQuery {
+  container?: string;
+  previous?: boolean;
+  tailLines?: number;
+  timestamps?: boolean;
+}
+
+export function logPath({ metadata }: Pod, query: LogQuery): string {
+  return withQuery(pathOf(PODS, metadata, 'log'), { ...query });
+}
+
+/** The kubelet answers this, with HTTP 200, for an instance that it has cleaned up. */
+const GONE = 'unable to retrieve container logs for ';
+
+/** Undefined if the instance's log is gone. */
+export async function readLogLines(client: KubeClient, pod: Pod, query: LogQuery): Promise<string[] | undefined> {
+  const text = await client.transport.text({ path: logPath(pod, query) });
+  if (text.startsWith(GONE)) return undefined;
+  return text.trim() ? text.trimEnd().split(/\r?\n/) : [];
+}

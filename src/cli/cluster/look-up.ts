@@ -1,0 +1,71 @@
+import type { KubeObject } from '../../api/object.ts';
+import { NAMESPACES } from '../../api/resources.ts';
+import { quote } from '../../api/text.ts';
+import { pathOf, withQuery, type Page } from '../../kube/client.ts';
+import { isNotFound } from '../../kube/errors.ts';
+import { CliError } from '../exit.ts';
+import { formatReference, KINDS, WORKLOAD_KINDS, type Kind, type Reference } from '../input/reference.ts';
+import { listNames } from '../input/suggest.ts';
+import type { Session } from './session.ts';
+
+type ObjectOf<K extends Kind> = NonNullable<(typeof KINDS)[K]['resource']['type']>;
+
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json';
+const MAX_CANDIDATES = 2000;
+
+export function lookUp<K extends Kind>(
+  { client, namespace }: Session,
+  { kind, name }: Reference<K>,
+): Promise<ObjectOf<K> | undefined> {
+  return client.get<KubeObject>(KINDS[kind].resource, { namespace, name }) as Promise<ObjectOf<K> | undefined>;
+}
+
+export async function mustLookUp<K extends Kind>(session: Session, reference: Reference<K>): Promise<ObjectOf<K>> {
+  const object = await lookUp(session, reference);
+  if (!object) throw await notFound(session, reference);
+  return object;
+}
+
+/** The error for a missing object, with the names that do exist as far as the caller may list them. */
+export async function notFound(session: Session, { kind, name }: Reference): Promise<CliError> {
+  const { namespace } = session;
+  const { resource } = KINDS[kind];
+  const message = `there is no ${resource.kind} ${quote(name)} in namespace ${quote(namespace)}`;
+  const namesake = kind === 'Pod' ? await workloadNamed(session, name) : undefined;
+  if (namesake) return new CliError(message, `Did you mean ${formatReference(namesake)}?`);
+
+  const names = await namesAt(session, pathOf(resource, { namespace }));
+  if (names?.length) return new CliError(message, `It has: ${listNames(name, names)}.`);
+  return (await missingNamespace(session)) ?? new CliError(message, names && 'It has none. Is -n right?');
+}
+
+/** Undefined if the namespace exists, or the caller may not know. */
+export async function missingNamespace(session: Session): Promise<CliError | undefined> {
+  const { client, namespace } = session;
+  const isMissing = await client.get(NAMESPACES, { name: namespace }).then(
+    (found) => !found,
+    () => false,
+  );
+  if (!isMissing) return undefined;
+  const names = await namesAt(session, pathOf(NAMESPACES, {}));
+  const hint = names && `The cluster has: ${listNames(namespace, names)}.`;
+  return new CliError(`there is no namespace ${quote(namespace)}`, hint);
+}
+
+async function workloadNamed(session: Session, name: string): Promise<Reference | undefined> {
+  const found = await Promise.all(WORKLOAD_KINDS.map((kind) => lookUp(session, { kind, name }).catch(() => undefined)));
+  const kind = WORKLOAD_KINDS.find((_, index) => found[index]);
+  return kind && { kind, name };
+}
+
+async function namesAt({ client }: Session, path: string): Promise<string[] | undefined> {
+  try {
+    const call = { path: withQuery(path, { limit: MAX_CANDIDATES }), accept: METADATA_ONLY };
+    const page = await client.transport.json<Page<KubeObject>>(call);
+    return (page.items ?? []).map(({ metadata }) => metadata.name);
+  } catch (error) {
+    // The kind itself is not served, which says more than a missing name.
+    if (isNotFound(error)) throw error;
+    return undefined;
+  }
+}

@@ -1,0 +1,94 @@
+import { readFileSync } from 'node:fs';
+import type { OutgoingHttpHeaders } from 'node:http';
+import { KubeClient } from '../../kube/client.ts';
+import { ClusterClock } from '../../kube/clock.ts';
+import { inClusterConnection, type Connection } from '../../kube/connection.ts';
+import { CliError } from '../exit.ts';
+import { chooseContext } from './context.ts';
+import { connectionFor } from './credentials.ts';
+import { readKubeconfig, type UserEntry } from './kubeconfig-files.ts';
+
+export interface ClusterFlags {
+  namespace?: string;
+  context?: string;
+  kubeconfig?: string;
+  as?: string;
+  asGroup?: string[];
+  requestTimeout?: number;
+}
+
+export interface Session {
+  client: KubeClient;
+  namespace: string;
+  /** The control plane's time. A laptop's own clock may be far off. */
+  nowMs: () => number;
+  /** A command to suggest, with the flags that take it to the same cluster and namespace. */
+  kubectl: (words: string, namespace?: string) => string;
+}
+
+const POD_NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
+
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export async function openSession(flags: ClusterFlags, env: NodeJS.ProcessEnv): Promise<Session> {
+  const context = chooseContext(readKubeconfig(flags.kubeconfig, env), flags.context);
+  if (!context && (flags.kubeconfig || !env.KUBERNETES_SERVICE_HOST)) {
+    throw new CliError('no cluster is configured', 'Point KUBECONFIG or --kubeconfig at a kubeconfig with a context.');
+  }
+  const connection = context ? connectionFor(context, env) : inClusterConnection(env);
+  const home = context ? context.namespace : env.POD_NAMESPACE || readFileSync(POD_NAMESPACE_FILE, 'utf8').trim();
+  const namespace = flags.namespace || home || 'default';
+  const headers = impersonationHeaders(flags, context?.user);
+
+  // A login may take minutes, and must run once. So do it before any call's deadline starts.
+  await connection.credentials();
+  const clock = new ClusterClock();
+  const client = new KubeClient(withHeaders(connection, headers), {
+    userAgent: 'kubectl-crr',
+    timeoutMs: flags.requestTimeout === undefined ? undefined : timerMs(flags.requestTimeout),
+    onServerDate: clock.correct,
+  });
+  return {
+    client,
+    namespace,
+    nowMs: () => clock.now().wallMs,
+    kubectl: (words, where = namespace) => kubectlCommand(words, { ...flags, namespace: where }),
+  };
+}
+
+/** As in kubectl, 0 means no limit. Node would fire a timer at once that is too long for it. */
+export function timerMs(seconds: number): number {
+  return Math.min(Math.ceil(seconds * 1000) || Infinity, MAX_TIMER_MS);
+}
+
+export function kubectlCommand(words: string, { namespace, context, kubeconfig }: ClusterFlags): string {
+  const flags = Object.entries({ '-n': namespace, '--context': context, '--kubeconfig': kubeconfig });
+  return ['kubectl', words, ...flags.flatMap(([flag, value]) => (value ? [flag, shellWord(value)] : []))].join(' ');
+}
+
+function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+function impersonationHeaders(flags: ClusterFlags, user: UserEntry = {}): OutgoingHttpHeaders {
+  const name = flags.as || user.as;
+  const groups = flags.asGroup ?? user['as-groups'] ?? [];
+  if (!name && groups.length > 0) throw new CliError('--as-group needs --as');
+  // Node writes headers as Latin-1; the API server reads UTF-8.
+  const encode = (text: string): string => Buffer.from(text).toString('latin1');
+  return {
+    ...(name && { 'Impersonate-User': encode(name) }),
+    ...(groups.length > 0 && { 'Impersonate-Group': groups.map(encode) }),
+    ...(user['as-uid'] && { 'Impersonate-Uid': user['as-uid'] }),
+  };
+}
+
+function withHeaders(connection: Connection, headers: OutgoingHttpHeaders): Connection {
+  return {
+    ...connection,
+    async credentials() {
+      const options = await connection.credentials();
+      return { ...options, headers: { ...(options.headers as OutgoingHttpHeaders | undefined), ...headers } };
+    },
+  };
+}

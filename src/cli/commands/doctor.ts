@@ -1,0 +1,45 @@
+import { explain } from '../cluster/failure.ts';
+import { missingNamespace, mustLookUp } from '../cluster/look-up.ts';
+import type { Session } from '../cluster/session.ts';
+import { checkDaemons } from '../doctor/daemons.ts';
+import { about, findingLines, type Finding } from '../doctor/finding.ts';
+import { checkApi, locateInstall } from '../doctor/install.ts';
+import { checkLeader } from '../doctor/leader.ts';
+import { checkPod } from '../doctor/pod.ts';
+import { checkRights } from '../doctor/rights.ts';
+import { checkWebhook } from '../doctor/webhook.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import { parseReference } from '../input/reference.ts';
+import type { Invocation } from '../invocation.ts';
+
+export async function doctor(words: string[], session: Session, io: Invocation): Promise<ExitCode> {
+  const findings = await examine(words, session);
+  io.stdout.lines(findingLines(findings));
+  return findings.some(({ level }) => level === 'fail') ? EXIT.failed : EXIT.succeeded;
+}
+
+async function examine(words: string[], session: Session): Promise<Finding[]> {
+  const pod = words.length > 0 ? await mustLookUp(session, parseReference(words, ['Pod'])) : undefined;
+  const api = await checkApi(session.client);
+  // Every other check would fail for the same cause.
+  if (api.level !== 'ok') return [api];
+  const [install, missing] = await Promise.all([locateInstall(session.client), missingNamespace(session)]);
+  if (missing) throw missing;
+
+  const checks = await Promise.all([
+    survive('webhook', checkWebhook(session, install)),
+    survive('controller', checkLeader(session, install)),
+    survive('daemons', checkDaemons(session, install, pod?.spec.nodeName)),
+    survive('your rights', checkRights(session)),
+    pod ? survive('Pod', checkPod(session, pod)) : [],
+  ]);
+  return [api, ...checks.flat()];
+}
+
+/** A sick cluster fails calls, and one failed call must not hide what the other checks found. */
+function survive(topic: string, check: Promise<Finding[]>): Promise<Finding[]> {
+  return check.catch((error: unknown) => {
+    const { message, hint = 'check the API server, and run doctor again' } = explain(error);
+    return [about(topic).fail(`the check broke off: ${message}`, hint)];
+  });
+}

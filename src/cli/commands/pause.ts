@@ -1,0 +1,32 @@
+import { ROLLOUTS } from '../../api/resources.ts';
+import { count } from '../../api/text.ts';
+import { mustLookUp } from '../cluster/look-up.ts';
+import type { Session } from '../cluster/session.ts';
+import { CliError, EXIT, type ExitCode } from '../exit.ts';
+import { parseReference } from '../input/reference.ts';
+import type { Invocation } from '../invocation.ts';
+import { outcomeOf, referenceTo } from '../restart-object.ts';
+
+export async function setPaused(paused: boolean, words: string[], session: Session, io: Invocation): Promise<ExitCode> {
+  const rollout = await mustLookUp(session, parseReference(words, ['Rollout']));
+  const reference = referenceTo(rollout);
+  const outcome = outcomeOf(rollout);
+  // Whoever pauses wants to spare Pods, and must not think that they did.
+  if (paused && outcome !== 'running') {
+    throw new CliError(`${reference} has ${outcome} already`, `See ${session.kubectl(`crr status ${reference}`)}`);
+  }
+  if ((rollout.spec.paused ?? false) === paused) {
+    io.stdout.line(`${reference} is ${paused ? 'paused already' : 'not paused'}.`);
+    return EXIT.succeeded;
+  }
+
+  const patch = { metadata: { uid: rollout.metadata.uid }, spec: { paused } };
+  const { status } = await session.client.patch(ROLLOUTS, rollout.metadata, patch, { onWarning: io.warn });
+  const inHand = status?.active ? ` It will finish the ${count(status.active, 'Pod')} in hand.` : '';
+  io.stdout.line(
+    paused
+      ? `${reference} paused.${inHand} Resume it: ${session.kubectl(`crr resume ${reference}`)}`
+      : `${reference} resumed. Follow it: ${session.kubectl(`crr wait ${reference}`)}`,
+  );
+  return EXIT.succeeded;
+}

@@ -1,0 +1,58 @@
+import { count } from '../../api/text.ts';
+import type { Session } from '../cluster/session.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import type { Invocation } from '../invocation.ts';
+import { containersOf, referenceTo, subjectOf } from '../restart-object.ts';
+import { draftRestart, type RestartTarget } from '../restart/draft.ts';
+import type { SpecFlags } from '../restart/manifest.ts';
+import { runPreflight } from '../restart/preflight.ts';
+import { preflightLines, wouldPass } from '../restart/preflight-report.ts';
+import { saveLogs } from '../restart/save-logs.ts';
+import { submit } from '../restart/submit.ts';
+import { followToEnd, type WaitFlags } from './wait.ts';
+
+export interface RestartFlags extends SpecFlags, WaitFlags {
+  selector?: string;
+  logDir?: string;
+  discardLogs?: boolean;
+  wait?: boolean;
+  dryRun?: 'none' | 'client' | 'server';
+}
+
+export async function restart(
+  target: RestartTarget,
+  flags: RestartFlags,
+  session: Session,
+  io: Invocation,
+): Promise<ExitCode> {
+  const draft = await draftRestart(target, flags, session);
+  const { manifest } = draft;
+  const report = io.report(flags);
+
+  if (flags.dryRun === 'client') {
+    io.printObjects(manifest, { output: flags.output ?? 'yaml' });
+    return EXIT.succeeded;
+  }
+  if (flags.dryRun === 'server') {
+    const preflight = await runPreflight(draft, session);
+    report.lines(preflightLines(preflight));
+    if (preflight.admission.admitted) io.printObjects(preflight.admission.admitted, flags);
+    return wouldPass(preflight) ? EXIT.succeeded : EXIT.notStarted;
+  }
+
+  if (flags.skipBackOff && !flags.discardLogs) {
+    const { directory, saved } = await saveLogs(session.client, draft, flags.logDir);
+    report.line(`Saved ${count(saved, 'log')} that --skip-back-off may remove, in ${directory}`);
+  }
+  const created = await submit(manifest, session, io);
+  const reference = referenceTo(created);
+  report.line(
+    { text: reference, style: 'bold' },
+    ` created, to restart ${containersOf(created).join(', ')} in ${subjectOf(created)}`,
+  );
+  if (flags.wait) return followToEnd(created, flags, session, io);
+
+  report.line(`Follow it: ${session.kubectl(`crr wait ${reference}`)}`);
+  io.printObjects(created, flags);
+  return EXIT.succeeded;
+}

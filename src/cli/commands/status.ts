@@ -1,0 +1,35 @@
+import { ANNOTATION } from '../../api/names.ts';
+import type { Session } from '../cluster/session.ts';
+import type { ExitCode } from '../exit.ts';
+import { formatDuration } from '../input/duration.ts';
+import type { Invocation } from '../invocation.ts';
+import { listRequestsOf, progressOf } from '../progress/follow.ts';
+import { frameOf } from '../progress/frame.ts';
+import { containersOf, referenceTo, startOf, type Restart } from '../restart-object.ts';
+import type { Format } from '../terminal/format.ts';
+import type { Line } from '../terminal/printer.ts';
+import { conclude, findRestart } from './wait.ts';
+
+export async function status(
+  words: string[],
+  flags: { output?: Format },
+  session: Session,
+  io: Invocation,
+): Promise<ExitCode> {
+  const restart = await findRestart(words, session);
+  const progress = progressOf(restart, await listRequestsOf(session.client, restart));
+  const nowMs = session.nowMs();
+  io.report(flags).lines([heading(restart, nowMs), ...frameOf(progress, { nowMs })]);
+  return conclude(restart, flags, session, io);
+}
+
+function heading(restart: Restart, nowMs: number): Line {
+  const { [ANNOTATION.requestedBy]: who, [ANNOTATION.reason]: why } = restart.metadata.annotations ?? {};
+  const age = formatDuration((nowMs - Date.parse(startOf(restart))) / 1000);
+  return [
+    { text: referenceTo(restart), style: 'bold' },
+    `: restart of ${containersOf(restart).join(', ')}, asked for ${age} ago`,
+    who ? ` by ${who}` : '',
+    why ? ` (${why})` : '',
+  ];
+}

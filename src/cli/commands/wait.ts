@@ -1,0 +1,71 @@
+import { explain } from '../cluster/failure.ts';
+import { lookUp, mustLookUp } from '../cluster/look-up.ts';
+import { timerMs, type Session } from '../cluster/session.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import { formatDuration } from '../input/duration.ts';
+import { isBareName, parseReference } from '../input/reference.ts';
+import type { Invocation } from '../invocation.ts';
+import { deletedLines, failureLines, stillRunningLines, successLines } from '../progress/closing.ts';
+import { gatherEvidence } from '../progress/evidence.ts';
+import { follow } from '../progress/follow.ts';
+import { openView } from '../progress/views.ts';
+import { OUTCOME_CODES, outcomeOf, type Restart } from '../restart-object.ts';
+import type { Format } from '../terminal/format.ts';
+
+export interface WaitFlags {
+  timeout?: number;
+  output?: Format;
+}
+
+export async function wait(words: string[], flags: WaitFlags, session: Session, io: Invocation): Promise<ExitCode> {
+  return followToEnd(await findRestart(words, session), flags, session, io);
+}
+
+/** A bare name may be that of a request or of a rollout. */
+export async function findRestart(words: string[], session: Session): Promise<Restart> {
+  const reference = parseReference(words, ['Request', 'Rollout']);
+  if (!isBareName(words)) return mustLookUp(session, reference);
+  return (
+    (await lookUp(session, reference)) ??
+    (await lookUp(session, { ...reference, kind: 'Rollout' }).catch(() => undefined)) ??
+    mustLookUp(session, reference)
+  );
+}
+
+export async function followToEnd(
+  first: Restart,
+  flags: WaitFlags,
+  session: Session,
+  io: Invocation,
+): Promise<ExitCode> {
+  io.setUnderWay(true);
+  const timeout = AbortSignal.timeout(timerMs(flags.timeout ?? 0));
+  const view = openView(io.report(flags), session.nowMs);
+  const following = follow(session.client, first, view, AbortSignal.any([io.signal, timeout]));
+  const { restart, cause, error } = await following.finally(() => view.close());
+
+  if (cause === 'deleted') {
+    io.stderr.lines(deletedLines(restart, session.kubectl));
+    io.printObjects(restart, flags);
+    return EXIT.failed;
+  }
+  let why = timeout.aborted ? `after ${formatDuration(flags.timeout ?? 0)}` : 'on request';
+  if (cause === 'locked out') why = `for lack of access (${explain(error).message})`;
+  return conclude(restart, flags, session, io, why);
+}
+
+/** Prints the verdict, or how to go on without one. */
+export async function conclude(
+  restart: Restart,
+  flags: WaitFlags,
+  { client, kubectl }: Session,
+  io: Invocation,
+  whyStopped?: string,
+): Promise<ExitCode> {
+  const outcome = outcomeOf(restart);
+  if (outcome === 'succeeded') io.report(flags).lines(successLines(restart));
+  if (outcome === 'running') io.stderr.lines(stillRunningLines(restart, kubectl, whyStopped));
+  if (outcome === 'failed') io.stderr.lines(failureLines(restart, await gatherEvidence(client, restart), kubectl));
+  io.printObjects(restart, flags);
+  return OUTCOME_CODES[outcome];
+}

@@ -1,0 +1,111 @@
+import type { V1Node } from '@kubernetes/client-node';
+import { COMPONENT } from '../../api/names.ts';
+import { isReady, type Pod } from '../../api/pod.ts';
+import { PODS, resource, type Stored } from '../../api/resources.ts';
+import { clip, count } from '../../api/text.ts';
+import { pathOf, type KubeClient } from '../../kube/client.ts';
+import { hasStatus, ignoring } from '../../kube/errors.ts';
+import { inParallel } from '../cluster/in-parallel.ts';
+import { readLogLines } from '../cluster/logs.ts';
+import type { Session } from '../cluster/session.ts';
+import { listSome } from '../input/suggest.ts';
+import { about, type Finding } from './finding.ts';
+import { ASK_AN_ADMIN, listComponent, troubleOf, type Install } from './install.ts';
+
+type Node = Stored<V1Node>;
+
+export interface DaemonFacts {
+  namespace: string;
+  /** Only a name is known of a node that the caller may not read. */
+  nodes: { name: string; node?: Node }[];
+  daemons: Pod[];
+  /** What unready daemons say of their runtime socket, by Pod name. */
+  complaints: ReadonlyMap<string, string | undefined>;
+}
+
+const NODES = resource<Node>('v1', 'Node', 'nodes');
+const MAX_ASKED = 16;
+const ASK_TIMEOUT_MS = 5000;
+
+/** With `nodeName`, of that node alone. */
+export async function checkDaemons(session: Session, { namespace }: Install, nodeName?: string): Promise<Finding[]> {
+  const { client } = session;
+  const { skip } = about('daemons');
+  const [daemons, known] = await Promise.all([
+    listComponent(client, 'daemon', namespace, nodeName),
+    client.list(NODES, { fieldSelector: nodeName && `metadata.name=${nodeName}` }).catch(ignoring(403)),
+  ]);
+  if (!daemons) return [skip(`you may not list Pods in namespace ${namespace}`, ASK_AN_ADMIN)];
+
+  const names = nodeName ? [nodeName] : [...new Set(daemons.flatMap(({ spec }) => spec.nodeName ?? []))];
+  const nodes = known?.length
+    ? known.map((node) => ({ name: node.metadata.name, node }))
+    : names.map((name) => ({ name }));
+  const unready = daemons.filter((pod) => !isReady(pod) && pod.spec.nodeName && !troubleOf(pod)).slice(0, MAX_ASKED);
+  const complaints = await inParallel(unready, async (pod) => [pod.metadata.name, await ask(client, pod)] as const);
+  const findings = judgeDaemons({ namespace, nodes, daemons, complaints: new Map(complaints) }, session.kubectl);
+  if (known || nodeName) return findings;
+  return [...findings, skip('you may not list nodes, so one without a daemon would go unnoticed', ASK_AN_ADMIN)];
+}
+
+export function judgeDaemons(facts: DaemonFacts, kubectl: Session['kubectl']): Finding[] {
+  const { namespace, nodes, daemons, complaints } = facts;
+  const { ok, warn, fail } = about('daemons');
+  const describeSet = kubectl(`describe ds/${COMPONENT.daemon}`, namespace);
+  if (daemons.length === 0 && nodes.length === 0) return [fail('no node has a daemon', `see ${describeSet}`)];
+
+  const byNode = Map.groupBy(daemons, ({ spec }) => spec.nodeName);
+  const groups = Map.groupBy(nodes, ({ name, node }) => {
+    const pods = byNode.get(name) ?? [];
+    if (node && !node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'))
+      return 'down';
+    if (pods.length === 0) return 'bare';
+    return pods.some(isReady) ? 'well' : 'unready';
+  });
+  const names = (group: Parameters<typeof groups.get>[0]): string[] => groups.get(group)?.map(({ name }) => name) ?? [];
+  const [well, down, bare, unready] = [names('well'), names('down'), names('bare'), names('unready')];
+  // In a large cluster some node is always down, or left out on purpose.
+  const lacking = well.length > 0 ? warn : fail;
+
+  const findings: Finding[] = [];
+  if (well.length > 0) {
+    const where = nodes.length === 1 ? `node ${well[0]}` : `${well.length} of ${count(nodes.length, 'node')}`;
+    findings.push(ok(`ready, with a working runtime socket, on ${where}`));
+  }
+  if (down.length > 0) {
+    findings.push(lacking(`the node is not ready: ${listSome(down)}`, `see kubectl describe node ${down[0]}`));
+  }
+  if (bare.length > 0) {
+    const remedy = `let the chart's daemon.tolerations and daemon.nodeSelector cover it; see ${describeSet}`;
+    findings.push(lacking(`nothing can be restarted where there is none: ${listSome(bare)}`, remedy));
+  }
+  for (const name of unready.slice(0, MAX_ASKED)) {
+    const [pod] = byNode.get(name) ?? [];
+    if (!pod) continue;
+    const trouble = troubleOf(pod);
+    const cause = trouble ?? complaints.get(pod.metadata.name) ?? 'it has no working runtime socket, or is starting';
+    const remedy = trouble
+      ? `see ${kubectl(`describe pod/${pod.metadata.name}`, namespace)}`
+      : `check the node's runtime, and that the chart names its socket; see ${kubectl(`logs ${pod.metadata.name}`, namespace)}`;
+    findings.push(fail(`not ready on node ${name}: ${cause}`, remedy));
+  }
+  if (unready.length > MAX_ASKED) {
+    findings.push(fail(`not ready on ${count(unready.length - MAX_ASKED, 'more node')}`, `see ${describeSet}`));
+  }
+  return findings;
+}
+
+/** Its /readyz says which sockets it tried. Without the right to that, so does its log. */
+async function ask(client: KubeClient, pod: Pod): Promise<string | undefined> {
+  const { namespace, name } = pod.metadata;
+  const port = pod.spec.containers.flatMap(({ ports }) => ports ?? []).find((entry) => entry.name === 'status');
+  try {
+    const path = `${pathOf(PODS, { namespace, name: `${name}:${port?.containerPort}` }, 'proxy')}/readyz`;
+    if (port) await client.transport.text({ path, timeoutMs: ASK_TIMEOUT_MS });
+  } catch (error) {
+    // The API server's own 503 is a Status, with a code.
+    if (hasStatus(error, 503) && error.status.code === undefined) return error.message;
+  }
+  const lines = await readLogLines(client, pod, { tailLines: 1 }).catch(() => undefined);
+  return lines?.[0] && `its log ends with ${clip(lines[0], 400)}`;
+}

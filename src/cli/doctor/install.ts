@@ -1,0 +1,75 @@
+import type { V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
+import { componentLabels, WEBHOOK_CONFIGURATION, type Component } from '../../api/names.ts';
+import type { Pod } from '../../api/pod.ts';
+import { groupOf, PODS, POLICIES, REQUESTS, resource, ROLLOUTS, type Stored } from '../../api/resources.ts';
+import { formatSelector } from '../../api/selector.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { hasStatus, ignoring } from '../../kube/errors.ts';
+import { about, type Finding } from './finding.ts';
+
+/** Where the operator is, as far as the caller may see. */
+export interface Install {
+  namespace: string;
+  /** The kinds of webhook configuration that are known to be absent. */
+  missingConfigurations: string[];
+}
+
+export const REINSTALL =
+  'install the chart again: helm upgrade --install crr-operator charts/crr-operator -n crr-system';
+export const ASK_AN_ADMIN = 'have a cluster administrator run kubectl crr doctor';
+
+const USUAL_NAMESPACE = 'crr-system';
+const KINDS = [REQUESTS, ROLLOUTS, POLICIES];
+
+/** The two kinds agree in the fields that are read here. */
+const CONFIGURATIONS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'].map((kind) =>
+  resource<Stored<V1ValidatingWebhookConfiguration>>('admissionregistration.k8s.io/v1', kind, `${kind.toLowerCase()}s`),
+);
+
+/** Asks discovery, which unlike the CRDs themselves is open to every user. */
+export async function checkApi(client: KubeClient): Promise<Finding> {
+  const served = await Promise.all(
+    KINDS.map(async ({ apiVersion, plural }) => {
+      const discovery = client.transport.json<{ resources: { name: string }[] }>({ path: `/apis/${apiVersion}` });
+      return (await discovery.catch(ignoring(404)))?.resources.some(({ name }) => name === plural);
+    }),
+  );
+  const missing = KINDS.filter((_, index) => !served[index]).map((kind) => `${kind.plural}.${groupOf(kind)}`);
+  const { ok, fail } = about('CRDs');
+  if (missing.length === 0) return ok('requests, rollouts and policies are served');
+  return fail(`this cluster does not serve ${missing.join(', ')}`, `check the context; if it is right, ${REINSTALL}`);
+}
+
+export async function locateInstall(client: KubeClient): Promise<Install> {
+  const install: Install = { namespace: '', missingConfigurations: [] };
+  for (const kind of CONFIGURATIONS) {
+    try {
+      const configuration = await client.get(kind, { name: WEBHOOK_CONFIGURATION });
+      if (!configuration) install.missingConfigurations.push(kind.kind);
+      install.namespace ||= configuration?.webhooks?.[0]?.clientConfig.service?.namespace ?? '';
+    } catch (error) {
+      if (!hasStatus(error, 403)) throw error;
+    }
+  }
+  install.namespace ||= (await listComponent(client, 'controller'))?.[0]?.metadata.namespace ?? USUAL_NAMESPACE;
+  return install;
+}
+
+/** Undefined if the caller may not list them. */
+export function listComponent(
+  client: KubeClient,
+  component: Component,
+  namespace?: string,
+  nodeName?: string,
+): Promise<Pod[] | undefined> {
+  const labelSelector = formatSelector({ matchLabels: componentLabels(component) });
+  const fieldSelector = nodeName && `spec.nodeName=${nodeName}`;
+  return client.list(PODS, { namespace, labelSelector, fieldSelector }).catch(ignoring(403));
+}
+
+/** What the Pod's own status says of why it is not ready. */
+export function troubleOf({ status }: Pod): string | undefined {
+  const waiting = status?.containerStatuses?.find(({ state }) => state?.waiting)?.state?.waiting;
+  if (waiting?.reason) return waiting.message ? `${waiting.reason}: ${waiting.message}` : waiting.reason;
+  return status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False')?.message;
+}

@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { COMPONENT } from '../../api/names.ts';
+import { LEASES, type Lease } from '../../kube/election.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import type { Session } from '../cluster/session.ts';
+import { about, type Finding } from './finding.ts';
+import { ASK_AN_ADMIN, type Install } from './install.ts';
+
+/** Longer than the leader takes between two renewals. */
+const RECHECK_MS = 4000;
+const FRESH_MS = 5000;
+
+export async function checkLeader({ client, nowMs, kubectl }: Session, { namespace }: Install): Promise<Finding[]> {
+  const { ok, fail, skip } = about('controller');
+  const read = (): Promise<Lease | undefined> => client.get(LEASES, { namespace, name: COMPONENT.controller });
+  try {
+    let lease = await read();
+    let isAlive = isFresh(lease, nowMs());
+    if (!isAlive && lease) {
+      // The time in the Lease is by its holder's clock. Only a Lease that does not move is proof.
+      const { resourceVersion } = lease.metadata;
+      await sleep(RECHECK_MS);
+      lease = await read();
+      isAlive = lease?.metadata.resourceVersion !== resourceVersion;
+    }
+    const holder = lease?.spec?.holderIdentity;
+    if (holder && isAlive) return [ok(`${holder} is the leader`)];
+    const cause = holder ? `the leader ${holder} has stopped renewing its Lease` : 'there is no leader';
+    const remedy = `see ${kubectl(`describe deploy/${COMPONENT.controller}`, namespace)}, and its logs`;
+    return [fail(`${cause}, so no restart makes progress`, remedy)];
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return [skip(`you may not read Leases in namespace ${namespace}`, ASK_AN_ADMIN)];
+  }
+}
+
+function isFresh(lease: Lease | undefined, nowMs: number): boolean {
+  return Boolean(lease?.spec?.holderIdentity) && Math.abs(nowMs - Date.parse(lease?.spec?.renewTime ?? '')) < FRESH_MS;
+}

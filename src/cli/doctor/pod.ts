@@ -1,0 +1,79 @@
+import { spentBudget, type Budget } from '../../api/budget.ts';
+import { hasGate, holdersOf, HOW_TO_GET_THE_GATE } from '../../api/gate.ts';
+import { LABEL, READINESS_GATE } from '../../api/names.ts';
+import { podConditionOf, restartableContainers, type Pod } from '../../api/pod.ts';
+import type { RecreateRequest } from '../../api/request.ts';
+import { BUDGETS, REQUESTS } from '../../api/resources.ts';
+import { ignoring } from '../../kube/errors.ts';
+import { tryAdmission, type Admission } from '../cluster/admission.ts';
+import { explain } from '../cluster/failure.ts';
+import { inParallel } from '../cluster/in-parallel.ts';
+import type { Session } from '../cluster/session.ts';
+import { referenceTo } from '../restart-object.ts';
+import { requestsAhead } from '../restart/forecast.ts';
+import { manifestOf, requestSpecOf } from '../restart/manifest.ts';
+import { about, type Finding } from './finding.ts';
+
+export interface PodFacts {
+  pod: Pod;
+  /** A dry run for each container alone, since a policy may protect some. `obstacle` is why there was no verdict. */
+  trials: { container: string; admission?: Admission; obstacle?: string }[];
+  budgets: Budget[];
+  activeRequests: RecreateRequest[];
+}
+
+export async function checkPod(session: Session, pod: Pod): Promise<Finding[]> {
+  const { client, namespace } = session;
+  const [trials, budgets = [], activeRequests = []] = await Promise.all([
+    inParallel(restartableContainers(pod), ({ name: container }) =>
+      tryAdmission(client, manifestOf(requestSpecOf(pod, [container], {}), namespace, 'kubectl crr doctor')).then(
+        (admission) => ({ container, admission }),
+        (error: unknown) => ({ container, obstacle: explain(error).message }),
+      ),
+    ),
+    client.list(BUDGETS, { namespace }).catch(ignoring(403)),
+    client.list(REQUESTS, { namespace, labelSelector: LABEL.active }).catch(ignoring(403)),
+  ]);
+  return judgePod({ pod, trials, budgets, activeRequests }, session.kubectl);
+}
+
+export function judgePod(facts: PodFacts, kubectl: Session['kubectl']): Finding[] {
+  const { pod, budgets, activeRequests } = facts;
+  const findings = [...judgeContainers(facts, kubectl), judgeGate(pod, kubectl)];
+  const [ahead] = requestsAhead(activeRequests, pod).map(referenceTo);
+  if (ahead) {
+    findings.push(
+      about('queue').warn(`a new restart would wait for ${ahead}`, `see ${kubectl(`crr status ${ahead}`)}`),
+    );
+  }
+  const spent = spentBudget(budgets, pod)?.metadata.name;
+  if (spent) {
+    const text = `PodDisruptionBudget ${spent} allows no disruption now, so a rollout would wait`;
+    findings.push(
+      about('budget').warn(text, `bring its other Pods back, or loosen it; see ${kubectl(`get pdb ${spent}`)}`),
+    );
+  }
+  return findings;
+}
+
+function judgeContainers({ pod, trials }: PodFacts, kubectl: Session['kubectl']): Finding[] {
+  const isAnyAllowed = trials.some(({ admission }) => admission?.admitted);
+  return trials.flatMap(({ container, admission, obstacle }) => {
+    const { ok, warn, fail, skip } = about(`container ${container}`);
+    if (!admission) return skip(`not tried: ${obstacle}`, 'mend what is reported above');
+    const retry = `try your flags with ${kubectl(`crr restart ${pod.metadata.name} -c ${container} --dry-run=server`)}`;
+    if (admission.refusal !== undefined) return (isAnyAllowed ? warn : fail)(`refused: ${admission.refusal}`, retry);
+    return [ok('it can be restarted'), ...admission.warnings.map((text) => warn(text, retry))];
+  });
+}
+
+function judgeGate(pod: Pod, kubectl: Session['kubectl']): Finding {
+  const { ok, warn } = about('drain');
+  if (!hasGate(pod))
+    return warn('the Pod has no gate, so it gets traffic until a container stops', HOW_TO_GET_THE_GATE);
+  if (podConditionOf(pod, READINESS_GATE)?.status === 'True') return ok(`the Pod has the ${READINESS_GATE} gate`);
+  const holders = holdersOf(pod).map(({ userAgent, key }) => `${userAgent} ${key}`);
+  if (holders.length === 0) return warn('the gate has not been opened, so the Pod is unready', 'check the controller');
+  const remedy = `wait for that to end; see ${kubectl(`crr history ${pod.metadata.name}`)}`;
+  return warn(`the Pod is kept unready by ${holders.join(', ')}`, remedy);
+}

@@ -1,0 +1,58 @@
+import { COMPONENT, WEBHOOK_CONFIGURATION } from '../../api/names.ts';
+import { isReady, type Pod } from '../../api/pod.ts';
+import { REQUESTS } from '../../api/resources.ts';
+import { count } from '../../api/text.ts';
+import { explain, isDenial, isForbidden, isWebhookDown } from '../cluster/failure.ts';
+import type { Session } from '../cluster/session.ts';
+import { manifestOf } from '../restart/manifest.ts';
+import { about, type Finding } from './finding.ts';
+import { listComponent, REINSTALL, troubleOf, type Install } from './install.ts';
+
+export interface WebhookFacts {
+  install: Install;
+  /** How the dry run of a request for a missing Pod ended. Undefined if it was admitted. */
+  probeError: unknown;
+  pods: Pod[] | undefined;
+}
+
+/** A webhook that works refuses a request for a missing Pod, and names it. */
+const NO_POD = 'kubectl-crr-doctor-no-such-pod';
+
+export async function checkWebhook(session: Session, install: Install): Promise<Finding[]> {
+  const { client, namespace } = session;
+  const probe = manifestOf({ podName: NO_POD, containers: [{ name: 'probe' }] }, namespace, undefined);
+  const [probeError, pods] = await Promise.all([
+    client.create(REQUESTS, probe, { dryRun: true }).then(
+      () => undefined,
+      (error: unknown) => error,
+    ),
+    listComponent(client, 'webhook', install.namespace),
+  ]);
+  return judgeWebhook({ install, probeError, pods }, session.kubectl);
+}
+
+export function judgeWebhook({ install, probeError, pods }: WebhookFacts, kubectl: Session['kubectl']): Finding[] {
+  const { ok, warn, fail, skip } = about('webhook');
+  if (install.missingConfigurations.length > 0) {
+    return [fail(`there is no ${install.missingConfigurations.join(' or ')} ${WEBHOOK_CONFIGURATION}`, REINSTALL)];
+  }
+  if (probeError === undefined) return [fail('it is not called: a request for a missing Pod was admitted', REINSTALL)];
+
+  const ready = pods?.filter(isReady).length ?? 0;
+  const trouble = pods?.map(troubleOf).find(Boolean);
+  const replicas = pods && `${ready} of ${count(pods.length, 'Pod')} ready${trouble ? ` (${trouble})` : ''}`;
+  const inspect = `see ${kubectl(`describe deploy/${COMPONENT.webhook}`, install.namespace)}`;
+  if (pods && ready === 0 && !isDenial(probeError)) return [fail(`no restart can be admitted: ${replicas}`, inspect)];
+  if (isWebhookDown(probeError)) {
+    const logs = kubectl(`logs deploy/${COMPONENT.webhook}`, install.namespace);
+    return [fail(explain(probeError).message, `let the API server reach it, through any firewall; see ${logs}`)];
+  }
+  if (isForbidden(probeError)) {
+    return [skip('not tried, as you may not create requests here', 'choose a namespace in which you may, with -n')];
+  }
+  if (!isDenial(probeError) || !probeError.message.includes(NO_POD)) {
+    return [warn(`a trial request did not get as far: ${explain(probeError).message}`, 'remove that obstacle first')];
+  }
+  if (pods && ready < pods.length) return [warn(`it answers, but with ${replicas}`, inspect)];
+  return [ok(ready > 0 ? `it answers; ${replicas}` : 'it answers')];
+}

@@ -1,0 +1,15 @@
+/** Pipelines branch on these. */
+export const EXIT = { succeeded: 0, failed: 1, notStarted: 2, stillRunning: 3 } as const;
+
+export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
+
+/** A failure that is already worded for the user: its cause, and what to do about it. */
+export class CliError extends Error {
+  readonly hint: string | undefined;
+
+  constructor(message: string, hint?: string) {
+    super(message);
+    this.name = 'CliError';
+    this.hint = hint;
+  }
+}

@@ -1,0 +1,101 @@
+import { Option } from 'commander';
+import { LIMIT } from '../api/limits.ts';
+import { DEFAULT_DRAIN_SECONDS } from '../api/rollout.ts';
+import { formatDuration } from './input/duration.ts';
+import {
+  duration,
+  nameList,
+  nonEmpty,
+  numberOrPercentage,
+  repeated,
+  wholeNumber,
+  wholeSeconds,
+} from './input/values.ts';
+import { FORMATS } from './terminal/format.ts';
+
+const MIN_STARTED_SECONDS = 10;
+const TTL_SECONDS = 7 * 86_400;
+
+function group(heading: string, options: Option[]): Option[] {
+  return options.map((option) => option.helpGroup(heading));
+}
+
+export function clusterFlags(): Option[] {
+  return group('Cluster:', [
+    new Option('-n, --namespace <name>', "namespace (default: the context's)"),
+    new Option('--context <name>', 'kubeconfig context'),
+    new Option('--kubeconfig <path>', 'kubeconfig file (default: $KUBECONFIG, or ~/.kube/config)'),
+    new Option('--as <user>', 'user to impersonate'),
+    new Option('--as-group <group>', 'group to impersonate; repeat it for several').argParser(repeated),
+    new Option('--request-timeout <duration>', 'limit for each API call (default: 15s)').argParser(duration),
+  ]);
+}
+
+export function outputFlag(): Option {
+  return new Option('-o, --output <format>', 'print only the object on stdout').choices(FORMATS);
+}
+
+export function timeoutFlag(): Option {
+  const description = 'stop waiting after this long; the restart goes on (default: no limit)';
+  return new Option('--timeout <duration>', description).argParser(duration);
+}
+
+export function restartFlags(): Option[] {
+  const wait = wholeSeconds(LIMIT.waitSeconds);
+  const what = [
+    new Option('-c, --container <names>', 'container to restart; repeat it, or use commas').argParser(nameList),
+    new Option('--all-containers', 'every container and native sidecar').conflicts('container'),
+    new Option('-l, --selector <selector>', 'restart the Pods that have these labels'),
+    new Option('--reason <text>', 'why; shown in events and in the history'),
+  ];
+  const how = [
+    new Option(
+      '--drain <duration>',
+      `keep the Pod unready this long first (default: ${DEFAULT_DRAIN_SECONDS}s if it has the readiness gate)`,
+    ).argParser(wait),
+    new Option('--grace-period <duration>', "time for the hook and the stop signal (default: the Pod's)").argParser(
+      wholeSeconds(LIMIT.deadlineSeconds),
+    ),
+    new Option('--min-started <duration>', 'how long a replacement must stay ready')
+      .argParser(wait)
+      .default(MIN_STARTED_SECONDS, formatDuration(MIN_STARTED_SECONDS)),
+    new Option('--ordered', 'stop each container only once the one before it has succeeded'),
+    new Option('--ignore-failures', "go on with the Pod's other containers after one has failed"),
+    new Option('--force-recreate', 'stop even a container that is still starting, or was just replaced'),
+    new Option('--skip-back-off', "bypass the kubelet's crash back-off; saves the logs that this removes"),
+    new Option('--log-dir <path>', 'where --skip-back-off saves them (default: the temporary directory)').argParser(
+      nonEmpty,
+    ),
+    new Option('--discard-logs', 'let --skip-back-off save no logs').conflicts('logDir'),
+    new Option('--deadline <duration>', 'fail the restart after this long').argParser(
+      wholeSeconds(LIMIT.deadlineSeconds, 3),
+    ),
+    new Option('--ttl <duration>', 'keep the record this long after the end')
+      .argParser(wholeSeconds(LIMIT.ttlSeconds))
+      .default(TTL_SECONDS, formatDuration(TTL_SECONDS)),
+  ];
+  const pace = [
+    new Option('--max-unavailable <n>', 'Pods that may be down at once, such as 2 or 25% (default: 1)').argParser(
+      numberOrPercentage,
+    ),
+    new Option('--max-failures <n>', 'Pods that may fail before the rest are spared (default: 0)').argParser(
+      wholeNumber,
+    ),
+  ];
+  const waiting = [
+    timeoutFlag(),
+    new Option('--no-wait', 'exit 0 as soon as the restart is admitted'),
+    new Option('--dry-run <where>', 'client prints the manifest; server checks each Pod').choices([
+      'none',
+      'client',
+      'server',
+    ]),
+    outputFlag(),
+  ];
+  return [
+    ...group('What:', what),
+    ...group('How:', how),
+    ...group('For a workload or a selector:', pace),
+    ...group('Waiting and output:', waiting),
+  ];
+}

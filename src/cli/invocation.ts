@@ -1,0 +1,50 @@
+import { EXIT, type ExitCode } from './exit.ts';
+import { formatObjects, type Format, type Manifest } from './terminal/format.ts';
+import type { Printer } from './terminal/printer.ts';
+
+/** One run of the plugin: where it prints, and what it must answer if it is cut short. */
+export class Invocation {
+  readonly stdout: Printer;
+  readonly stderr: Printer;
+  readonly #interrupt = new AbortController();
+  #isUnderWay = false;
+
+  constructor(stdout: Printer, stderr: Printer) {
+    this.stdout = stdout;
+    this.stderr = stderr;
+  }
+
+  /** Exit code 2 promises that nothing was started, so it is ruled out once a restart may be running. */
+  get abortCode(): ExitCode {
+    return this.#isUnderWay ? EXIT.stillRunning : EXIT.notStarted;
+  }
+
+  get signal(): AbortSignal {
+    return this.#interrupt.signal;
+  }
+
+  setUnderWay(isUnderWay: boolean): void {
+    this.#isUnderWay = isUnderWay;
+  }
+
+  /** Asks the command to stop waiting. False if there is nothing to wind down, or it was asked before. */
+  interrupt(): boolean {
+    if (!this.#isUnderWay || this.signal.aborted) return false;
+    this.#interrupt.abort();
+    return true;
+  }
+
+  /** Where text for people goes. With `-o`, stdout is kept for the object. */
+  report({ output }: { output?: Format }): Printer {
+    return output ? this.stderr : this.stdout;
+  }
+
+  /** Does nothing without `-o`. */
+  printObjects(objects: Manifest | Manifest[], { output }: { output?: Format }): void {
+    if (output) this.stdout.sink.write(formatObjects(objects, output));
+  }
+
+  readonly warn = (text: string): void => {
+    this.stderr.line({ text: 'Warning: ', style: 'yellow' }, text);
+  };
+}

@@ -1,0 +1,29 @@
+import manifest from '../../package.json' with { type: 'json' };
+import { CliError, type ExitCode } from './exit.ts';
+import { Invocation } from './invocation.ts';
+import { fail, run } from './program.ts';
+import { Printer } from './terminal/printer.ts';
+
+const streams = [process.stdout, process.stderr];
+const io = new Invocation(new Printer(process.stdout, process.env), new Printer(process.stderr, process.env));
+
+/** Lets a slow pipe take the output first. Waiting for idle sockets and timers as well would only delay the end. */
+function exit(code: ExitCode): void {
+  process.exitCode = code;
+  const flushes = streams.map((stream) => new Promise((resolve) => stream.write('', resolve)));
+  void Promise.all(flushes).then(() => process.exit(code));
+}
+
+// A reader that has left, as `head` does, must not change the exit code.
+for (const stream of streams) stream.on('error', () => {});
+
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  process.on(signal, () => {
+    if (!io.interrupt()) process.exit(fail(new CliError('interrupted'), io));
+  });
+}
+
+// Node's own exit code for a crash is 1, which would read as a failed restart.
+process.on('uncaughtException', (error) => process.exit(fail(error, io)));
+
+void run({ words: process.argv.slice(2), env: process.env, version: manifest.version }, io).then(exit);

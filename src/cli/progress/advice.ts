@@ -1,0 +1,46 @@
+import type { RolloutFailureReason } from '../../api/reasons.ts';
+import type { Session } from '../cluster/session.ts';
+
+export interface Case {
+  /** `crr/NAME` or `crro/NAME`. */
+  reference: string;
+  /** The Pod and the container that failed, as far as they are known. */
+  pod?: string;
+  container?: string;
+  /** Whether the log to read is that of an instance before the present one. */
+  hasCrashed?: boolean;
+  kubectl: Session['kubectl'];
+}
+
+const doctor = ({ pod, kubectl }: Case): string => kubectl(pod ? `crr doctor ${pod}` : 'crr doctor');
+const describe = ({ pod, reference, kubectl }: Case): string => kubectl(`describe ${pod ? `pod/${pod}` : reference}`);
+const history = ({ pod, kubectl }: Case): string => kubectl(pod ? `crr history ${pod}` : 'crr history');
+
+function logs(failure: Case): string {
+  const { pod, container, hasCrashed, kubectl } = failure;
+  return pod && container
+    ? kubectl(`logs ${pod} -c ${container}${hasCrashed ? ' --previous' : ''}`)
+    : describe(failure);
+}
+
+const NEXT_STEPS: Record<RolloutFailureReason, (failure: Case) => string> = {
+  ReplacementFailed: (failure) => `fix what stops it from starting; the kubelet keeps trying. See ${logs(failure)}`,
+  DeadlineExceeded: (failure) => `find what it waited for, or allow a longer --deadline. See ${describe(failure)}`,
+  PodGone: ({ kubectl }) => `a new Pod starts with new containers, so see whether one exists: ${kubectl('get pods')}`,
+  DaemonUnavailable: (failure) => `check the node's daemon with ${doctor(failure)}`,
+  StopFailed: (failure) => `check the node's container runtime with ${doctor(failure)}`,
+  NotRestarted: (failure) => `the kubelet will not start it again, so replace the Pod. See ${describe(failure)}`,
+  Superseded: (failure) => `a forced restart took over; see its result with ${history(failure)}`,
+  Uninstalled: () => 'install crr-operator again, then repeat the restart',
+  Refused: (failure) =>
+    `meet the rule that is named above. To try first, add --dry-run=server, or run ${doctor(failure)}`,
+  RequestDeleted: (failure) => `somebody deleted one of its requests; see what was restarted with ${history(failure)}`,
+  InvalidTarget: ({ kubectl }) => `check that the workload exists and has Pods: ${kubectl('get pods')}`,
+  RosterLost: (failure) => `start a new rollout; see what was restarted already with ${history(failure)}`,
+};
+
+/** A later operator may have reasons that this plugin has never heard of. */
+export function nextStep(reason: string, failure: Case): string {
+  const step = Object.hasOwn(NEXT_STEPS, reason) ? NEXT_STEPS[reason as RolloutFailureReason] : undefined;
+  return step?.(failure) ?? `see ${failure.kubectl(`describe ${failure.reference}`)}`;
+}

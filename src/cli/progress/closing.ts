@@ -1,0 +1,77 @@
+import { verdictOf } from '../../api/condition.ts';
+import { hasStoppedNothing } from '../../api/request.ts';
+import { clip } from '../../api/text.ts';
+import type { Session } from '../cluster/session.ts';
+import { formatDuration } from '../input/duration.ts';
+import { containersOf, isRequest, referenceTo, secondsTaken, subjectOf, type Restart } from '../restart-object.ts';
+import type { Line } from '../terminal/printer.ts';
+import { nextStep } from './advice.ts';
+import type { FailedContainer } from './evidence.ts';
+import { tally } from './rollout.ts';
+
+type Kubectl = Session['kubectl'];
+
+const MAX_LOG_LINE = 500;
+
+export function successLines(restart: Restart): Line[] {
+  const seconds = secondsTaken(restart);
+  const took = seconds === undefined ? '' : ` in ${formatDuration(seconds)}`;
+  const what = isRequest(restart)
+    ? `${containersOf(restart).join(', ')} of ${subjectOf(restart)} ready`
+    : tally(restart);
+  return [[{ text: 'Succeeded: ', style: 'green' }, `${what}${took}.`]];
+}
+
+export function failureLines(restart: Restart, evidence: readonly FailedContainer[], kubectl: Kubectl): Line[] {
+  const { reason = 'Unknown', message = restart.status?.message ?? '' } = verdictOf(restart) ?? {};
+  const [first] = evidence;
+  const step = nextStep(reason, {
+    reference: referenceTo(restart),
+    pod: isRequest(restart) ? restart.spec.podName : (first?.pod ?? restart.status?.failures?.at(-1)?.pod),
+    container: first?.state.name,
+    hasCrashed: first?.state.replacementExitCode !== undefined,
+    kubectl,
+  });
+  return [
+    [{ text: `Failed (${reason}): `, style: 'red' }, message],
+    ...evidence.flatMap((container) => containerLines(container, message)),
+    [{ text: 'Next: ', style: 'bold' }, step],
+  ];
+}
+
+function containerLines({ pod, state, log, logProblem }: FailedContainer, verdict: string): Line[] {
+  const exitCode = state.replacementExitCode;
+  const subject = `the replacement of ${state.name} in ${pod}${exitCode === undefined ? '' : ` (exit code ${exitCode})`}`;
+  const lines: Line[] = state.message && !verdict.includes(state.message) ? [[`${state.name}: ${state.message}`]] : [];
+  if (logProblem) return [...lines, [`No log of ${subject}: ${logProblem}`]];
+  if (!log) return exitCode === undefined ? lines : [...lines, [`The log of ${subject} is gone.`]];
+  if (log.length === 0) return [...lines, [`The log of ${subject} is empty.`]];
+  // The bar also keeps a CI runner from taking a line for one of its commands.
+  const quoted = log.map((line): Line => [{ text: '  | ', style: 'dim' }, clip(line, MAX_LOG_LINE)]);
+  return [...lines, [`Last log lines of ${subject}:`], ...quoted];
+}
+
+export function deletedLines(restart: Restart, kubectl: Kubectl): Line[] {
+  const stopped = isRequest(restart) && hasStoppedNothing(restart) ? 'it had stopped nothing' : 'a stop had begun';
+  const seen = isRequest(restart) ? stopped : tally(restart);
+  const look = kubectl(isRequest(restart) ? `describe ${subjectOf(restart)}` : 'get pods');
+  return [
+    [{ text: 'Failed: ', style: 'red' }, `${referenceTo(restart)} was deleted before a verdict was seen.`],
+    [`When last seen: ${seen}.`],
+    [{ text: 'Next: ', style: 'bold' }, `see how things stand with ${look}`],
+  ];
+}
+
+/** `why` ends a sentence that begins "Stopped waiting". */
+export function stillRunningLines(restart: Restart, kubectl: Kubectl, why?: string): Line[] {
+  const reference = referenceTo(restart);
+  const isPaused = !isRequest(restart) && restart.spec.paused;
+  const state = `${reference} ${isPaused ? 'is paused' : 'goes on'}.`;
+  return [
+    [{ text: why ? `Stopped waiting ${why}; ${state}` : state, style: 'yellow' }],
+    isPaused
+      ? [`  Resume it: ${kubectl(`crr resume ${reference}`)}`]
+      : [`  Follow it: ${kubectl(`crr wait ${reference}`)}`],
+    [`  Cancel it: ${kubectl(`delete ${reference}`)}`],
+  ];
+}

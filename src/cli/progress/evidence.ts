@@ -1,0 +1,63 @@
+import { containerStatusOf } from '../../api/pod.ts';
+import { podUidOf, type ContainerState, type RecreateRequest } from '../../api/request.ts';
+import { PODS, REQUESTS } from '../../api/resources.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { explain, isForbidden } from '../cluster/failure.ts';
+import { readLogLines } from '../cluster/logs.ts';
+import { isRequest, type Restart } from '../restart-object.ts';
+
+export interface FailedContainer {
+  pod: string;
+  state: ContainerState;
+  /** The end of the replacement's log. */
+  log?: string[];
+  /** Why there is none. */
+  logProblem?: string;
+}
+
+const TAIL_LINES = 15;
+const MAX_CONTAINERS = 3;
+
+/** The containers that made a restart fail; of a rollout, those in the last Pod that failed. It never throws. */
+export async function gatherEvidence(client: KubeClient, restart: Restart): Promise<FailedContainer[]> {
+  const request = await failedRequest(client, restart);
+  if (!request) return [];
+  const states = request.status?.containerRecreateStates?.filter(({ phase }) => phase === 'Failed') ?? [];
+  return Promise.all(
+    states.slice(0, MAX_CONTAINERS).map(async (state) => {
+      const failed = { pod: request.spec.podName, state };
+      try {
+        return { ...failed, log: await replacementLog(client, request, state) };
+      } catch (error) {
+        return { ...failed, logProblem: isForbidden(error) ? 'you may not read it' : explain(error).message };
+      }
+    }),
+  );
+}
+
+async function failedRequest(client: KubeClient, restart: Restart): Promise<RecreateRequest | undefined> {
+  if (isRequest(restart)) return restart;
+  const name = restart.status?.failures?.findLast(({ request }) => request)?.request;
+  if (!name) return undefined;
+  return client.get(REQUESTS, { namespace: restart.metadata.namespace, name }).catch(() => undefined);
+}
+
+async function replacementLog(
+  client: KubeClient,
+  request: RecreateRequest,
+  state: ContainerState,
+): Promise<string[] | undefined> {
+  const hasCrashed = state.replacementExitCode !== undefined;
+  if (!hasCrashed && !state.containerID) return undefined;
+  const pod = await client.get(PODS, { namespace: request.metadata.namespace, name: request.spec.podName });
+  if (!pod || pod.metadata.uid !== podUidOf(request)) return undefined;
+
+  // Unless another instance runs by now, the kubelet serves the one that exited last.
+  const previous = hasCrashed && containerStatusOf(pod, state.name)?.state?.running !== undefined;
+  const query = { container: state.name, tailLines: TAIL_LINES };
+  // It may have moved on since the Pod was read.
+  return (
+    (await readLogLines(client, pod, { ...query, previous })) ??
+    (await readLogLines(client, pod, { ...query, previous: !previous }))
+  );
+}

@@ -1,0 +1,68 @@
+import { verdictOf } from '../api/condition.ts';
+import { isCompleted, type RecreateRequest } from '../api/request.ts';
+import { REQUESTS, ROLLOUTS, type Resource } from '../api/resources.ts';
+import type { Rollout } from '../api/rollout.ts';
+import { formatSelector } from '../api/selector.ts';
+import { EXIT, type ExitCode } from './exit.ts';
+import { formatReference } from './input/reference.ts';
+
+/** What the plugin creates and follows. */
+export type Restart = RecreateRequest | Rollout;
+
+export type Outcome = 'succeeded' | 'failed' | 'running';
+
+export const OUTCOME_CODES: Record<Outcome, ExitCode> = {
+  succeeded: EXIT.succeeded,
+  failed: EXIT.failed,
+  running: EXIT.stillRunning,
+};
+
+export function isRequest(restart: Restart): restart is RecreateRequest {
+  return 'podName' in restart.spec;
+}
+
+export function resourceOf({ spec }: Pick<Restart, 'spec'>): Resource<Restart> {
+  return 'podName' in spec ? REQUESTS : ROLLOUTS;
+}
+
+/** `crr/NAME` or `crro/NAME`. */
+export function referenceTo({ spec, metadata }: Pick<Restart, 'spec'> & { metadata: { name: string } }): string {
+  return formatReference({ kind: 'podName' in spec ? 'Request' : 'Rollout', name: metadata.name });
+}
+
+/** `pod/NAME`, `deploy/NAME` or the selector. */
+export function subjectOf({ spec }: Pick<Restart, 'spec'>): string {
+  if ('podName' in spec) return formatReference({ kind: 'Pod', name: spec.podName });
+  return spec.targetRef ? formatReference(spec.targetRef) : `-l ${formatSelector(spec.selector ?? {})}`;
+}
+
+export function containersOf({ spec }: Pick<Restart, 'spec'>): string[] {
+  return spec.containers.map(({ name }) => name);
+}
+
+/** After an edit, a rollout's status still describes the run before, until the controller has seen the edit. */
+export function isStale(restart: Restart): boolean {
+  if (isRequest(restart)) return false;
+  const { metadata, spec, status } = restart;
+  const isAnswered = !isCompleted(restart) || (status?.trigger ?? '') === (spec.trigger ?? '');
+  return (status?.observedGeneration ?? 0) < (metadata.generation ?? 0) || !isAnswered;
+}
+
+/** Only an explicit True is success. */
+export function outcomeOf(restart: Restart): Outcome {
+  if (!isCompleted(restart) || isStale(restart)) return 'running';
+  return verdictOf(restart)?.status === 'True' ? 'succeeded' : 'failed';
+}
+
+export function secondsBetween(from: string | undefined, to: string | undefined): number | undefined {
+  return from && to ? (Date.parse(to) - Date.parse(from)) / 1000 : undefined;
+}
+
+/** When the user's wait began: for a rollout, that of its latest run. */
+export function startOf(restart: Restart): string {
+  return (isRequest(restart) ? undefined : restart.status?.startTime) ?? restart.metadata.creationTimestamp;
+}
+
+export function secondsTaken(restart: Restart): number | undefined {
+  return secondsBetween(startOf(restart), restart.status?.completionTime);
+}

@@ -1,0 +1,106 @@
+import { randomInt } from 'node:crypto';
+import { hasGate } from '../../api/gate.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { named } from '../../api/object.ts';
+import { restartableContainers, type Pod } from '../../api/pod.ts';
+import type { RequestSpec, Strategy } from '../../api/request.ts';
+import { DEFAULT_DRAIN_SECONDS, type RolloutSpec, type RolloutTarget } from '../../api/rollout.ts';
+import { quote } from '../../api/text.ts';
+import { CliError } from '../exit.ts';
+import { listNames, listSome } from '../input/suggest.ts';
+import { resourceOf } from '../restart-object.ts';
+
+/** Durations are in seconds. */
+export interface SpecFlags {
+  container?: string[];
+  allContainers?: boolean;
+  ordered?: boolean;
+  forceRecreate?: boolean;
+  skipBackOff?: boolean;
+  ignoreFailures?: boolean;
+  drain?: number;
+  gracePeriod?: number;
+  minStarted?: number;
+  maxUnavailable?: number | string;
+  maxFailures?: number;
+  reason?: string;
+  deadline?: number;
+  ttl?: number;
+}
+
+export type NewRestart = {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace: string; annotations?: Record<string, string> };
+  spec: RequestSpec | RolloutSpec;
+};
+
+/** As the API server's: with no vowels, no word can appear. */
+const SUFFIX_CHARACTERS = 'bcdfghjklmnpqrstvwxz2456789';
+const MAX_STEM = 50;
+
+/** `subject` names the Pods in errors. Of a workload, a container counts that any Pod has: some may be injected. */
+export function chooseContainers(pods: readonly Pod[], flags: SpecFlags, subject: string): string[] {
+  const present = [...new Set(pods.flatMap((pod) => restartableContainers(pod).map(({ name }) => name)))];
+  if (!flags.container) {
+    if (flags.allContainers || present.length === 1) return present;
+    throw new CliError(
+      `${subject} has several containers: ${listSome(present)}`,
+      'Choose with -c NAME, or take them all with --all-containers.',
+    );
+  }
+  const unknown = flags.container.find((name) => !present.includes(name));
+  if (unknown === undefined) return flags.container;
+  const isOneOff = pods.some(
+    ({ spec }) => named(spec.initContainers, unknown) ?? named(spec.ephemeralContainers, unknown),
+  );
+  throw new CliError(
+    isOneOff
+      ? `${quote(unknown)} is an init or ephemeral container, which the kubelet does not start again`
+      : `${subject} has no container ${quote(unknown)}`,
+    `Choose from: ${listNames(unknown, present)}.`,
+  );
+}
+
+export function requestSpecOf(pod: Pod, containers: readonly string[], flags: SpecFlags): RequestSpec {
+  const drain = flags.drain ?? (hasGate(pod) ? DEFAULT_DRAIN_SECONDS : undefined);
+  return { podName: pod.metadata.name, ...commonSpec(containers, { ...flags, drain }) };
+}
+
+/** Without --drain, the controller drains each Pod that has the gate. */
+export function rolloutSpecOf(target: RolloutTarget, containers: readonly string[], flags: SpecFlags): RolloutSpec {
+  const { maxUnavailable, maxFailures } = flags;
+  return { ...target, ...commonSpec(containers, flags), ...given({ maxUnavailable, maxFailures }) };
+}
+
+/** We choose the name, not the API server, so that the object can be found if the answer to its creation is lost. */
+export function manifestOf(spec: NewRestart['spec'], namespace: string, reason: string | undefined): NewRestart {
+  const { apiVersion, kind } = resourceOf({ spec });
+  const suffix = Array.from({ length: 5 }, () => SUFFIX_CHARACTERS[randomInt(SUFFIX_CHARACTERS.length)]).join('');
+  const stem = 'podName' in spec ? spec.podName : (spec.targetRef?.name ?? spec.containers[0]?.name ?? 'pods');
+  const name = `${stem.slice(0, MAX_STEM).replace(/[.-]+$/, '')}-${suffix}`;
+  const annotations = reason?.trim() ? { [ANNOTATION.reason]: reason.trim() } : undefined;
+  return { apiVersion, kind, metadata: { name, namespace, ...(annotations && { annotations }) }, spec };
+}
+
+function commonSpec(containers: readonly string[], flags: SpecFlags): Omit<RequestSpec, 'podName'> {
+  const strategy: Strategy = given({
+    failurePolicy: flags.ignoreFailures ? ('Ignore' as const) : undefined,
+    orderedRecreate: flags.ordered,
+    forceRecreate: flags.forceRecreate,
+    skipBackOff: flags.skipBackOff,
+    unreadyGracePeriodSeconds: flags.drain,
+    terminationGracePeriodSeconds: flags.gracePeriod,
+    minStartedSeconds: flags.minStarted,
+  });
+  return {
+    containers: containers.map((name) => ({ name })),
+    strategy,
+    ...given({ activeDeadlineSeconds: flags.deadline, ttlSecondsAfterFinished: flags.ttl }),
+  };
+}
+
+/** A key whose value is undefined would override a default that it is spread over. */
+function given<T extends object>(fields: T): Partial<T> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<T>;
+}

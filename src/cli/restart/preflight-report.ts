@@ -1,0 +1,122 @@
+import { allowedByStatus, covers, spentBudget } from '../../api/budget.ts';
+import { hasGate } from '../../api/gate.ts';
+import { isReady, signalOrder, type Pod } from '../../api/pod.ts';
+import type { RequestSpec } from '../../api/request.ts';
+import { maxUnavailableOf } from '../../api/rollout.ts';
+import { count } from '../../api/text.ts';
+import { formatDuration } from '../input/duration.ts';
+import { listSome } from '../input/suggest.ts';
+import { containersOf, referenceTo, subjectOf } from '../restart-object.ts';
+import type { Line, Span } from '../terminal/printer.ts';
+import { table } from '../terminal/table.ts';
+import { expectedBackOffs, requestsAhead } from './forecast.ts';
+import type { CheckedStep, Preflight } from './preflight.ts';
+
+const HEADINGS = ['POD', 'STOP ORDER', 'GATE', 'BUDGET', 'BACK-OFF', 'VERDICT'];
+
+/** A policy may refuse a lone request while a budget is spent. A rollout waits for the budget instead. */
+const BUDGET_RULE = 'respectDisruptionBudgets';
+
+export function wouldPass(preflight: Preflight): boolean {
+  return preflight.admission.refusal === undefined && preflight.steps.every((step) => !refusalOf(step, preflight));
+}
+
+export function preflightLines(preflight: Preflight): Line[] {
+  const heading = HEADINGS.map((text): Span => ({ text, style: 'bold' }));
+  return [
+    ...table([heading, ...preflight.steps.map((step) => cellsOf(step, preflight))]),
+    ...noteLines(preflight),
+    conclusion(preflight),
+  ];
+}
+
+function isRollout({ manifest }: Preflight): boolean {
+  return !('podName' in manifest.spec);
+}
+
+function refusalOf({ admission }: CheckedStep, preflight: Preflight): string | undefined {
+  return isRollout(preflight) && admission?.refusal?.includes(BUDGET_RULE) ? undefined : admission?.refusal;
+}
+
+function cellsOf(step: CheckedStep, preflight: Preflight): Span[] {
+  const { pod, spec, admission } = step;
+  if (!spec) return [pod.metadata.name, '-', '-', '-', '-', 'skipped: nothing to restart'];
+  let verdict: Span = { text: 'allowed', style: 'green' };
+  if (admission?.warnings.length) verdict = { text: 'allowed, with warnings', style: 'yellow' };
+  if (refusalOf(step, preflight)) verdict = { text: 'refused', style: 'red' };
+  return [
+    pod.metadata.name,
+    signalOrder(pod, containersOf({ spec }), spec.strategy?.orderedRecreate).join(', '),
+    gateCell(pod, spec),
+    budgetCell(pod, preflight),
+    backOffCell(pod, spec, preflight.nowMs),
+    verdict,
+  ];
+}
+
+function gateCell(pod: Pod, { strategy }: RequestSpec): string {
+  return hasGate(pod) ? `drains ${formatDuration(strategy?.unreadyGracePeriodSeconds ?? 0)}` : 'none';
+}
+
+function budgetCell(pod: Pod, { budgets }: Preflight): string {
+  if (!budgets) return 'no access';
+  const covering = budgets.filter((budget) => covers(budget, pod));
+  if (covering.length === 0) return 'none';
+  if (!isReady(pod)) return 'unready, spends none';
+  return covering.map((budget) => `${budget.metadata.name} allows ${allowedByStatus(budget)}`).join(', ');
+}
+
+function backOffCell(pod: Pod, spec: RequestSpec, nowMs: number): string {
+  const waits = expectedBackOffs(pod, containersOf({ spec }), nowMs).map(({ container, seconds, canSkip }) => {
+    const wait = spec.strategy?.skipBackOff && canSkip ? 'skipped' : `about ${formatDuration(seconds)}`;
+    return spec.containers.length > 1 ? `${container} ${wait}` : wait;
+  });
+  return waits.join(', ') || 'none';
+}
+
+/** Each text once, however many Pods it is about. */
+function noteLines(preflight: Preflight): Line[] {
+  const { admission, steps, budgets = [], activeRequests } = preflight;
+  const notes = new Map<string, { label: Span; pods: string[] }>();
+  const add = (label: Span, text: string | undefined, pod?: Pod): void => {
+    if (!text) return;
+    const note = notes.get(text) ?? { label, pods: [] };
+    if (pod) note.pods.push(pod.metadata.name);
+    notes.set(text, note);
+  };
+  const refused: Span = { text: 'Refused: ', style: 'red' };
+  const warning: Span = { text: 'Warning: ', style: 'yellow' };
+
+  add(refused, admission.refusal);
+  for (const text of admission.warnings) add(warning, text);
+  for (const step of steps.filter(({ spec }) => spec)) {
+    const { pod } = step;
+    const refusal = refusalOf(step, preflight);
+    add(refused, refusal, pod);
+    for (const text of step.admission?.warnings ?? []) add(warning, text, pod);
+    const ahead = requestsAhead(activeRequests, pod).map(referenceTo);
+    if (ahead.length > 0) add('Note: ', `it would wait for ${listSome(ahead)}`, pod);
+    const spent = refusal ? undefined : spentBudget(budgets, pod);
+    const consequence = isRollout(preflight)
+      ? 'the rollout would wait for it'
+      : 'a restart of one Pod goes ahead anyway';
+    if (spent) add(warning, `PodDisruptionBudget ${spent.metadata.name} allows no disruption now; ${consequence}`, pod);
+  }
+  return [...notes].map(([text, { label, pods }]) => {
+    const isAboutSome = pods.length > 0 && pods.length < steps.length;
+    return [label, isAboutSome ? `${listSome(pods)}: ` : '', text];
+  });
+}
+
+function conclusion(preflight: Preflight): Line {
+  const { manifest, steps } = preflight;
+  const { spec } = manifest;
+  const subject = subjectOf(manifest);
+  if (preflight.admission.refusal !== undefined) return [`Dry run: the restart of ${subject} would be refused.`];
+  if ('podName' in spec) return [`Dry run: the restart of ${subject} would be admitted. Nothing was changed.`];
+  const refused = steps.filter((step) => refusalOf(step, preflight)).length;
+  if (refused > 0) return [`Dry run: the rollout would fail, since ${count(refused, 'Pod')} would be refused.`];
+  const pods = count(steps.filter((step) => step.spec).length, 'Pod');
+  const atOnce = maxUnavailableOf(spec, steps.length);
+  return [`Dry run: ${pods} of ${subject} would be restarted in this order, ${atOnce} at a time. Nothing was changed.`];
+}

@@ -1,0 +1,64 @@
+import { createWriteStream } from 'node:fs';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { containerStatusOf, type Pod } from '../../api/pod.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { ignoring } from '../../kube/errors.ts';
+import { explain } from '../cluster/failure.ts';
+import { inParallel } from '../cluster/in-parallel.ts';
+import { logPath } from '../cluster/logs.ts';
+import { CliError } from '../exit.ts';
+import type { Draft, Step } from './draft.ts';
+
+interface Log {
+  pod: Pod;
+  container: string;
+  previous: boolean;
+}
+
+const LOG_TIMEOUT_MS = 120_000;
+
+/** skipBackOff removes the records of the instance that is stopped, and of the one before it. */
+export function logsAtRisk(steps: readonly Step[]): Log[] {
+  return steps.flatMap(({ pod, spec }) =>
+    (spec?.containers ?? []).flatMap(({ name: container }) => {
+      const { state, lastState } = containerStatusOf(pod, container) ?? {};
+      const current = state?.running || state?.terminated ? [{ pod, container, previous: false }] : [];
+      return lastState?.terminated ? [...current, { pod, container, previous: true }] : current;
+    }),
+  );
+}
+
+/** Saves into a new directory that only the user can read, since logs may hold secrets. */
+export async function saveLogs(
+  client: KubeClient,
+  { manifest, steps }: Draft,
+  parent: string = tmpdir(),
+): Promise<{ directory: string; saved: number }> {
+  let directory: string | undefined;
+  try {
+    await mkdir(parent, { recursive: true });
+    const created = (directory = await mkdtemp(resolve(parent, `crr-logs-${manifest.metadata.name}-`)));
+    const results = await inParallel(logsAtRisk(steps), (log) => saveLog(client, log, created));
+    return { directory, saved: results.filter(Boolean).length };
+  } catch (error) {
+    if (directory) await rm(directory, { recursive: true, force: true }).catch(() => {});
+    throw new CliError(
+      `cannot save the logs that --skip-back-off would remove: ${explain(error).message}`,
+      'Nothing was restarted. To go on without them, add --discard-logs.',
+    );
+  }
+}
+
+async function saveLog(client: KubeClient, { pod, container, previous }: Log, directory: string): Promise<boolean> {
+  const signal = AbortSignal.timeout(LOG_TIMEOUT_MS);
+  const path = logPath(pod, { container, previous, timestamps: true });
+  // An instance or a Pod that is gone has no log to lose.
+  const response = await client.transport.stream({ path }, signal).catch(ignoring(400, 404));
+  if (!response) return false;
+  const file = encodeURIComponent(`${pod.metadata.name}_${container}${previous ? '_previous' : ''}.log`);
+  await pipeline(response, createWriteStream(join(directory, file), { mode: 0o600 }));
+  return true;
+}

@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isConflict } from '../../kube/errors.ts';
+import { explain, isInDoubt } from '../cluster/failure.ts';
+import type { Session } from '../cluster/session.ts';
+import { CliError } from '../exit.ts';
+import type { Invocation } from '../invocation.ts';
+import { referenceTo, resourceOf, type Restart } from '../restart-object.ts';
+import type { NewRestart } from './manifest.ts';
+
+const LOOKS = 3;
+const LOOK_INTERVAL_MS = 1000;
+
+/**
+ * Creates the object, once. If the answer is lost it looks for the object instead of sending it again:
+ * with a short TTL the first could be gone by then, and the containers would be restarted twice.
+ */
+export async function submit(manifest: NewRestart, { client, kubectl }: Session, io: Invocation): Promise<Restart> {
+  const resource = resourceOf(manifest);
+  io.setUnderWay(true);
+  try {
+    return await client.create(resource, manifest, { onWarning: io.warn });
+  } catch (error) {
+    if (!isInDoubt(error)) {
+      io.setUnderWay(false);
+      throw isConflict(error) ? new CliError(explain(error).message, 'Try again.') : error;
+    }
+    for (let look = 0; look < LOOKS && !io.signal.aborted; look++) {
+      if (look > 0) await sleep(LOOK_INTERVAL_MS);
+      const stored = await client.get(resource, manifest.metadata).catch(() => undefined);
+      if (stored) return stored;
+    }
+    const reference = referenceTo(manifest);
+    throw new CliError(
+      `cannot tell whether ${reference} was created: ${explain(error).message}`,
+      `Before you try again, run ${kubectl(`crr status ${reference}`)}`,
+    );
+  }
+}

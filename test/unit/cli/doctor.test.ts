@@ -1,0 +1,108 @@
+import { describe, expect, test } from '@jest/globals';
+import { judgeDaemons } from '../../../src/cli/doctor/daemons.ts';
+import { checkLeader } from '../../../src/cli/doctor/leader.ts';
+import { judgePod } from '../../../src/cli/doctor/pod.ts';
+import { judgeWebhook } from '../../../src/cli/doctor/webhook.ts';
+import { ApiError } from '../../../src/kube/errors.ts';
+import { ago, kubectl, NOW, pod } from '../../support/cli-fixtures.ts';
+
+const gist = (findings) => findings.map(({ level, text }) => `${level}: ${text}`).join('\n');
+const answer = (code, message) => new ApiError(code, { message });
+
+describe('the webhook', () => {
+  const denial = answer(
+    422,
+    'admission webhook "a.crr-operator.dev" denied the request: no kubectl-crr-doctor-no-such-pod',
+  );
+  const down = answer(500, 'Internal error occurred: failed calling webhook "a": timeout');
+  const forbidden = answer(403, 'requests is forbidden: User "ann" cannot create resource');
+  const pulling = pod('b', { ready: false, statuses: { app: { state: { waiting: { reason: 'ErrImagePull' } } } } });
+
+  test.each([
+    ['answers a caller who sees no Pods', { probeError: denial }, /^ok: it answers$/],
+    [
+      'has a replica down',
+      { probeError: denial, pods: [pod(), pulling] },
+      /^warn: .*1 of 2 Pods ready \(ErrImagePull\)/,
+    ],
+    ['has no replica', { probeError: down, pods: [pulling] }, /^fail: .*ErrImagePull/],
+    ['cannot be reached', { probeError: down, pods: [pod()] }, /^fail: failed calling webhook/],
+    ['is bypassed', { probeError: undefined }, /^fail: it is not called/],
+    ['cannot be tried', { probeError: forbidden }, /^skip: /],
+    ['is behind a quota', { probeError: answer(403, 'exceeded quota') }, /^warn: .*exceeded quota/],
+    ['is not registered', { probeError: denial, install: { missingConfigurations: ['X'] } }, /^fail: there is no X/],
+  ])('%s', (_, facts, expected) => {
+    const install = { namespace: 'crr-system', missingConfigurations: [] };
+    expect(gist(judgeWebhook({ install, ...facts }, kubectl))).toMatch(expected);
+  });
+});
+
+describe('the daemons', () => {
+  const node = (name, status = 'True') => ({ name, node: { status: { conditions: [{ type: 'Ready', status }] } } });
+  const daemon = (nodeName, ready) => pod(`on-${nodeName}`, { ready, spec: { nodeName } });
+  const judge = (nodes, daemons) =>
+    gist(
+      judgeDaemons(
+        { namespace: 'crr-system', nodes, daemons, complaints: new Map([['on-b', 'tried /x.sock']]) },
+        kubectl,
+      ),
+    );
+
+  test('each node is accounted for', () => {
+    const nodes = [node('a'), node('b'), node('c'), node('d', 'Unknown')];
+    expect(judge(nodes, [daemon('a', true), daemon('b', false), daemon('d', true)]).split('\n')).toEqual([
+      'ok: ready, with a working runtime socket, on 1 of 4 nodes',
+      'warn: the node is not ready: d',
+      'warn: nothing can be restarted where there is none: c',
+      'fail: not ready on node b: tried /x.sock',
+    ]);
+  });
+
+  test("none on a Pod's own node is a problem", () => expect(judge([node('c')], [])).toMatch(/^fail: /));
+});
+
+test.concurrent.each([
+  ['renews', [[0, '1']], /^ok: x is the leader/],
+  [
+    'renews by a clock that is off',
+    [
+      [3600, '1'],
+      [3597, '2'],
+    ],
+    /^ok: /,
+  ],
+  [
+    'has stopped',
+    [
+      [60, '1'],
+      [60, '1'],
+    ],
+    /^fail: the leader x has stopped/,
+  ],
+  ['was never elected', [], /^fail: there is no leader/],
+])('a leader that %s', async (_, reads, expected) => {
+  const leases = reads.map(([age, resourceVersion]) => ({
+    metadata: { resourceVersion },
+    spec: { holderIdentity: 'x', renewTime: ago(age) },
+  }));
+  const session = { client: { get: async () => leases.shift() }, nowMs: () => NOW, kubectl };
+  expect(gist(await checkLeader(session, { namespace: 'crr-system' }))).toMatch(expected);
+});
+
+describe('a Pod', () => {
+  const allowed = { container: 'app', admission: { admitted: {}, warnings: [] } };
+  const refused = { container: 'vault', admission: { refusal: 'protected', warnings: [] } };
+  const held = { type: 'KruisePodReady', status: 'False', message: '[{"userAgent":"Other","key":"k"}]' };
+
+  test.each([
+    ['with one protected container', { trials: [allowed, refused] }, /^warn: refused: protected$/m],
+    ['with only protected containers', { trials: [refused] }, /^fail: refused: protected$/m],
+    ['without the gate', {}, /^warn: the Pod has no gate/m],
+    ['whose gate is held', { pod: pod('a', { gate: true, conditions: [held] }) }, /^warn: .* unready by Other k$/m],
+    ['whose budget is spent', { budgets: [{ metadata: { name: 'b' }, spec: { selector: {} } }] }, /^warn: .*Budget b/m],
+  ])('%s', (_, facts, expected) => {
+    expect(gist(judgePod({ pod: pod(), trials: [], budgets: [], activeRequests: [], ...facts }, kubectl))).toMatch(
+      expected,
+    );
+  });
+});

@@ -1,0 +1,144 @@
+import { describe, expect, test } from '@jest/globals';
+import { REQUEST_FAILURE_REASONS, ROLLOUT_FAILURE_REASONS } from '../../../src/api/reasons.ts';
+import { nextStep } from '../../../src/cli/progress/advice.ts';
+import { failureLines } from '../../../src/cli/progress/closing.ts';
+import { frameOf } from '../../../src/cli/progress/frame.ts';
+import { requestProgress } from '../../../src/cli/progress/request.ts';
+import { rolloutProgress } from '../../../src/cli/progress/rollout.ts';
+import { openView } from '../../../src/cli/progress/views.ts';
+import { outcomeOf } from '../../../src/cli/restart-object.ts';
+import { Printer } from '../../../src/cli/terminal/printer.ts';
+import { ago, child, kubectl, NOW, request, rollout, sink, textOfLines, verdict } from '../../support/cli-fixtures.ts';
+
+const SUCCESS = verdict('True', 'Recreated');
+
+function active(state, report, status = verdict('Unknown', 'Stopping')) {
+  return {
+    ...status,
+    containerRecreateStates: [{ name: 'app', phase: 'Pending', ...state }],
+    stopReports: report && [{ name: 'app', ...report }],
+  };
+}
+
+const picture = (progress, options) => textOfLines(frameOf(progress, { nowMs: NOW, ...options })).replace(/ +/g, ' ');
+
+test.each([
+  ['a request with no status', request(), 'running'],
+  ['a request that succeeded', request(SUCCESS), 'succeeded'],
+  ['a request that failed', request(verdict('False', 'PodGone')), 'failed'],
+  ['a completed request with no verdict', request({ phase: 'Completed' }), 'failed'],
+  ['a rollout that succeeded', rollout(SUCCESS), 'succeeded'],
+  ['a rollout that was edited since', rollout(SUCCESS, { generation: 2 }), 'running'],
+  ['a rollout whose trigger is unanswered', rollout(SUCCESS, { spec: { trigger: 'b' } }), 'running'],
+])('the outcome of %s', (_, restart, outcome) => expect(outcomeOf(restart)).toBe(outcome));
+
+describe('a request', () => {
+  test.each([
+    ['unseen', undefined, 'pod/web-0 waiting for the controller'],
+    ['queued', verdict('Unknown', 'Queued', 'behind request x'), 'pod/web-0 queued behind request x'],
+    ['draining', verdict('Unknown', 'Draining', 'for 5 s'), 'pod/web-0 draining for 5 s'],
+    ['in its hook', active({ activity: 'Stopping' }, { phase: 'RunningHook' }), 'app running preStop hook'],
+    [
+      'past a failed hook',
+      active({ activity: 'RunningHook' }, { phase: 'Stopping', hook: { outcome: 'Failed', message: 'exit 7' } }),
+      'app stopping its preStop hook failed: exit 7',
+    ],
+    ['stopped, ahead of the controller', active({ activity: 'Stopping' }, { phase: 'Stopped' }), 'app starting'],
+    [
+      'in back-off',
+      active({ activity: 'BackOff', backOffUntil: ago(-80) }, { phase: 'Stopped' }),
+      'app in back-off 1m20s left',
+    ],
+    ['with an overdue back-off', active({ activity: 'BackOff', backOffUntil: ago(3) }), 'app in back-off\n'],
+    [
+      'replaced by another',
+      active({ phase: 'Succeeded', completionTime: ago(55) }),
+      'app ready 5s it had been replaced',
+    ],
+    ['ended early', active({}, undefined, verdict('False', 'DeadlineExceeded')), 'app not stopped'],
+  ])('%s', (_, status, text) => expect(picture(requestProgress(request(status)))).toContain(text));
+});
+
+describe('a rollout', () => {
+  const running = verdict('Unknown', 'Progressing');
+
+  test('shows the Pods of this run, and those that have no request', () => {
+    const status = {
+      ...running,
+      succeeded: 1,
+      failed: 1,
+      inHand: [{ pod: 'b' }, { pod: 'c' }],
+      failures: [{ pod: 'd', message: 'policy says no' }],
+    };
+    const requests = [
+      child('b', active({}, { phase: 'Stopping' })),
+      child('a', SUCCESS),
+      child('earlier', SUCCESS, { creationTimestamp: ago(500) }),
+    ];
+    expect(picture(rolloutProgress(rollout(status), requests))).toBe(
+      [
+        '› deploy/web restarting 1 of 3 Pods restarted, 1 failed',
+        '✓ a restarted 12s',
+        '› b stopping',
+        '· c waiting for the controller',
+        '✗ d failed policy says no\n',
+      ].join('\n'),
+    );
+  });
+
+  test('does not show the run before as the answer to a new trigger', () => {
+    const progress = rolloutProgress(rollout(SUCCESS, { generation: 2 }), [child('a', SUCCESS)]);
+    expect(picture(progress)).toBe('· deploy/web waiting for the controller\n');
+  });
+
+  test('on a short terminal keeps what is under way or failed', () => {
+    const requests = [
+      child('a', verdict('False', 'StopFailed')),
+      child('b', active({}, { phase: 'Stopping' })),
+      ...['c', 'd', 'e', 'f'].map((name) => child(name, SUCCESS)),
+    ];
+    const lines = picture(rolloutProgress(rollout(running), requests), { maxHeight: 5 }).split('\n');
+    expect(lines.slice(1)).toEqual(['✗ a failed 12s', '› b stopping', '✓ f restarted 12s', ' … and 3 more', '']);
+  });
+});
+
+test('off a terminal, each change is one line', () => {
+  const pipe = sink();
+  const view = openView(new Printer(pipe, {}), () => NOW);
+  const stopping = active({}, { phase: 'Stopping' });
+  const done = active({ phase: 'Succeeded', isKilled: true }, undefined, SUCCESS);
+  for (const status of [active({}), stopping, stopping, done]) view.show(requestProgress(request(status)));
+  view.close();
+  view.note('too late');
+  expect(pipe.text.replace(/^ *\d+s +/gm, '').replace(/ +/g, ' ')).toBe(
+    'pod/web-0 restarting\napp stopping\napp ready\npod/web-0 restarted\n',
+  );
+});
+
+describe('a failure', () => {
+  const failed = request(verdict('False', 'ReplacementFailed', 'container app: it exited twice'));
+  const state = { name: 'app', message: 'it exited twice', replacementExitCode: 7 };
+
+  test('has its reason, exit code, log and next step', () => {
+    expect(textOfLines(failureLines(failed, [{ pod: 'web-0', state, log: ['::error::no key'] }], kubectl))).toBe(
+      [
+        'Failed (ReplacementFailed): container app: it exited twice',
+        'Last log lines of the replacement of app in web-0 (exit code 7):',
+        '  | ::error::no key',
+        'Next: fix what stops it from starting; the kubelet keeps trying. See kubectl logs web-0 -c app --previous -n shop\n',
+      ].join('\n'),
+    );
+  });
+
+  test('keeps the exit code when the log cannot be read', () => {
+    const lines = failureLines(failed, [{ pod: 'web-0', state, logProblem: 'you may not read it' }], kubectl);
+    expect(textOfLines(lines)).toContain('(exit code 7): you may not read it');
+  });
+
+  test('has a step of its own for each known reason', () => {
+    const reasons = [...REQUEST_FAILURE_REASONS, ...ROLLOUT_FAILURE_REASONS, 'FromALaterVersion'];
+    const steps = reasons.map((reason) => nextStep(reason, { reference: 'crro/web', kubectl }));
+    expect(new Set(steps).size).toBe(reasons.length);
+    expect(steps.join()).not.toContain('undefined');
+  });
+});
