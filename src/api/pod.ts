@@ -1,7 +1,7 @@
 import type { V1Container, V1ContainerStatus, V1PodCondition, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
 import { LIMIT } from './limits.ts';
-import { controllerOf, named, type KubeObject, type Wire } from './object.ts';
-import type { PreStop, RequestedContainer, Strategy } from './request.ts';
+import { controllerOf, isSameJson, named, type KubeObject, type Wire } from './object.ts';
+import type { RequestedContainer, Strategy } from './request.ts';
 
 export type Container = Wire<V1Container>;
 export type ContainerStatus = Omit<Wire<V1ContainerStatus>, 'image' | 'imageID'>;
@@ -64,14 +64,37 @@ export function restartsAfter(pod: HasPodSpec, container: Container, exitCode: n
   return hasMatchingRule === true || policy === 'Always' || (policy === 'OnFailure' && exitCode !== 0);
 }
 
-/** The container's hook as a request carries it, with the ports that a network hook may name. */
-export function hookOf({ lifecycle, ports }: Container): Pick<RequestedContainer, 'preStop' | 'ports'> {
-  const { exec, httpGet, tcpSocket, sleep } = (lifecycle?.preStop ?? {}) as PreStop;
-  if (exec) return { preStop: { exec } };
-  if (sleep) return { preStop: { sleep } };
-  if (!httpGet && !tcpSocket) return {};
-  const preStop = httpGet ? { httpGet } : { tcpSocket };
-  return ports?.length ? { preStop, ports } : { preStop };
+/**
+ * The container's hook as a request carries it, with the ports that a network hook may name.
+ * It picks the fields of our schema: the API server would prune any that a later Kubernetes adds.
+ */
+export function hookOf(container: Container): Pick<RequestedContainer, 'preStop' | 'ports'> {
+  const { exec, httpGet, tcpSocket, sleep } = container.lifecycle?.preStop ?? {};
+  if (exec) return { preStop: { exec: { command: exec.command } } };
+  if (sleep) return { preStop: { sleep: { seconds: sleep.seconds } } };
+  const ports = portsOf(container);
+  if (tcpSocket) return { preStop: { tcpSocket: { host: tcpSocket.host, port: tcpSocket.port } }, ports };
+  if (!httpGet) return {};
+  const { host, port, path, scheme, httpHeaders } = httpGet;
+  return { preStop: { httpGet: { host, port, path, scheme, httpHeaders } }, ports };
+}
+
+export function portsOf({ ports }: Container): RequestedContainer['ports'] {
+  if (!ports?.length) return undefined;
+  return ports.map(({ containerPort, name, protocol, hostIP, hostPort }) => ({
+    containerPort,
+    name,
+    protocol,
+    hostIP,
+    hostPort,
+  }));
+}
+
+/** Whether a request carries exactly the container's own hook. Anything else would be a command of the user's choice. */
+export function carriesHookOf(requested: RequestedContainer, container: Container): boolean {
+  const { preStop, ports } = hookOf(container);
+  const isNetworkHook = preStop?.httpGet !== undefined || preStop?.tcpSocket !== undefined;
+  return isSameJson(requested.preStop, preStop) && (!isNetworkHook || isSameJson(requested.ports, ports));
 }
 
 /** The order in which the named containers get their stop signal. */

@@ -1,0 +1,56 @@
+import type { Budget } from '../api/budget.ts';
+import { componentLabels, LABEL } from '../api/names.ts';
+import type { KubeObject } from '../api/object.ts';
+import { isReady, type Pod } from '../api/pod.ts';
+import { isSettled, type RecreateRequest } from '../api/request.ts';
+import { BUDGETS, PODS, REQUESTS, ROLLOUTS, type Resource } from '../api/resources.ts';
+import type { Rollout } from '../api/rollout.ts';
+import { matchesSelector } from '../api/selector.ts';
+import { trimPod } from '../api/trim-pod.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { Informer } from '../kube/informer.ts';
+import type { Logger } from '../runtime/log.ts';
+import { podKeyOf } from './pod-key.ts';
+
+/** What the controller knows of the cluster. */
+export interface Caches {
+  pods: Informer<Pod>;
+  budgets: Informer<Budget>;
+  requests: Informer<RecreateRequest>;
+  rollouts: Informer<Rollout>;
+  requestsOfPod: (podKey: string) => RecreateRequest[];
+  /** Only those that are not settled, so that the look-up does not grow with the workload. */
+  openRequestsOfRollout: (rolloutUid: string) => RecreateRequest[];
+  rolloutByUid: (uid: string) => Rollout | undefined;
+  budgetsIn: (namespace: string) => Budget[];
+  hasReadyDaemon: (nodeName: string) => boolean;
+}
+
+export function createCaches(client: KubeClient, ownNamespace: string, log: Logger): Caches {
+  const inform = <T extends KubeObject>(resource: Resource<T>, trim?: (object: T) => T): Informer<T> =>
+    new Informer(client, resource, { trim, onError: (err) => log.warn({ err, kind: resource.kind }, 'watch failed') });
+  // Every Pod: any of them may declare the gate, and no selector can ask for that.
+  const pods = inform(PODS, trimPod);
+  const budgets = inform(BUDGETS);
+  const requests = inform(REQUESTS);
+  const rollouts = inform(ROLLOUTS);
+
+  const daemonSelector = { matchLabels: componentLabels('daemon') };
+  const daemonsOn = pods.index(({ metadata, spec }) =>
+    metadata.namespace === ownNamespace && matchesSelector(daemonSelector, metadata.labels) ? spec.nodeName : undefined,
+  );
+  const rolloutsByUid = rollouts.index(({ metadata }) => metadata.uid);
+  return {
+    pods,
+    budgets,
+    requests,
+    rollouts,
+    requestsOfPod: requests.index(podKeyOf),
+    openRequestsOfRollout: requests.index((request) =>
+      isSettled(request) ? undefined : request.metadata.labels?.[LABEL.rolloutUid],
+    ),
+    rolloutByUid: (uid) => rolloutsByUid(uid)[0],
+    budgetsIn: budgets.index(({ metadata }) => metadata.namespace),
+    hasReadyDaemon: (nodeName) => daemonsOn(nodeName).some(isReady),
+  };
+}

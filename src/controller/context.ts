@@ -1,0 +1,36 @@
+import type { KubeObject } from '../api/object.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { ClusterClock } from '../kube/clock.ts';
+import type { EventRecorder } from '../kube/events.ts';
+import type { Logger } from '../runtime/log.ts';
+import type { Availability } from './availability.ts';
+import type { Caches } from './caches.ts';
+import type { ControllerMetrics } from './metrics.ts';
+
+/** What the reconcilers work with. */
+export interface ControllerContext {
+  client: KubeClient;
+  clock: ClusterClock;
+  log: Logger;
+  events: EventRecorder;
+  metrics: ControllerMetrics;
+  caches: Caches;
+  availability: Availability;
+  ownNamespace: string;
+  stallSeconds: number;
+  /** Set in the pre-delete hook, which ends everything that is active. */
+  isUninstalling: boolean;
+}
+
+/**
+ * A merge patch that turns the object's status into `status`, on condition that the object is unchanged.
+ * Unlike a PUT, it keeps status fields that a later release has added.
+ */
+export function statusPatch(object: KubeObject & { status?: object }, status: object): object {
+  const given = Object.entries(status).map(([field, value]: [string, unknown]) => [field, value ?? null]);
+  const dropped = Object.keys(object.status ?? {}).map((field) => [field, null]);
+  return {
+    metadata: { resourceVersion: object.metadata.resourceVersion },
+    status: Object.fromEntries([...dropped, ...given]) as object,
+  };
+}

@@ -1,0 +1,102 @@
+import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import { verdictOf } from '../api/condition.ts';
+import { workloadOf, type Pod } from '../api/pod.ts';
+import { REQUEST_FAILURE_REASONS, SUCCESS_REASON } from '../api/reasons.ts';
+import { named } from '../api/object.ts';
+import { isCompleted, type RecreateRequest } from '../api/request.ts';
+import { newHookFailures, newlyStopped } from './request/notices.ts';
+
+const WORKLOAD_LABELS = ['workload_namespace', 'workload_kind', 'workload', 'workload_container'] as const;
+type WorkloadLabels = Record<(typeof WORKLOAD_LABELS)[number], string>;
+
+/** Past this, the series of the container that was restarted longest ago are dropped. */
+export const MAX_WORKLOAD_SERIES = 2000;
+
+export class ControllerMetrics {
+  readonly #requests: Counter;
+  readonly #rollouts: Counter;
+  readonly #steps: Histogram;
+  readonly #hookFailures: Counter;
+  readonly #restarts: Counter;
+  readonly #lastRestart: Gauge;
+  readonly #workloads = new Map<string, WorkloadLabels>();
+
+  constructor(registry: Registry) {
+    const metric = (name: string, help: string, labelNames: readonly string[]) => ({
+      name,
+      help,
+      labelNames,
+      registers: [registry],
+    });
+    this.#requests = new Counter(metric('crr_requests_total', 'Completed requests.', ['result']));
+    this.#rollouts = new Counter(metric('crr_rollouts_total', 'Completed runs of rollouts.', ['result']));
+    this.#hookFailures = new Counter(
+      metric('crr_hook_failures_total', 'preStop hooks that did not succeed.', ['outcome']),
+    );
+    this.#restarts = new Counter(
+      metric('crr_planned_restarts_total', 'Containers stopped on request.', WORKLOAD_LABELS),
+    );
+    this.#lastRestart = new Gauge(
+      metric(
+        'crr_last_planned_restart_timestamp_seconds',
+        'When a container was last stopped on request.',
+        WORKLOAD_LABELS,
+      ),
+    );
+    this.#steps = new Histogram({
+      ...metric('crr_step_duration_seconds', 'Time that completed requests spent in each step.', ['step']),
+      buckets: [0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600],
+    });
+    // A series that first appears at 1 shows no increase, so an alert would miss the first failure.
+    for (const result of [SUCCESS_REASON, ...REQUEST_FAILURE_REASONS]) this.#requests.inc({ result }, 0);
+    for (const outcome of ['Failed', 'TimedOut']) this.#hookFailures.inc({ outcome }, 0);
+  }
+
+  /** Counts what one status write changed. */
+  recordRequest(before: RecreateRequest, after: RecreateRequest, pod: Pod | undefined, nowMs: number): void {
+    for (const { hook } of newHookFailures(before, after)) this.#hookFailures.inc({ outcome: hook?.outcome ?? '' });
+    const workload = (pod && workloadOf(pod)) ?? { kind: 'Pod', name: after.spec.podName };
+    for (const { name } of newlyStopped(before, after)) {
+      const workload_namespace = after.metadata.namespace ?? '';
+      this.#recordRestart(
+        { workload_namespace, workload_kind: workload.kind, workload: workload.name, workload_container: name },
+        nowMs,
+      );
+    }
+    if (isCompleted(before) || !isCompleted(after)) return;
+    this.#requests.inc({ result: verdictOf(after)?.reason ?? '' });
+    this.#recordSteps(after);
+  }
+
+  recordRollout(result: string): void {
+    this.#rollouts.inc({ result });
+  }
+
+  #recordRestart(labels: WorkloadLabels, nowMs: number): void {
+    const key = Object.values(labels).join('/');
+    this.#workloads.delete(key);
+    this.#workloads.set(key, labels);
+    this.#restarts.inc(labels);
+    this.#lastRestart.set(labels, nowMs / 1000);
+    const [oldest] = this.#workloads;
+    if (!oldest || this.#workloads.size <= MAX_WORKLOAD_SERIES) return;
+    this.#workloads.delete(oldest[0]);
+    this.#restarts.remove(oldest[1]);
+    this.#lastRestart.remove(oldest[1]);
+  }
+
+  #recordSteps({ metadata, spec, status = {} }: RecreateRequest): void {
+    const observe = (step: string, from: string | undefined, to: string | undefined): void => {
+      if (from && to) this.#steps.observe({ step }, Math.max(0, Date.parse(to) - Date.parse(from)) / 1000);
+    };
+    observe('queue', metadata.creationTimestamp, status.startTime);
+    if (spec.strategy?.unreadyGracePeriodSeconds !== undefined) {
+      observe('drain', status.startTime, status.stopOrders?.map(({ orderTime }) => orderTime).sort()[0]);
+    }
+    for (const { name, stopTime, completionTime } of status.containerRecreateStates ?? []) {
+      observe('stop', named(status.stopOrders, name)?.orderTime, stopTime);
+      observe('replacement', stopTime, completionTime);
+    }
+    observe('total', metadata.creationTimestamp, status.completionTime);
+  }
+}

@@ -1,0 +1,26 @@
+import type { Pod } from '../api/pod.ts';
+import { podUidOf, type RecreateRequest } from '../api/request.ts';
+
+/** One Pod for good: a recreated Pod can reuse the name, but not the UID. */
+export interface PodIdentity {
+  namespace?: string;
+  name: string;
+  uid: string;
+}
+
+export function podKey({ namespace, name, uid }: PodIdentity): string {
+  return `${namespace}/${uid}/${name}`;
+}
+
+export function parsePodKey(key: string): PodIdentity {
+  const [namespace, uid = '', ...name] = key.split('/');
+  return { namespace, uid, name: name.join('/') };
+}
+
+export function podKeyOf(request: RecreateRequest): string {
+  return podKey({ namespace: request.metadata.namespace, name: request.spec.podName, uid: podUidOf(request) });
+}
+
+export function ifSamePod(pod: Pod | undefined, uid: string): Pod | undefined {
+  return pod?.metadata.uid === uid ? pod : undefined;
+}

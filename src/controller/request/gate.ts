@@ -1,0 +1,27 @@
+import { hasGate, holdersOf, OUR_AGENT } from '../../api/gate.ts';
+import { READINESS_GATE } from '../../api/names.ts';
+import { isSameJson, keyOf } from '../../api/object.ts';
+import { isFinished, podConditionOf, type Pod, type PodCondition } from '../../api/pod.ts';
+import { hasDrainFinalizer, occupiesPod, type RecreateRequest } from '../../api/request.ts';
+import { timestamp } from '../../api/time.ts';
+
+/**
+ * The gate condition that the Pod should get, or undefined if it is right as it is. Only a request whose finalizer is
+ * saved holds the gate, so there is always something left that will open it.
+ */
+export function planGate(pod: Pod, requests: readonly RecreateRequest[], nowMs: number): PodCondition | undefined {
+  if (!hasGate(pod) || isFinished(pod)) return undefined;
+  const current = podConditionOf(pod, READINESS_GATE);
+  const holders = holdersOf(pod);
+  const wanted = requests
+    .filter((request) => hasDrainFinalizer(request) && occupiesPod(request))
+    .map(({ metadata }) => ({ userAgent: OUR_AGENT, key: keyOf(metadata) }));
+  const next = [...holders.filter(({ userAgent }) => userAgent !== OUR_AGENT), ...wanted];
+  const status = next.length > 0 ? 'False' : 'True';
+
+  const ours = holders.filter(({ userAgent }) => userAgent === OUR_AGENT);
+  const isOthersAffair = ours.length + wanted.length === 0 && next.length > 0;
+  if (isOthersAffair || (isSameJson(ours, wanted) && current?.status === status)) return undefined;
+  const lastTransitionTime = current?.status === status ? current.lastTransitionTime : timestamp(nowMs);
+  return { type: READINESS_GATE, status, message: JSON.stringify(next), lastTransitionTime };
+}

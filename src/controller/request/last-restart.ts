@@ -1,0 +1,55 @@
+import { ANNOTATION } from '../../api/names.ts';
+import { named } from '../../api/object.ts';
+import type { Pod } from '../../api/pod.ts';
+import { isClaim, isCompleted, type LastRestart, type RecreateRequest } from '../../api/request.ts';
+import type { Timers } from '../timers.ts';
+import { QUIET_SECONDS } from './facts.ts';
+
+/** What the request has stopped. For one that is `deleted`, a claimed stop counts too: no report will follow. */
+export function restartOf(request: RecreateRequest, which: 'stored' | 'deleted' = 'stored'): LastRestart | undefined {
+  const { metadata, status } = request;
+  const stops = (status?.containerRecreateStates ?? []).flatMap(({ name, stopTime }) => {
+    const report = named(status?.stopReports, name);
+    const isBegun = which === 'deleted' && (isClaim(report) || report?.phase === 'Stopped');
+    const time = stopTime ?? (isBegun ? named(status?.stopOrders, name)?.orderTime : undefined);
+    return time === undefined ? [] : { name, time };
+  });
+  const time = stops
+    .map((stop) => stop.time)
+    .sort()
+    .at(-1);
+  if (time === undefined) return undefined;
+  return {
+    request: metadata.name,
+    containers: stops.map(({ name }) => name),
+    requestedBy: metadata.annotations?.[ANNOTATION.requestedBy],
+    reason: metadata.annotations?.[ANNOTATION.reason],
+    time,
+  };
+}
+
+/** The Pod's new last-restart annotation, if it needs one. */
+export function planLastRestart(
+  pod: Pod,
+  requests: readonly RecreateRequest[],
+  ofDeleted: LastRestart | undefined,
+  timers: Timers,
+): string | undefined {
+  let latest = ofDeleted;
+  for (const request of requests) {
+    const restart = restartOf(request);
+    if (!restart || (latest && latest.time >= restart.time)) continue;
+    // The write makes the kubelet sync. That is of no use during a quick restart, but makes it name a back-off.
+    if (isCompleted(request) || timers.isPast(restart.time, QUIET_SECONDS)) latest = restart;
+  }
+  return latest && latest.time > recordedTime(pod) ? JSON.stringify(latest) : undefined;
+}
+
+function recordedTime({ metadata }: Pod): string {
+  try {
+    const { time } = JSON.parse(metadata.annotations?.[ANNOTATION.lastRestart] ?? '{}') as Partial<LastRestart>;
+    return typeof time === 'string' && !Number.isNaN(Date.parse(time)) ? time : '';
+  } catch {
+    return '';
+  }
+}

@@ -1,0 +1,32 @@
+import { createHash } from 'node:crypto';
+import { ANNOTATION, LABEL } from '../../api/names.ts';
+import type { Draft } from '../../api/object.ts';
+import type { Pod } from '../../api/pod.ts';
+import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
+import { ROLLOUTS } from '../../api/resources.ts';
+import type { Rollout } from '../../api/rollout.ts';
+
+/** Long enough to look up what happened, and it keeps a rollout that runs again and again from piling them up. */
+const CHILD_TTL_SECONDS = 7 * 86_400;
+
+export type Child = Draft<RecreateRequest> & { metadata: { name: string } };
+
+/** The request that restarts one Pod in the current run. Its name is always the same, so it cannot be made twice. */
+export function childOf(rollout: Rollout, pod: Pod, spec: RequestSpec): Child {
+  const { name, namespace, uid, annotations = {} } = rollout.metadata;
+  const hash = createHash('sha256').update(`${uid}/${rollout.status?.run}/${pod.metadata.uid}`).digest('hex');
+  const inherited = [ANNOTATION.reason, ANNOTATION.requestedBy, ANNOTATION.requesterGroups].flatMap((key) =>
+    annotations[key] === undefined ? [] : [[key, annotations[key]] as const],
+  );
+  return {
+    metadata: {
+      name: `${name.slice(0, 50).replace(/[.-]+$/, '')}-${hash.slice(0, 12)}`,
+      namespace,
+      // With the Pod's UID given, admission refuses a successor of the same name.
+      labels: { [LABEL.rolloutUid]: uid, [LABEL.podUid]: pod.metadata.uid },
+      annotations: { ...Object.fromEntries(inherited), [ANNOTATION.respectBudgets]: 'true' },
+      ownerReferences: [{ apiVersion: ROLLOUTS.apiVersion, kind: ROLLOUTS.kind, name, uid, controller: true }],
+    },
+    spec: { ...spec, ttlSecondsAfterFinished: CHILD_TTL_SECONDS },
+  };
+}

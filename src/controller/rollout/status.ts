@@ -1,0 +1,113 @@
+import { withCondition } from '../../api/condition.ts';
+import { CONDITION } from '../../api/names.ts';
+import { SUCCESS_REASON, type RolloutFailureReason, type RolloutWaitReason } from '../../api/reasons.ts';
+import { isCompleted } from '../../api/request.ts';
+import type { PodFailure, Rollout, RolloutStatus } from '../../api/rollout.ts';
+import { clip, count } from '../../api/text.ts';
+import { preciseTimestamp, timestamp } from '../../api/time.ts';
+
+/** The status of a run that has started. */
+export type RunStatus = RolloutStatus &
+  Required<
+    Pick<
+      RolloutStatus,
+      'total' | 'succeeded' | 'failed' | 'skipped' | 'cursor' | 'inHand' | 'startTime' | 'lastProgressTime'
+    >
+  >;
+
+export interface RolloutWait {
+  reason: RolloutWaitReason;
+  message: string;
+}
+
+export interface RolloutFailure {
+  reason: RolloutFailureReason;
+  message: string;
+}
+
+const KEPT_FAILURES = 10;
+
+export function hasNewTrigger({ spec, status }: Rollout): boolean {
+  return (spec.trigger ?? '') !== (status?.trigger ?? '');
+}
+
+/** A new trigger waits for the Pods in hand. */
+export function isRunDue(rollout: Rollout): boolean {
+  return rollout.status?.run === undefined || (hasNewTrigger(rollout) && !rollout.status.inHand?.length);
+}
+
+export function newRun(rollout: Rollout, total: number, nowMs: number): RunStatus {
+  const time = preciseTimestamp(nowMs);
+  const status: RunStatus = {
+    phase: 'Recreating',
+    run: (rollout.status?.run ?? 0) + 1,
+    trigger: rollout.spec.trigger,
+    total,
+    succeeded: 0,
+    failed: 0,
+    skipped: 0,
+    cursor: 0,
+    inHand: [],
+    startTime: time,
+    lastProgressTime: time,
+  };
+  return running(rollout, status, { reason: 'Progressing', message: `starting on ${count(total, 'Pod')}` }, nowMs);
+}
+
+export function withFailure(status: RunStatus, failure: PodFailure): RunStatus {
+  const failures = [...(status.failures ?? []), { ...failure, message: clip(failure.message, 500) }];
+  return { ...status, failed: status.failed + 1, failures: failures.slice(-KEPT_FAILURES) };
+}
+
+/** The failed Pods, under the reason of the latest. */
+export function podsFailure({ failed, failures }: RunStatus): RolloutFailure | undefined {
+  const last = failures?.at(-1);
+  if (!last) return undefined;
+  const message = `${failed > 1 ? `${failed} Pods failed, last ` : ''}Pod ${last.pod}: ${last.message}`;
+  return { reason: last.reason as RolloutFailureReason, message };
+}
+
+export function running(rollout: Rollout, status: RunStatus, wait: RolloutWait, nowMs: number): RunStatus {
+  return withVerdict(rollout, status, { status: 'Unknown', ...wait }, nowMs);
+}
+
+export function ended(
+  rollout: Rollout,
+  status: RunStatus,
+  failure: RolloutFailure | undefined,
+  nowMs: number,
+): RunStatus {
+  const done: RunStatus = {
+    ...status,
+    phase: 'Completed',
+    completionTime: timestamp(nowMs),
+    message: failure && clip(failure.message),
+  };
+  const message = `restarted ${count(status.succeeded, 'Pod')}${status.skipped > 0 ? `, skipped ${status.skipped}` : ''}`;
+  const verdict = failure
+    ? ({ status: 'False', ...failure } as const)
+    : ({ status: 'True', reason: SUCCESS_REASON, message } as const);
+  return withVerdict(rollout, done, verdict, nowMs);
+}
+
+/** Keeps a completed run's verdict. It does not speak for a generation that asks for another run. */
+export function refreshed(rollout: Rollout, status: RunStatus, nowMs: number): RunStatus {
+  const verdict = status.conditions?.find(({ type }) => type === CONDITION.succeeded);
+  if (!verdict || (isCompleted(rollout) && hasNewTrigger(rollout))) return { ...status, active: status.inHand.length };
+  return withVerdict(rollout, status, verdict, nowMs);
+}
+
+function withVerdict(
+  { metadata }: Rollout,
+  status: RunStatus,
+  verdict: { status: 'True' | 'False' | 'Unknown'; reason: string; message: string },
+  nowMs: number,
+): RunStatus {
+  const observedGeneration = metadata.generation;
+  const conditions = withCondition(
+    status.conditions,
+    { ...verdict, type: CONDITION.succeeded, observedGeneration },
+    nowMs,
+  );
+  return { ...status, observedGeneration, active: status.inHand.length, conditions };
+}

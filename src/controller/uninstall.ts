@@ -1,0 +1,32 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { COMPONENT, componentLabels } from '../api/names.ts';
+import { isReady } from '../api/pod.ts';
+import { PODS } from '../api/resources.ts';
+import { formatSelector } from '../api/selector.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { ignoring } from '../kube/errors.ts';
+import { workloadResource } from '../kube/workloads.ts';
+import type { Controller } from './controller.ts';
+
+const WEBHOOK_PATIENCE_MS = 30_000;
+
+/**
+ * Makes way for the pre-delete hook. Without its webhook no request is admitted and no Pod is gated, and without the
+ * regular controllers nobody closes a gate again. The daemons stay, to finish their stops.
+ */
+export async function stopServers(client: KubeClient, namespace: string): Promise<void> {
+  for (const name of [COMPONENT.webhook, COMPONENT.controller]) {
+    await client
+      .patch(workloadResource('Deployment'), { namespace, name }, { spec: { replicas: 0 } }, { subresource: 'scale' })
+      .catch(ignoring(404));
+  }
+  const query = { namespace, labelSelector: formatSelector({ matchLabels: componentLabels('webhook') }) };
+  // Bounded, because a Pod on a dead node stays for ever.
+  const endMs = performance.now() + WEBHOOK_PATIENCE_MS;
+  while (performance.now() < endMs && (await client.list(PODS, query)).some(isReady)) await sleep(250);
+}
+
+/** Waits until the controller has had nothing left to do for a second. */
+export async function untilAtRest(controller: Controller): Promise<void> {
+  for (let quiet = 0; quiet < 5; quiet = controller.isAtRest ? quiet + 1 : 0) await sleep(200);
+}
