@@ -1,0 +1,87 @@
+import { named } from '../api/object.ts';
+import { isClaim, type StopReport } from '../api/request.ts';
+import { preciseTimestamp } from '../api/time.ts';
+import { isStillAsked, RETRY_MS, taskOf, type Job } from './job.ts';
+import { hasLabels, labelsOf, type Instance } from './runtime.ts';
+import { sleep } from './sleep.ts';
+
+type Finding = { instance: Instance } | Pick<StopReport, 'phase' | 'message'>;
+
+/**
+ * Finds the instance to stop, and saves its ID in the request before anything is done to it. So a daemon that comes
+ * back from a crash finishes that stop, and never picks the replacement. Undefined if there is nothing to stop.
+ */
+export async function claimInstance(job: Job): Promise<StopReport | undefined> {
+  let hasWarned = false;
+  while (isStillAsked(job, 'stop')) {
+    const finding = await findInstance(job).catch((err: unknown) => {
+      if (!hasWarned) job.log.warn({ err }, 'cannot look the container up; retrying');
+      hasWarned = true;
+    });
+    if (finding && 'instance' in finding) {
+      if (!job.claimed.has(finding.instance.id)) return claim(job, finding.instance);
+      // The stop of a request that has since been deleted. The hook must not run twice.
+      await answer(job, { phase: 'Waiting', message: 'an earlier stop of this container is still under way' });
+    } else if (finding) {
+      job.setHoldsBackSidecars(finding.phase === 'Failed');
+      await answer(job, finding);
+      if (finding.phase !== 'Waiting') return undefined;
+    }
+    await sleep(RETRY_MS);
+  }
+  return undefined;
+}
+
+async function findInstance({ runtime, request, order }: Job): Promise<Finding> {
+  const labels = labelsOf(request, order.name);
+  if (order.containerID === undefined) {
+    const running = (await runtime.find(labels)).filter(
+      (found) => found.state === 'running' && hasLabels(found, labels),
+    );
+    const instance = running.sort((a, b) => b.restartCount - a.restartCount)[0];
+    return instance
+      ? { instance }
+      : { phase: 'Waiting', message: 'no instance is running; the next to start is stopped' };
+  }
+  const instance = await runtime.inspect(order.containerID);
+  if (instance && !hasLabels(instance, labels)) {
+    return {
+      phase: 'Failed',
+      message: `${order.containerID} is not this Pod's container ${order.name}; nothing was stopped`,
+    };
+  }
+  if (!instance || instance.state === 'exited') return { phase: 'NotRunning' };
+  return instance.state === 'created'
+    ? { phase: 'Waiting', message: 'the instance has not started yet' }
+    : { instance };
+}
+
+async function answer(
+  { reporter, request, order: { name }, log }: Job,
+  report: Pick<StopReport, 'phase' | 'message'>,
+): Promise<void> {
+  await reporter.write(request, name, log, (latest, stored) => {
+    const isNews = stored?.phase !== report.phase || stored.message !== report.message;
+    return isNews && taskOf(latest, name) === 'stop' ? { name, ...report } : undefined;
+  });
+}
+
+async function claim(job: Job, instance: Instance): Promise<StopReport | undefined> {
+  const { request, order, claimed } = job;
+  const hasHook = named(request.spec.containers, order.name)?.preStop !== undefined && order.gracePeriodSeconds > 0;
+  claimed.add(instance.id);
+  job.setHoldsBackSidecars(true);
+  const stored = await job.reporter.write(request, order.name, job.log, (latest) => {
+    if (taskOf(latest, order.name) !== 'stop') return undefined;
+    return {
+      name: order.name,
+      phase: hasHook ? 'RunningHook' : 'Stopping',
+      containerID: instance.id,
+      restartCount: instance.restartCount,
+      deadline: preciseTimestamp(job.nodeTimeMs() + order.gracePeriodSeconds * 1000),
+    };
+  });
+  if (isClaim(stored) && stored?.containerID === instance.id) return stored;
+  claimed.delete(instance.id);
+  return undefined;
+}

@@ -1,0 +1,83 @@
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { connect, isIP } from 'node:net';
+import type { HookResult, RequestedContainer, StopOrder } from '../../api/request.ts';
+import { quote } from '../../api/text.ts';
+import { RuntimeUnreachable, type Runtime } from '../runtime.ts';
+import { sleep } from '../sleep.ts';
+import { runHttpHook } from './http.ts';
+import { HookError, refusalOf, resolvePort } from './target.ts';
+
+export interface HookCall {
+  container: RequestedContainer;
+  order: StopOrder;
+  containerID: string;
+  /** Aborts when the container has exited. */
+  signal: AbortSignal;
+}
+
+export interface HookSettings {
+  runtime: Runtime;
+  podIPsOnly: boolean;
+}
+
+const RETRY_MS = 250;
+
+/** Runs a preStop hook. It never throws, and its result holds nothing of the hook's headers or output. */
+export async function runHook(call: HookCall, settings: HookSettings): Promise<HookResult> {
+  try {
+    await dispatch(call, settings);
+    return { outcome: 'Succeeded' };
+  } catch (error) {
+    const cause = (error as NodeJS.ErrnoException).code ?? 'an error';
+    return {
+      outcome: 'Failed',
+      message: error instanceof HookError ? error.message : `the connection failed with ${cause}`,
+    };
+  }
+}
+
+async function dispatch(call: HookCall, settings: HookSettings): Promise<void> {
+  const { container, signal } = call;
+  const { exec, httpGet, tcpSocket, sleep: pause } = container.preStop ?? {};
+  if (exec) return runCommand(exec.command ?? [], call, settings.runtime);
+  if (pause) return sleep(pause.seconds * 1000, signal);
+  const target = httpGet ?? tcpSocket;
+  if (!target) return;
+
+  const port = resolvePort(target.port, container.ports);
+  const address = await resolveAddress(target.host, call.order, settings);
+  if (httpGet) return runHttpHook(httpGet, address, port, signal);
+  const socket = connect({ host: address, port, signal });
+  await once(socket, 'connect').finally(() => socket.destroy());
+}
+
+async function runCommand(command: string[], { containerID, signal }: HookCall, runtime: Runtime): Promise<void> {
+  while (!signal.aborted) {
+    const exitCode = await runtime.exec(containerID, command, signal).catch((error: unknown) => {
+      // The runtime's own words may quote the command's output.
+      if (!(error instanceof RuntimeUnreachable)) throw new HookError('the runtime could not run the command');
+    });
+    if (exitCode === 0) return;
+    if (exitCode !== undefined) throw new HookError(`the command exited with code ${exitCode}`);
+    await sleep(RETRY_MS, signal);
+  }
+}
+
+async function resolveAddress(
+  host: string | undefined,
+  order: StopOrder,
+  { podIPsOnly }: HookSettings,
+): Promise<string> {
+  const { podIPs = [], hostNetwork = false } = order;
+  const name = host || podIPs[0];
+  if (!name) throw new HookError('the Pod has no IP yet');
+  const { address } = isIP(name)
+    ? { address: name }
+    : await lookup(name).catch(() => {
+        throw new HookError(`host ${quote(name)} does not resolve`);
+      });
+  const refusal = refusalOf(address, { podIPs, hostNetwork, podIPsOnly });
+  if (refusal) throw new HookError(`${address} was not dialled: ${refusal}`);
+  return address;
+}

@@ -1,0 +1,50 @@
+import { named } from '../api/object.ts';
+import { isClaim, isCompleted, type HookResult, type RecreateRequest, type StopOrder } from '../api/request.ts';
+import type { Logger } from '../runtime/log.ts';
+import type { HookCall } from './hooks/run.ts';
+import type { Journal } from './journal.ts';
+import type { Reporter } from './reports.ts';
+import type { Runtime } from './runtime.ts';
+
+/** What every job on this node works with. */
+export interface Workshop {
+  runtime: Runtime;
+  reporter: Reporter;
+  journal: Journal;
+  runHook: (call: HookCall) => Promise<HookResult>;
+  /** This node's clock, in ms since the epoch. Only a stop that is taken up after a crash depends on it. */
+  nodeTimeMs: () => number;
+  /** Instances that some job has claimed. */
+  claimed: Set<string>;
+  /** Aborts when the daemon shuts down: jobs that have claimed nothing then give up. */
+  closing: AbortSignal;
+}
+
+/** The work on one order. */
+export interface Job extends Workshop {
+  request: RecreateRequest;
+  order: StopOrder;
+  log: Logger;
+  /** Tells the request's sidecars whether they must wait for this container. */
+  setHoldsBackSidecars: (holds: boolean) => void;
+  isHeldBack: () => boolean;
+}
+
+export type Task = 'stop' | 'resume' | 'remove records';
+
+export const RETRY_MS = 250;
+
+/** What an order asks of the daemon now, if anything. A claimed stop is finished whatever has become of the request. */
+export function taskOf(request: RecreateRequest | undefined, container: string): Task | undefined {
+  const order = named(request?.status?.stopOrders, container);
+  const report = named(request?.status?.stopReports, container);
+  if (!request || !order) return undefined;
+  if (isClaim(report)) return 'resume';
+  if (isCompleted(request) || request.metadata.deletionTimestamp) return undefined;
+  if (!report || report.phase === 'Waiting') return 'stop';
+  return order.removeRecords && report.phase === 'Stopped' && !report.recordsRemoved ? 'remove records' : undefined;
+}
+
+export function isStillAsked({ reporter, request, order, closing }: Job, task: Task): boolean {
+  return !closing.aborted && taskOf(reporter.current(request), order.name) === task;
+}

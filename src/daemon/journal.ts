@@ -1,0 +1,37 @@
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+export interface JournalEntry {
+  containerID: string;
+  /** When its grace period ends, by this node's clock. */
+  deadline: string;
+  gracePeriodSeconds: number;
+}
+
+/** The stops under way. A request can be deleted during one, and then nothing else would remember it after a crash. */
+export interface Journal {
+  add(entry: JournalEntry): void;
+  remove(containerID: string): void;
+  entries(): JournalEntry[];
+}
+
+/** One file per stop, in a folder that outlives the daemon's container. Its faults must not hold up a stop. */
+export function fileJournal(dir: string, onError: (error: unknown) => void): Journal {
+  const pathOf = (containerID: string): string => join(dir, encodeURIComponent(containerID));
+  function attempt<T>(action: () => T): T | undefined {
+    try {
+      return action();
+    } catch (error) {
+      onError(error);
+      return undefined;
+    }
+  }
+  return {
+    add: (entry) => attempt(() => writeFileSync(pathOf(entry.containerID), JSON.stringify(entry))),
+    remove: (containerID) => attempt(() => rmSync(pathOf(containerID), { force: true })),
+    entries: () =>
+      (attempt(() => readdirSync(dir)) ?? []).flatMap(
+        (file) => attempt(() => JSON.parse(readFileSync(join(dir, file), 'utf8')) as JournalEntry) ?? [],
+      ),
+  };
+}

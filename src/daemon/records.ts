@@ -1,0 +1,32 @@
+import { named } from '../api/object.ts';
+import { isStillAsked, RETRY_MS, type Job } from './job.ts';
+import { hasLabels, labelsOf, type Instance } from './runtime.ts';
+import { sleep } from './sleep.ts';
+
+/**
+ * The records to remove so that the kubelet sees no crash to back off from. All of them, since one left over would keep
+ * the back-off, and oldest first, since the kubelet counts restarts from the newest. None once a replacement exists:
+ * removing a running container kills it.
+ */
+export function recordsToRemove(instances: readonly Instance[], stoppedRestartCount: number): Instance[] {
+  const isSafe = instances.every(
+    ({ state, restartCount }) => state === 'exited' && restartCount <= stoppedRestartCount,
+  );
+  return isSafe ? instances.toSorted((a, b) => a.restartCount - b.restartCount) : [];
+}
+
+export async function removeRecords(job: Job): Promise<void> {
+  const { runtime, reporter, request, order, log } = job;
+  const labels = labelsOf(request, order.name);
+  const restartCount = named(request.status?.stopReports, order.name)?.restartCount ?? 0;
+  while (isStillAsked(job, 'remove records')) {
+    try {
+      const instances = (await runtime.find(labels)).filter((instance) => hasLabels(instance, labels));
+      for (const { id } of recordsToRemove(instances, restartCount)) await runtime.remove(id);
+      await reporter.write(request, order.name, log, (_, stored) => stored && { ...stored, recordsRemoved: true });
+    } catch (err) {
+      log.warn({ err }, 'records not removed; retrying');
+      await sleep(4 * RETRY_MS);
+    }
+  }
+}

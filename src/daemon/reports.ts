@@ -1,0 +1,68 @@
+import { named, type ObjectName } from '../api/object.ts';
+import type { RecreateRequest, StopReport } from '../api/request.ts';
+import { backOffMs } from '../kube/back-off.ts';
+import { isConflict } from '../kube/errors.ts';
+import type { Logger } from '../runtime/log.ts';
+import { sleep } from './sleep.ts';
+
+/** The daemon's view of its node's requests. */
+export interface RequestSource {
+  cached(name: ObjectName): RecreateRequest | undefined;
+  /** Brings the cache up to date with a live read. */
+  refresh(name: ObjectName): Promise<void>;
+  /** Conditional on the request's version. The cache shows the result. */
+  writeReports(request: RecreateRequest, reports: StopReport[]): Promise<void>;
+}
+
+/** Writes reports, one at a time for each request, until they are stored or no longer wanted. */
+export class Reporter {
+  readonly #source: RequestSource;
+  readonly #lastWrite = new Map<string, Promise<unknown>>();
+
+  constructor(source: RequestSource) {
+    this.#source = source;
+  }
+
+  /** The request as it is now. Undefined once it is deleted. */
+  current({ metadata }: RecreateRequest): RecreateRequest | undefined {
+    const cached = this.#source.cached(metadata);
+    return cached?.metadata.uid === metadata.uid ? cached : undefined;
+  }
+
+  /**
+   * Stores the report that `decide` makes of the latest request, asking it anew for each attempt.
+   * Resolves to the container's report as it stands afterwards.
+   */
+  write(
+    request: RecreateRequest,
+    container: string,
+    log: Logger,
+    decide: (latest: RecreateRequest, stored: StopReport | undefined) => StopReport | undefined,
+  ): Promise<StopReport | undefined> {
+    const { uid } = request.metadata;
+    const storedIn = (latest?: RecreateRequest): StopReport | undefined =>
+      named(latest?.status?.stopReports, container);
+    const attempts = async (): Promise<StopReport | undefined> => {
+      for (let failures = 0; ; failures++) {
+        try {
+          if (failures > 0) await this.#source.refresh(request.metadata);
+          const latest = this.current(request);
+          const report = latest && decide(latest, storedIn(latest));
+          if (!latest || !report) return storedIn(latest);
+          const others = latest.status?.stopReports?.filter(({ name }) => name !== container) ?? [];
+          await this.#source.writeReports(latest, [...others, report]);
+          return report;
+        } catch (err) {
+          if (isConflict(err) && failures < 3) continue;
+          log.warn({ err }, 'report not written; retrying');
+          await sleep(backOffMs(failures + 1, 50, 2000));
+        }
+      }
+    };
+    const written = (this.#lastWrite.get(uid) ?? Promise.resolve()).then(attempts).finally(() => {
+      if (this.#lastWrite.get(uid) === written) this.#lastWrite.delete(uid);
+    });
+    this.#lastWrite.set(uid, written);
+    return written;
+  }
+}

@@ -1,0 +1,18 @@
+/** Node fires a longer timer at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Resolves after any length of time, or as soon as the signal aborts. */
+export async function sleep(durationMs: number, signal?: AbortSignal): Promise<void> {
+  const endMs = performance.now() + durationMs;
+  for (let leftMs = durationMs; leftMs > 0 && !signal?.aborted; leftMs = endMs - performance.now()) {
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(wake, Math.min(Math.ceil(leftMs), MAX_TIMER_MS));
+      signal?.addEventListener('abort', wake);
+      function wake(): void {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', wake);
+        resolve();
+      }
+    });
+  }
+}
