@@ -1,0 +1,148 @@
+import { WEBHOOK_CONFIGURATION } from '../../api/names.ts';
+import type { KubeObject, ObjectName } from '../../api/object.ts';
+import { resource, SECRETS, type Resource } from '../../api/resources.ts';
+import { messageOf } from '../../api/text.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import type { ClusterClock } from '../../kube/clock.ts';
+import { isConflict } from '../../kube/errors.ts';
+import { Informer } from '../../kube/informer.ts';
+import { WorkQueue } from '../../kube/work-queue.ts';
+import type { Logger } from '../../runtime/log.ts';
+import { issueCertificate } from './issue.ts';
+import { expiryOf, planRotation, promoted, replaced, staged, type Material } from './rotation.ts';
+
+type Configuration = KubeObject & { webhooks?: { name: string; clientConfig: { caBundle?: string } }[] };
+
+const CONFIGURATIONS = ['Mutating', 'Validating'].map((type) =>
+  resource<Configuration>(
+    'admissionregistration.k8s.io/v1',
+    `${type}WebhookConfiguration`,
+    `${type.toLowerCase()}webhookconfigurations`,
+  ),
+);
+
+export interface KeeperOptions {
+  client: KubeClient;
+  clock: ClusterClock;
+  log: Logger;
+  secret: ObjectName;
+  dnsName: string;
+  /** Undefined if someone else fills the Secret. */
+  validityMs: number | undefined;
+  serve: (tls: { cert: string; key: string }) => void;
+}
+
+/**
+ * Keeps one Secret, the caBundles and the served certificate in step. Every replica runs it: their writes are
+ * conditional, so one wins and the others follow.
+ */
+export class CertificateKeeper {
+  /** Undefined until a certificate is served and its CA is published. */
+  expiresAtMs: number | undefined;
+  problem = 'no certificate yet';
+  readonly #options: KeeperOptions;
+  #served: string | undefined;
+  #published: { bundle: string | undefined; sinceMs: number } | undefined;
+
+  constructor(options: KeeperOptions) {
+    this.#options = options;
+  }
+
+  start(): void {
+    const { client, secret, log } = this.#options;
+    const queue = new WorkQueue({
+      concurrency: 1,
+      work: () => this.#reconcile(),
+      onError: (err) => {
+        if (isConflict(err)) return;
+        this.problem = messageOf(err);
+        log.warn({ err }, 'certificate not in order; retrying');
+      },
+    });
+    const follow = (kind: Resource, { namespace, name }: ObjectName): void => {
+      const onError = (err: unknown): void => log.warn({ err, kind: kind.kind }, 'watch failed');
+      const informer = new Informer(client, kind, { namespace, fieldSelector: `metadata.name=${name}`, onError });
+      informer.onChange(() => queue.add('certificate'));
+      void informer.start();
+    };
+    follow(SECRETS, secret);
+    for (const kind of CONFIGURATIONS) follow(kind, { name: WEBHOOK_CONFIGURATION });
+    queue.add('certificate');
+    queue.start();
+  }
+
+  async #reconcile(): Promise<number | undefined> {
+    const { client, clock, dnsName, validityMs, log } = this.#options;
+    // Read before the Secret, so that a bundle older than a configuration's is never written over it.
+    const configurations = await Promise.all(
+      CONFIGURATIONS.map((kind) => client.get(kind, { name: WEBHOOK_CONFIGURATION })),
+    );
+    const secret = await client.get(SECRETS, this.#options.secret);
+    if (!secret) throw new Error(`Secret ${this.#options.secret.name} does not exist; create it, or run helm upgrade`);
+    const material: Material = mapValues(secret.data ?? {}, (value) => Buffer.from(value, 'base64').toString());
+    if (validityMs === undefined) {
+      await this.#use(material, configurations);
+      return undefined;
+    }
+
+    const now = clock.now();
+    const publishedForMs =
+      this.#published && this.#published.bundle === material['ca.crt'] ? now.monotonicMs - this.#published.sinceMs : 0;
+    const step = planRotation({ material, dnsName, validityMs, nowMs: now.wallMs, publishedForMs });
+    if (step.action === 'wait') {
+      await this.#use(material, configurations);
+      return step.forMs;
+    }
+    const issued = step.action === 'promote' ? undefined : await issueCertificate(dnsName, now.wallMs, validityMs);
+    const next = !issued ? promoted(material) : step.action === 'stage' ? staged(material, issued) : replaced(issued);
+    await client.replace(SECRETS, {
+      ...secret,
+      data: mapValues(next, (value) => Buffer.from(value).toString('base64')),
+    });
+    log.info({ step: step.action }, 'certificate written');
+    return 0;
+  }
+
+  async #use(material: Material, configurations: (Configuration | undefined)[]): Promise<void> {
+    const { secret, dnsName, serve, clock } = this.#options;
+    const { 'ca.crt': bundle, 'tls.crt': cert = '', 'tls.key': key = '' } = material;
+    const expiresAtMs = expiryOf(cert, key, dnsName);
+    if (expiresAtMs === undefined)
+      throw new Error(`Secret ${secret.name} needs a tls.crt for ${dnsName}, and its tls.key`);
+
+    const written = await Promise.all(
+      CONFIGURATIONS.map((kind, index) => this.#publish(kind, configurations[index], bundle)),
+    );
+    if (written.includes(true) || !this.#published || this.#published.bundle !== bundle) {
+      this.#published = { bundle, sinceMs: clock.now().monotonicMs };
+    }
+    if (cert !== this.#served) serve({ cert, key });
+    this.#served = cert;
+    this.expiresAtMs = expiresAtMs;
+  }
+
+  /** Returns whether it had to write. Without a bundle in the Secret, publishing one is left to others. */
+  async #publish(
+    kind: Resource<Configuration>,
+    configuration: Configuration | undefined,
+    bundle: string | undefined,
+  ): Promise<boolean> {
+    if (!configuration) throw new Error(`${kind.kind} ${WEBHOOK_CONFIGURATION} does not exist; run helm upgrade`);
+    if (!bundle) return false;
+    const caBundle = Buffer.from(bundle).toString('base64');
+    const stale = configuration.webhooks?.filter(({ clientConfig }) => clientConfig.caBundle !== caBundle) ?? [];
+    if (stale.length === 0) return false;
+    const patch = {
+      metadata: { resourceVersion: configuration.metadata.resourceVersion },
+      webhooks: stale.map(({ name }) => ({ name, clientConfig: { caBundle } })),
+    };
+    await this.#options.client.patch(kind, configuration.metadata, patch, { type: 'strategic' });
+    return true;
+  }
+}
+
+function mapValues(record: Record<string, string | undefined>, map: (value: string) => string): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(record).flatMap(([key, value]) => (value === undefined ? [] : [[key, map(value)]])),
+  );
+}

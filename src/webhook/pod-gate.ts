@@ -1,0 +1,12 @@
+import { hasGate } from '../api/gate.ts';
+import { READINESS_GATE } from '../api/names.ts';
+import type { Draft } from '../api/object.ts';
+import type { Pod } from '../api/pod.ts';
+import type { Admission, Verdict } from './review.ts';
+
+/** Gives a new Pod the readiness gate. The webhook configuration chooses the Pods. */
+export function mutatePod({ object: pod }: Admission<Draft<Pod>>): Verdict {
+  if (hasGate(pod)) return {};
+  const readinessGates = [...(pod.spec.readinessGates ?? []), { conditionType: READINESS_GATE }];
+  return { mutated: { ...pod, spec: { ...pod.spec, readinessGates } } };
+}

@@ -1,0 +1,105 @@
+import { hasGate, HOW_TO_GET_THE_GATE } from '../../api/gate.ts';
+import { ANNOTATION, READINESS_GATE } from '../../api/names.ts';
+import { named } from '../../api/object.ts';
+import { gracePeriodOf, mayRestartAllContainers, restartableContainers, type Pod } from '../../api/pod.ts';
+import type { Policy, PolicyRules } from '../../api/policy.ts';
+import type { RequestSpec } from '../../api/request.ts';
+
+/** What a policy judges. */
+export interface Restart {
+  spec: RequestSpec;
+  pod: Pod;
+  reason: string | undefined;
+  /** The name of a PodDisruptionBudget that has no room for the Pod. */
+  spentBudget?: string;
+}
+
+export interface Violation {
+  policy: string;
+  action: 'Deny' | 'Warn';
+  rule: keyof PolicyRules;
+  /** The cause, and the way to comply. */
+  message: string;
+}
+
+type Checks = {
+  [Rule in keyof Required<PolicyRules>]: (value: Required<PolicyRules>[Rule], restart: Restart) => string | false;
+};
+
+const CHECKS: Checks = {
+  allowedContainers: (allowed, restart) =>
+    containerBreach(
+      restart,
+      (name) => !allowed.includes(name),
+      allowed.length > 0 ? `choose from: ${allowed.join(', ')}` : 'no container is allowed here',
+    ),
+  protectedContainers: (guarded, restart) => containerBreach(restart, (name) => guarded.includes(name), 'leave it out'),
+  allowForce: (isAllowed, { spec }) =>
+    !isAllowed && spec.strategy?.forceRecreate === true && 'forcing is forbidden; remove spec.strategy.forceRecreate',
+  allowSkipBackOff: (isAllowed, { spec }) =>
+    !isAllowed &&
+    spec.strategy?.skipBackOff === true &&
+    'skipping the back-off is forbidden; remove spec.strategy.skipBackOff',
+  requireOrdered: (isRequired, { spec }) =>
+    isRequired &&
+    !spec.strategy?.orderedRecreate &&
+    'restarts must be ordered; set spec.strategy.orderedRecreate to true',
+  requireReason: (isRequired, { reason }) =>
+    isRequired &&
+    !reason?.trim() &&
+    `a reason is required; give it in the annotation ${ANNOTATION.reason}, or with --reason`,
+  minUnreadyGracePeriodSeconds: (minimum, { spec, pod }) => {
+    const isShort = (spec.strategy?.unreadyGracePeriodSeconds ?? -1) < minimum;
+    const remedies = [
+      isShort && `set spec.strategy.unreadyGracePeriodSeconds to ${minimum} or more`,
+      !hasGate(pod) && `the Pod has no ${READINESS_GATE} gate: ${HOW_TO_GET_THE_GATE}`,
+    ].filter(Boolean);
+    return remedies.length > 0 && `a drain of ${minimum} s is required; ${remedies.join('; ')}`;
+  },
+  minTerminationGracePeriodSeconds: (minimum, { spec, pod }) => {
+    const seconds = gracePeriodOf(spec.strategy, pod);
+    return (
+      seconds < minimum &&
+      `the grace period is ${seconds} s; set spec.strategy.terminationGracePeriodSeconds to ${minimum} or more`
+    );
+  },
+  respectDisruptionBudgets: (isRequired, { spentBudget }) =>
+    isRequired &&
+    spentBudget !== undefined &&
+    `PodDisruptionBudget ${spentBudget} allows no disruption now; try again when more Pods are ready, or use a rollout, which waits`,
+};
+
+/** A RestartAllContainers rule makes the stop of one container a restart of them all. */
+function containerBreach(
+  { spec, pod }: Restart,
+  isForbidden: (name: string) => boolean,
+  remedy: string,
+): string | false {
+  const forbidden = spec.containers.map(({ name }) => name).filter(isForbidden);
+  if (forbidden.length > 0) return `${forbidden.join(', ')} may not be restarted; ${remedy}`;
+  const all = restartableContainers(pod);
+  const spreading = all.find(
+    (container) => named(spec.containers, container.name) && mayRestartAllContainers(container),
+  );
+  const caught = spreading ? all.map(({ name }) => name).filter(isForbidden) : [];
+  return (
+    caught.length > 0 &&
+    `the RestartAllContainers rule of ${spreading?.name} could restart ${caught.join(', ')}; recreate the Pod instead`
+  );
+}
+
+function check<Rule extends keyof PolicyRules>(rule: Rule, rules: PolicyRules, restart: Restart): string | false {
+  const value = rules[rule];
+  return value !== undefined && CHECKS[rule](value as Required<PolicyRules>[Rule], restart);
+}
+
+export function violationsOf({ metadata, spec }: Policy, restart: Restart): Violation[] {
+  return (Object.keys(CHECKS) as (keyof PolicyRules)[]).flatMap((rule) => {
+    const message = check(rule, spec.rules ?? {}, restart);
+    return message ? { policy: metadata.name, action: spec.action ?? 'Deny', rule, message } : [];
+  });
+}
+
+export function demandsBudgets({ spec }: Policy): boolean {
+  return spec.rules?.respectDisruptionBudgets === true;
+}

@@ -1,0 +1,99 @@
+import { ANNOTATION, LABEL } from '../../api/names.ts';
+import { isSameJson, named, type Draft } from '../../api/object.ts';
+import { containerStatusOf, gracePeriodOf, hookOf, restartableContainers, type Pod } from '../../api/pod.ts';
+import { nodeLabelValue, type RecreateRequest, type RequestedContainer, type Strategy } from '../../api/request.ts';
+import { stampOf, type Requester } from '../requester.ts';
+import { normaliseContainer, withoutEmptyFailurePolicy } from './normalise.ts';
+
+type RequestDraft = Draft<RecreateRequest>;
+
+export interface Stamp {
+  requester: Requester;
+  isFromRollout: boolean;
+  mustRespectBudgets: boolean;
+}
+
+const DEFAULTS = {
+  failurePolicy: 'Fail',
+  orderedRecreate: false,
+  forceRecreate: false,
+  minStartedSeconds: 0,
+  skipBackOff: false,
+} satisfies Strategy;
+
+export function statusContextOf(pod: Pod, name: string): NonNullable<RequestedContainer['statusContext']> {
+  const { containerID = '', restartCount = 0 } = containerStatusOf(pod, name) ?? {};
+  return { containerID, restartCount };
+}
+
+/** A new request with what the daemon and the controller need from its Pod. Doing it again changes nothing. */
+export function fillIn(
+  request: RequestDraft,
+  pod: Pod,
+  { requester, isFromRollout, mustRespectBudgets }: Stamp,
+): RequestDraft {
+  const { nodeName = '' } = pod.spec;
+  const labels: Record<string, string> = {
+    ...request.metadata.labels,
+    [LABEL.podUid]: pod.metadata.uid,
+    [LABEL.nodeName]: nodeLabelValue(nodeName),
+    [LABEL.active]: 'true',
+  };
+  const annotations: Record<string, string> = {
+    ...request.metadata.annotations,
+    ...stampOf(requester),
+    [ANNOTATION.nodeName]: nodeName,
+    ...(mustRespectBudgets && { [ANNOTATION.respectBudgets]: 'true' }),
+  };
+  if (!isFromRollout) {
+    delete labels[LABEL.rolloutUid];
+    delete annotations[ANNOTATION.requesterGroups];
+  }
+  const containers = request.spec.containers.map((requested) => {
+    const { name, ports: sentPorts } = normaliseContainer(requested);
+    const { preStop, ports } = hookOf(named(restartableContainers(pod), name) ?? { name });
+    return { name, preStop, ports: ports ?? sentPorts, statusContext: statusContextOf(pod, name) };
+  });
+  const { strategy } = withoutEmptyFailurePolicy(request.spec);
+  const terminationGracePeriodSeconds = gracePeriodOf(strategy, pod);
+  return {
+    ...request,
+    metadata: { ...request.metadata, labels, annotations },
+    spec: {
+      ...request.spec,
+      containers,
+      strategy: { ...DEFAULTS, ...defined(strategy), terminationGracePeriodSeconds },
+    },
+  };
+}
+
+/** An update with what `fillIn` once added put back, so that applying the same manifest again changes nothing. */
+export function putBack(request: RequestDraft, stored: RecreateRequest): RequestDraft {
+  const containers = request.spec.containers.map((requested) => {
+    const before = named(stored.spec.containers, requested.name);
+    const merged = { ...before, ...defined(normaliseContainer(requested)), name: requested.name };
+    return before && isSameJson(merged, before) ? before : requested;
+  });
+  const strategy = {
+    ...DEFAULTS,
+    terminationGracePeriodSeconds: stored.spec.strategy?.terminationGracePeriodSeconds,
+    ...defined(withoutEmptyFailurePolicy(request.spec).strategy),
+  };
+  const ours = (all: Record<string, string> = {}, keys: string[]): Record<string, string> =>
+    Object.fromEntries(Object.entries(all).filter(([key]) => keys.includes(key)));
+  const { requestedBy, requesterGroups, nodeName, respectBudgets } = ANNOTATION;
+  const labels = { ...ours(stored.metadata.labels, Object.values(LABEL)), ...request.metadata.labels };
+  const annotations = {
+    ...ours(stored.metadata.annotations, [requestedBy, requesterGroups, nodeName, respectBudgets]),
+    ...request.metadata.annotations,
+  };
+  return {
+    ...request,
+    metadata: { ...request.metadata, labels, annotations },
+    spec: { ...request.spec, containers, strategy },
+  };
+}
+
+function defined<T extends object>(object: T | undefined): Partial<T> {
+  return Object.fromEntries(Object.entries(object ?? {}).filter(([, value]) => value !== undefined)) as Partial<T>;
+}

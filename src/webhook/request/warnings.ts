@@ -1,0 +1,59 @@
+import { canSkipBackOff, expectedBackOffSeconds } from '../../api/back-off.ts';
+import { hasGate, HOW_TO_GET_THE_GATE } from '../../api/gate.ts';
+import { READINESS_GATE } from '../../api/names.ts';
+import { named } from '../../api/object.ts';
+import {
+  containerStatusOf,
+  mayRestartAllContainers,
+  restartableContainers,
+  restartPolicyOf,
+  type Container,
+  type Pod,
+} from '../../api/pod.ts';
+import type { RequestSpec } from '../../api/request.ts';
+
+/** What may not go as the user expects. The texts name no Pod, so that a rollout can merge those of its Pods. */
+export function warningsOf(spec: RequestSpec, pod: Pod, nowMs: number): string[] {
+  const { unreadyGracePeriodSeconds: drain, minStartedSeconds = 0, skipBackOff } = spec.strategy ?? {};
+  const warnings: string[] = [];
+  if (drain !== undefined && !hasGate(pod)) {
+    warnings.push(
+      `the Pod has no ${READINESS_GATE} gate, so the drain cannot take it out of service; ${HOW_TO_GET_THE_GATE}`,
+    );
+  }
+  let longestBackOff = 0;
+  for (const container of spec.containers.flatMap(({ name }) => named(restartableContainers(pod), name) ?? [])) {
+    warnings.push(...restartWarnings(container, pod));
+    const isSkippable = canSkipBackOff(pod, container);
+    if (skipBackOff && !isSkippable) {
+      warnings.push(`skipBackOff does nothing for container ${container.name}: it needs restartPolicy Always`);
+    }
+    const backOff =
+      skipBackOff && isSkippable ? 0 : expectedBackOffSeconds(containerStatusOf(pod, container.name), nowMs);
+    longestBackOff = Math.max(longestBackOff, backOff);
+    if (backOff > 0) {
+      const remedy = isSkippable ? '; spec.strategy.skipBackOff avoids that' : '';
+      warnings.push(
+        `container ${container.name} was restarted recently, so the kubelet's back-off may keep it down for about ${backOff} s${remedy}`,
+      );
+    }
+  }
+  const needed = (drain ?? 0) + longestBackOff + minStartedSeconds;
+  if (spec.activeDeadlineSeconds !== undefined && spec.activeDeadlineSeconds <= needed) {
+    warnings.push(
+      `activeDeadlineSeconds is ${spec.activeDeadlineSeconds}, but the drain, the expected back-off and minStartedSeconds take ${needed} s; raise it`,
+    );
+  }
+  return warnings;
+}
+
+function restartWarnings(container: Container, pod: Pod): string[] {
+  const policy = restartPolicyOf(pod, container);
+  const rules = container.restartPolicyRules?.length ? ' with restartPolicyRules' : '';
+  return [
+    policy !== 'Always' &&
+      `container ${container.name} has restartPolicy ${policy}${rules}, so it comes back only after some exit codes; otherwise it stays stopped`,
+    mayRestartAllContainers(container) &&
+      `container ${container.name} has a RestartAllContainers rule, so stopping it may restart every container of the Pod`,
+  ].filter((warning) => warning !== false);
+}
