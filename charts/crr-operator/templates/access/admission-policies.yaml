@@ -1,0 +1,88 @@
+{{- /* These hold inside the API server, so they need no webhook to be up. */}}
+{{- define "crr.unchanged" -}}
+- expression: "object.metadata.?{{ index . 0 }}s[?'{{ index . 1 }}'] == oldObject.metadata.?{{ index . 0 }}s[?'{{ index . 1 }}']"
+  message: {{ index . 0 }} {{ index . 1 }} is fixed at creation; leave it as it is
+{{- end }}
+{{- $isController := printf "request.userInfo.username == '%s'" (include "crr.user" (list $ "controller")) }}
+{{- $isDaemon := printf "request.userInfo.username == '%s'" (include "crr.user" (list $ "daemon")) -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: crr-operator-request-metadata
+  labels: {{- include "crr.labels" (list $ "access") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [apps.kruise.io], apiVersions: ["*"], resources: [containerrecreaterequests], operations: [UPDATE]}
+  validations:
+    {{- range list "crr.apps.kruise.io/pod-uid" "crr.apps.kruise.io/node-name" "crr-operator.dev/rollout-uid" }}
+    {{- include "crr.unchanged" (list "label" .) | nindent 4 }}
+    {{- end }}
+    {{- range list "requested-by" "requester-groups" "reason" "node-name" "respect-disruption-budgets" }}
+    {{- include "crr.unchanged" (list "annotation" (print "crr-operator.dev/" .)) | nindent 4 }}
+    {{- end }}
+    - expression: >-
+        {{ $isController }} ||
+        object.metadata.?labels[?'crr.apps.kruise.io/active'] == oldObject.metadata.?labels[?'crr.apps.kruise.io/active']
+      message: label crr.apps.kruise.io/active belongs to the controller; to withdraw a request, delete it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: crr-operator-rollout-metadata
+  labels: {{- include "crr.labels" (list $ "access") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [crr-operator.dev], apiVersions: ["*"], resources: [containerrecreaterollouts], operations: [UPDATE]}
+  validations:
+    {{- range list "requested-by" "requester-groups" }}
+    {{- include "crr.unchanged" (list "annotation" (print "crr-operator.dev/" .)) | nindent 4 }}
+    {{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: crr-operator-status
+  labels: {{- include "crr.labels" (list $ "access") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [apps.kruise.io], apiVersions: ["*"], resources: [containerrecreaterequests/status], operations: [UPDATE]}
+      - {apiGroups: [crr-operator.dev], apiVersions: ["*"], resources: [containerrecreaterollouts/status], operations: [UPDATE]}
+  matchConditions:
+    - {name: not-the-controller, expression: "!({{ $isController }})"}
+  variables:
+    - {name: isDaemon, expression: "{{ $isDaemon }}"}
+    - {name: before, expression: "has(oldObject.status) ? dyn(oldObject.status) : dyn({})"}
+    - {name: after, expression: "has(object.status) ? dyn(object.status) : dyn({})"}
+  validations:
+    - expression: variables.isDaemon
+      message: only crr-operator writes this status
+      reason: Forbidden
+    - expression: >-
+        !variables.isDaemon ||
+        request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([]) ==
+        [oldObject.metadata.?annotations[?'crr-operator.dev/node-name'].orValue('')]
+      message: a daemon may report only on the requests of the node in its token
+      reason: Forbidden
+    - expression: >-
+        !variables.isDaemon ||
+        (variables.before.all(field, field == 'stopReports' || field in variables.after) &&
+         variables.after.all(field, field == 'stopReports' || (field in variables.before && variables.after[field] == variables.before[field])))
+      message: a daemon may write only status.stopReports
+      reason: Forbidden
+{{- range list "request-metadata" "rollout-metadata" "status" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: crr-operator-{{ . }}
+  labels: {{- include "crr.labels" (list $ "access") | nindent 4 }}
+spec:
+  policyName: crr-operator-{{ . }}
+  validationActions: [Deny]
+{{- end }}

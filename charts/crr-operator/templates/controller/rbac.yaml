@@ -1,0 +1,35 @@
+{{- $self := list $ "controller" -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "crr.metadata" $self | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: crr-operator-controller
+  labels: {{- include "crr.labels" $self | nindent 4 }}
+rules:
+  - {apiGroups: [apps.kruise.io], resources: [containerrecreaterequests], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [apps.kruise.io], resources: [containerrecreaterequests/status], verbs: [patch]}
+  - {apiGroups: [crr-operator.dev], resources: [containerrecreaterollouts], verbs: [get, list, watch, delete]}
+  - {apiGroups: [crr-operator.dev], resources: [containerrecreaterollouts/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  # The gate's condition and two annotations.
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [get, list]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+---
+{{ include "crr.binding" (append $self "ClusterRole") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "crr.metadata" $self | nindent 2 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [crr-operator-controller], verbs: [get, list, watch, update]}
+  # The lists of Pods of running rollouts.
+  - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, delete]}
+---
+{{ include "crr.binding" (append $self "Role") }}

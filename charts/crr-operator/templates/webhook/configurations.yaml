@@ -1,0 +1,82 @@
+{{- /* Takes (list $ PATH TIMEOUT). The webhook adds the caBundle. */}}
+{{- define "crr.webhook" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+matchPolicy: Equivalent
+timeoutSeconds: {{ index . 2 }}
+clientConfig:
+  service: {name: crr-operator-webhook, namespace: {{ (index . 0).Release.Namespace | quote }}, path: {{ index . 1 }}}
+{{- end }}
+
+{{- /* Takes (list $ NAMESPACE_EXPRESSIONS POD_EXPRESSIONS). */}}
+{{- define "crr.podWebhook" -}}
+{{ include "crr.webhook" (list (index . 0) "/pods/mutate" 3) }}
+# Pods must be created even when the operator is down.
+failurePolicy: Ignore
+reinvocationPolicy: IfNeeded
+rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+namespaceSelector:
+  matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ (index . 0).Release.Namespace | quote }}]}
+    {{- with index . 1 }}
+    - {{ . }}
+    {{- end }}
+objectSelector:
+  matchExpressions:
+    - {{ index . 2 }}
+{{- end }}
+
+{{- $requests := "apiGroups: [apps.kruise.io], apiVersions: [v1alpha1, v1beta1], resources: [containerrecreaterequests], scope: Namespaced" }}
+{{- $rollouts := "apiGroups: [crr-operator.dev], apiVersions: [v1alpha1], resources: [containerrecreaterollouts], scope: Namespaced" }}
+{{- $changesSpec := "oldObject == null || !has(object.spec) || object.spec != oldObject.spec" }}
+{{- $optsIn := "{key: crr-operator.dev/readiness-gate, operator: In, values: [enabled]}" }}
+{{- $doesNotOptOut := "{key: crr-operator.dev/readiness-gate, operator: NotIn, values: [enabled, disabled]}" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: crr-operator
+  labels: {{- include "crr.labels" (list $ "webhook") | nindent 4 }}
+webhooks:
+  - name: requests.crr-operator.dev
+    {{- include "crr.webhook" (list $ "/requests/mutate" 10) | nindent 4 }}
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    rules:
+      - { {{- $requests }}, operations: [CREATE, UPDATE]}
+    # So that finalizers and labels can change while the webhook is down.
+    matchConditions:
+      - {name: changes-spec, expression: {{ quote $changesSpec }}}
+  - name: rollouts.crr-operator.dev
+    {{- include "crr.webhook" (list $ "/rollouts/mutate" 5) | nindent 4 }}
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    rules:
+      - { {{- $rollouts }}, operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: lacks-creator
+        expression: "oldObject == null || !object.metadata.?annotations[?'crr-operator.dev/requester-groups'].hasValue()"
+  - name: labelled-pods.crr-operator.dev
+    {{- include "crr.podWebhook" (list $ "" $optsIn) | nindent 4 }}
+  - name: labelled-namespaces.crr-operator.dev
+    {{- include "crr.podWebhook" (list $ $optsIn $doesNotOptOut) | nindent 4 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: crr-operator
+  labels: {{- include "crr.labels" (list $ "webhook") | nindent 4 }}
+webhooks:
+  - name: requests.crr-operator.dev
+    {{- include "crr.webhook" (list $ "/requests/validate" 10) | nindent 4 }}
+    failurePolicy: Fail
+    rules:
+      - { {{- $requests }}, operations: [CREATE]}
+  - name: rollouts.crr-operator.dev
+    {{- /* It lists the workload's Pods. */}}
+    {{- include "crr.webhook" (list $ "/rollouts/validate" 28) | nindent 4 }}
+    failurePolicy: Fail
+    rules:
+      - { {{- $rollouts }}, operations: [CREATE, UPDATE]}
+    matchConditions:
+      - {name: changes-spec, expression: {{ quote $changesSpec }}}

@@ -1,0 +1,36 @@
+{{- $self := list $ "webhook" -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "crr.metadata" $self | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: crr-operator-webhook
+  labels: {{- include "crr.labels" $self | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [get, list]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  - {apiGroups: [crr-operator.dev], resources: [containerrecreatepolicies], verbs: [list, watch]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  # To publish the caBundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [crr-operator]
+    verbs: [get, list, watch, patch]
+---
+{{ include "crr.binding" (append $self "ClusterRole") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "crr.metadata" $self | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ include "crr.tlsSecret" $ | quote }}]
+    verbs: [get, list, watch{{ if eq .Values.webhook.certificate.source "self" }}, update{{ end }}]
+---
+{{ include "crr.binding" (append $self "Role") }}

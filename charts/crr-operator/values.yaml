@@ -1,0 +1,75 @@
+image:
+  # The image that `make image` built, wherever your nodes can get it.
+  repository: crr-operator
+  # By default the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# debug, info, warn or error.
+logLevel: info
+
+crds:
+  # False if you apply crds/ yourself. They stay on uninstall either way.
+  install: true
+
+rbac:
+  # Lets `view` read, and `edit` and `admin` create, requests and rollouts.
+  aggregateToDefaultRoles: true
+
+webhook:
+  replicas: 2
+  certificate:
+    # self: the webhook makes and rotates it. cert-manager: cert-manager does. secret: you do.
+    source: self
+    # For self and cert-manager. It is renewed with a third of this left.
+    validitySeconds: 31536000
+    # For secret: a Secret in this namespace with tls.crt (for crr-operator-webhook.NAMESPACE.svc), tls.key and ca.crt.
+    secretName: ""
+    # For cert-manager: your issuer, as {name, kind}. By default the chart adds a CA of its own.
+    issuerRef: {}
+  # Your API servers' CIDRs. If set, a NetworkPolicy lets only them call the webhook.
+  allowFrom: []
+  resources:
+    requests: {cpu: 20m, memory: 96Mi}
+    limits: {memory: 384Mi}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+controller:
+  replicas: 2
+  # A request without activeDeadlineSeconds, and any rollout, gives up after this long without progress.
+  stallSeconds: 600
+  # It caches a little of every Pod in the cluster; docs/performance.md has sizes.
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+daemon:
+  # The full path of the runtime's socket on the nodes. By default the usual places are tried.
+  # Setting it also narrows the daemon's mount from all of /run to the socket's folder.
+  runtimeSocket: ""
+  # The daemon opens the socket through group 0. Set 0 if only root may.
+  runAsUser: 65532
+  # True refuses preStop hooks whose host is not one of the Pod's own IPs.
+  hooksDialPodIPsOnly: false
+  # Health and metrics, on the node's network.
+  port: 19790
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+    limits: {memory: 192Mi}
+  nodeSelector: {}
+  # Containers on a node without a daemon cannot be restarted.
+  tolerations: [{operator: Exists}]
+  priorityClassName: ""
+
+monitoring:
+  # Both need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  alertRules: false
+  # Labels by which your Prometheus selects them.
+  labels: {}

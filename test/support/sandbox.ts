@@ -1,0 +1,175 @@
+// A namespace for one test.
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { verdictOf } from '../../src/api/condition.ts';
+import { isReady, restartableContainers } from '../../src/api/pod.ts';
+import { isSettled } from '../../src/api/request.ts';
+import { NAMESPACES, PODS, REQUESTS, resource, ROLLOUTS } from '../../src/api/resources.ts';
+import { pathOf } from '../../src/kube/client.ts';
+import { CLUSTER_DIR, kube, kubectl, until } from './cluster.ts';
+
+/** The version that OpenKruise's clients use. */
+export const REQUESTS_V1ALPHA1 = { ...REQUESTS, apiVersion: 'apps.kruise.io/v1alpha1' };
+const EVENTS = resource('v1', 'Event', 'events');
+const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts');
+
+/** Seconds, on the clock that the containers' logs use. */
+export const uptime = () => parseFloat(readFileSync('/proc/uptime', 'utf8'));
+
+export class Sandbox {
+  namespace;
+  dir;
+
+  constructor(namespace) {
+    this.namespace = namespace;
+    this.dir = `${CLUSTER_DIR}/witness/${namespace}`;
+  }
+
+  static async create(namespace = `test-${randomBytes(5).toString('hex')}`) {
+    const box = new Sandbox(namespace);
+    mkdirSync(box.dir, { recursive: true });
+    writeFileSync(`${box.dir}/log`, '');
+    await kube.create(NAMESPACES, { metadata: { name: namespace } });
+    await until('the service account', () => box.get(SERVICE_ACCOUNTS, 'default'), { everyMs: 30 });
+    return box;
+  }
+
+  async dispose() {
+    // At once, since some containers ignore SIGTERM, and the namespace's own deletion would wait for them.
+    const path = `${pathOf(PODS, { namespace: this.namespace })}?gracePeriodSeconds=1`;
+    await kube.delete(NAMESPACES, { name: this.namespace });
+    await kube.transport.text({ method: 'DELETE', path });
+  }
+
+  get(kind, name) {
+    return kube.get(kind, { namespace: this.namespace, name });
+  }
+
+  list(kind, query) {
+    return kube.list(kind, { namespace: this.namespace, ...query });
+  }
+
+  create(kind, object, { client = kube, ...options } = {}) {
+    return client.create(kind, { ...object, metadata: { ...object.metadata, namespace: this.namespace } }, options);
+  }
+
+  patch(kind, name, patch, { client = kube, ...options } = {}) {
+    return client.patch(kind, { namespace: this.namespace, name }, patch, options);
+  }
+
+  delete(kind, name) {
+    return kube.delete(kind, { namespace: this.namespace, name });
+  }
+
+  kubectl(args, options) {
+    return kubectl(['-n', this.namespace, ...args], options);
+  }
+
+  /** Resolves to the object once it passes the check. */
+  until(kind, name, what, check, options) {
+    const probe = async () => {
+      const object = await this.get(kind, name);
+      return object && check(object) && object;
+    };
+    return until(`${kind.kind} ${name}: ${what}`, probe, options);
+  }
+
+  /** A Pod or a Pod template, with the volume that its containers write their log to. */
+  withWitness({ metadata, spec }) {
+    return {
+      metadata,
+      spec: { ...spec, volumes: [{ name: 'witness', hostPath: { path: this.dir } }, ...(spec.volumes ?? [])] },
+    };
+  }
+
+  createPod(pod) {
+    return this.create(PODS, this.withWitness(pod));
+  }
+
+  /** Creates a Pod, and resolves to it once it is Ready and its containers are listening for SIGTERM. */
+  async start(pod) {
+    const { name } = pod.metadata;
+    await this.createPod(pod);
+    for (const container of restartableContainers(pod)) await this.saw(container.name, 'start', { pod: name });
+    return this.until(PODS, name, 'ready', isReady);
+  }
+
+  /** Creates a request. Containers are names or whole entries; other options are fields of the spec. */
+  request(podName, containers, { name, metadata, client, dryRun, onWarning, kind = REQUESTS_V1ALPHA1, ...spec } = {}) {
+    const request = {
+      metadata: { ...(name ? { name } : { generateName: 'request-' }), ...metadata },
+      spec: {
+        podName,
+        containers: containers.map((entry) => (typeof entry === 'string' ? { name: entry } : entry)),
+        ...spec,
+      },
+    };
+    return this.create(kind, request, { client, dryRun, onWarning });
+  }
+
+  /** Resolves to the request, with its `verdict`, once it is completed and has let go of the Pod. */
+  async settled({ metadata }, options) {
+    const isOver = (request) => isSettled(request) && !request.metadata.labels['crr.apps.kruise.io/active'];
+    const request = await this.until(REQUESTS, metadata.name, 'settled', isOver, options);
+    return { ...request, verdict: verdictOf(request), states: request.status.containerRecreateStates };
+  }
+
+  async restart(podName, containers, options) {
+    return this.settled(await this.request(podName, containers, options));
+  }
+
+  /** What the containers have said, in order, as {at, pod, container, text}. */
+  witness({ pod, container } = {}) {
+    return readFileSync(`${this.dir}/log`, 'utf8')
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => {
+        const [at, pod, container, ...words] = line.split(' ');
+        return { at: Number(at), pod, container, text: words.join(' ') };
+      })
+      .filter((entry) => (!pod || entry.pod === pod) && (!container || entry.container === container));
+  }
+
+  /** What one container has said. */
+  story(container, pod) {
+    return this.witness({ container, pod }).map(({ text }) => text);
+  }
+
+  /** Resolves to the uptime at which a container said this for the `nth` time, waiting for it if need be. */
+  async saw(container, text, { nth = 1, pod, ...options } = {}) {
+    const find = () => this.witness({ container, pod }).filter((entry) => entry.text === text)[nth - 1];
+    return (await until(`${container} to say "${text}" ${nth} time(s)`, find, { everyMs: 25, ...options })).at;
+  }
+
+  /** Makes a file appear in /witness, for scripts that wait for the test. */
+  signal(name) {
+    writeFileSync(`${this.dir}/${name}`, '');
+  }
+
+  /** Resolves to our event with this reason on the named object. */
+  event(name, reason) {
+    const fieldSelector = `involvedObject.name=${name},reason=${reason},source=crr-operator-controller`;
+    return until(`event ${reason} on ${name}`, async () => (await this.list(EVENTS, { fieldSelector }))[0]);
+  }
+
+  async describe() {
+    const objects = (await Promise.all([PODS, REQUESTS, ROLLOUTS].map((kind) => this.list(kind)))).flat();
+    const brief = ({ hostIPs: _hostIPs, conditions, containerStatuses, ...status } = {}) => ({
+      ...status,
+      conditions: conditions?.map(({ type, status, reason, message }) => [type, status, reason, message].join(' ')),
+      containerStatuses: containerStatuses?.map(({ name, ready, restartCount, state }) => ({
+        name,
+        ready,
+        restartCount,
+        state,
+      })),
+    });
+    const lines = objects
+      .slice(0, 12)
+      .map(({ metadata, status }) => `${metadata.name}: ${JSON.stringify(brief(status))}`);
+    return [`namespace ${this.namespace}`, ...lines, readFileSync(`${this.dir}/log`, 'utf8').slice(-3000)].join('\n');
+  }
+}
+
+/** Shell: waits for `Sandbox.signal(name)`. */
+export const awaitSignal = (name) => `until [ -e /witness/${name} ]; do sleep 0.1; done`;
