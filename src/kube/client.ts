@@ -40,6 +40,16 @@ export function pathOf(
   return `${root}/${segments.flatMap((segment) => (segment ? encodeURIComponent(segment) : [])).join('/')}`;
 }
 
+/** Other names would address the whole collection, or a subresource: the API server decodes %2F before it routes. */
+function isPossibleName(name: string): boolean {
+  return Boolean(name) && !/^\.\.?$|[/%]/.test(name);
+}
+
+function objectPath(resource: Resource, name: ObjectName, subresource?: string): string {
+  if (!isPossibleName(name.name)) throw new Error(`"${name.name}" cannot be the name of a ${resource.kind}`);
+  return pathOf(resource, name, subresource);
+}
+
 export function withQuery(path: string, parameters: Record<string, string | number | boolean | undefined>): string {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== '');
   const query = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString();
@@ -56,6 +66,7 @@ export class KubeClient {
 
   /** A live read. Undefined if there is no such object. */
   get<T extends KubeObject>(resource: Resource<T>, name: ObjectName): Promise<T | undefined> {
+    if (!isPossibleName(name.name)) return Promise.resolve(undefined);
     return this.transport.json<T>({ path: pathOf(resource, name) }).catch(ignoring(404));
   }
 
@@ -91,20 +102,20 @@ export class KubeClient {
   }
 
   /** Put `metadata.resourceVersion` in the patch to make it conditional. */
-  patch<T extends KubeObject>(
+  async patch<T extends KubeObject>(
     resource: Resource<T>,
     name: ObjectName,
     patch: object,
     { type = 'merge', subresource, onWarning }: PatchOptions = {},
   ): Promise<T> {
-    const path = pathOf(resource, name, subresource);
+    const path = objectPath(resource, name, subresource);
     return this.transport.json<T>({ method: 'PATCH', path, body: patch, contentType: PATCH_TYPE[type], onWarning });
   }
 
   /** Conditional on the object's resourceVersion. */
-  replace<T extends KubeObject>(resource: Resource<T>, object: T, subresource?: string): Promise<T> {
+  async replace<T extends KubeObject>(resource: Resource<T>, object: T, subresource?: string): Promise<T> {
     const body = { ...object, apiVersion: resource.apiVersion, kind: resource.kind };
-    return this.transport.json<T>({ method: 'PUT', path: pathOf(resource, object.metadata, subresource), body });
+    return this.transport.json<T>({ method: 'PUT', path: objectPath(resource, object.metadata, subresource), body });
   }
 
   /** An object that is gone already is no error. */
@@ -113,7 +124,7 @@ export class KubeClient {
     name: ObjectName,
     preconditions?: { uid?: string; resourceVersion?: string },
   ): Promise<void> {
-    const call = { method: 'DELETE', path: pathOf(resource, name), body: { preconditions } };
+    const call = { method: 'DELETE', path: objectPath(resource, name), body: { preconditions } };
     await this.transport.text(call).catch(ignoring(404));
   }
 

@@ -31,7 +31,7 @@ export class Informer<T extends KubeObject> extends Store<T> {
   /** Keys that `observe` wrote while a list was under way, which that list may predate. */
   #observedSinceList: Set<string> | undefined;
   #resourceVersion: string | undefined;
-  #isWatching = false;
+  #watchingSinceMs: number | undefined;
 
   constructor(client: KubeClient, resource: Resource<T>, options: InformerOptions<T>) {
     super();
@@ -43,7 +43,7 @@ export class Informer<T extends KubeObject> extends Store<T> {
 
   /** False while the cache may be falling behind: before the first list, and between watches. */
   get isWatching(): boolean {
-    return this.#isWatching;
+    return this.#watchingSinceMs !== undefined && !this.#stop.signal.aborted;
   }
 
   /** Resolves once the first list is complete, however many attempts that takes. */
@@ -71,7 +71,6 @@ export class Informer<T extends KubeObject> extends Store<T> {
     const { signal } = this.#stop;
     let failures = 0;
     while (!signal.aborted) {
-      const startedMs = performance.now();
       let retryAfterMs = 0;
       try {
         this.#resourceVersion ??= await this.#list();
@@ -83,8 +82,10 @@ export class Informer<T extends KubeObject> extends Store<T> {
         else this.#options.onError(error);
         retryAfterMs = (error instanceof ApiError && error.retryAfterMs) || 0;
       }
-      failures = this.#isWatching && performance.now() - startedMs > MIN_WATCH_MS ? 0 : failures + 1;
-      this.#isWatching = false;
+      // The list's time does not count: a long list and a watch that fails at once must not repeat without a pause.
+      const watchedMs = performance.now() - (this.#watchingSinceMs ?? Infinity);
+      failures = watchedMs > MIN_WATCH_MS ? 0 : failures + 1;
+      this.#watchingSinceMs = undefined;
       const waitMs = Math.max(retryAfterMs, failures && backOffMs(failures, 100, 5000));
       await sleep(waitMs, undefined, { signal }).catch(() => {});
     }
@@ -95,6 +96,7 @@ export class Informer<T extends KubeObject> extends Store<T> {
     const observed = (this.#observedSinceList = new Set());
     let resourceVersion = '';
     for await (const page of this.#client.pages(this.#resource, this.#options)) {
+      this.#stop.signal.throwIfAborted();
       resourceVersion = page.metadata.resourceVersion;
       for (const object of page.items) {
         const key = keyOf(object.metadata);
@@ -114,7 +116,7 @@ export class Informer<T extends KubeObject> extends Store<T> {
       resourceVersion,
       silenceMs: this.#options.silenceMs ?? SILENCE_MS,
       signal: this.#stop.signal,
-      onOpen: () => (this.#isWatching = true),
+      onOpen: () => (this.#watchingSinceMs = performance.now()),
       onEvent: (event) => this.#apply(event),
     });
   }

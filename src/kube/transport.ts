@@ -29,6 +29,8 @@ export interface TransportOptions {
 const DEFAULT_TIMEOUT_MS = 15_000;
 const MAX_CONNECTIONS = 16;
 const MAX_ATTEMPTS = 5;
+/** Below the API server's 90 s, so that no write is sent on a connection that it is just closing. */
+const MAX_IDLE_MS = 80_000;
 
 /** JSON over HTTP with kept-alive connections and a deadline on every call. */
 export class Transport {
@@ -39,13 +41,14 @@ export class Transport {
   readonly #pool: http.Agent;
   /** Watches last for minutes, so they must not take the pool's places. */
   readonly #streams: http.Agent;
+  #closings = 0;
 
   constructor(connection: Connection, options: TransportOptions) {
     this.#connection = connection;
     this.#options = options;
     this.#server = new URL(connection.server);
     this.#protocol = this.#server.protocol === 'http:' ? http : https;
-    this.#pool = new this.#protocol.Agent({ keepAlive: true, maxSockets: MAX_CONNECTIONS });
+    this.#pool = new this.#protocol.Agent({ keepAlive: true, maxSockets: MAX_CONNECTIONS, timeout: MAX_IDLE_MS });
     this.#streams = new this.#protocol.Agent({ keepAlive: true, keepAliveMsecs: 5000, maxFreeSockets: 1 });
   }
 
@@ -57,6 +60,7 @@ export class Transport {
   async text(call: Call): Promise<string> {
     const timeoutMs = call.timeoutMs ?? this.#options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const endMs = performance.now() + timeoutMs;
+    const closings = this.#closings;
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), timeoutMs);
     try {
@@ -64,10 +68,12 @@ export class Transport {
         try {
           return await readBody(await this.#send(call, this.#pool, deadline.signal));
         } catch (error) {
+          if (deadline.signal.aborted || isDisconnection(error)) this.#dropIdleConnections();
           if (deadline.signal.aborted) throw timeoutError(timeoutMs);
           const waitMs = retryDelayMs(call, error, attempt);
           if (waitMs === undefined || performance.now() + waitMs >= endMs) throw error;
           await sleep(waitMs);
+          if (closings !== this.#closings) throw error;
         }
       }
     } finally {
@@ -80,14 +86,22 @@ export class Transport {
     return this.#send(call, this.#streams, signal);
   }
 
+  /** Ends every connection. Calls under way fail. */
   close(): void {
+    this.#closings++;
     this.#pool.destroy();
     this.#streams.destroy();
+  }
+
+  /** What killed one connection has likely killed the others, and each would cost a call to find out. */
+  #dropIdleConnections(): void {
+    for (const socket of Object.values(this.#pool.freeSockets).flat()) socket?.destroy();
   }
 
   async #send(call: Call, agent: http.Agent, signal: AbortSignal): Promise<IncomingMessage> {
     const { method = 'GET' } = call;
     const credentials = await this.#connection.credentials();
+    signal.throwIfAborted();
     if (method !== 'GET') this.#options.beforeWrite?.();
     const body = call.body === undefined ? undefined : Buffer.from(JSON.stringify(call.body));
     const headers = {
@@ -100,9 +114,12 @@ export class Transport {
     const options = { ...credentials, agent: credentials.agent ?? agent, method, path, headers, signal };
 
     const sentMs = performance.now();
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      this.#protocol.request(this.#server, options, resolve).on('error', reject).end(body);
-    });
+    const answer = Promise.withResolvers<IncomingMessage>();
+    // Node reports an abort only once the call has a connection, and all of them may be busy.
+    const giveUp = (): void => answer.reject(signal.reason);
+    this.#protocol.request(this.#server, options, answer.resolve).on('error', answer.reject).end(body);
+    signal.addEventListener('abort', giveUp);
+    const response = await answer.promise.finally(() => signal.removeEventListener('abort', giveUp));
     if (response.headers.date) this.#options.onServerDate?.(response.headers.date, sentMs, performance.now());
     if (call.onWarning) warningsOf(response).forEach((warning) => call.onWarning?.(warning));
     if ((response.statusCode ?? 0) < 300) return response;
@@ -116,8 +133,12 @@ function retryDelayMs({ method = 'GET' }: Call, error: unknown, attempt: number)
   if (hasStatus(error, 429)) return error.retryAfterMs ?? 1000;
   if (hasStatus(error, 401)) return attempt === 1 ? 0 : undefined;
   // A kept-alive connection may have been closed at the other end.
+  return method === 'GET' && isDisconnection(error) ? 0 : undefined;
+}
+
+function isDisconnection(error: unknown): boolean {
   const { code } = error as NodeJS.ErrnoException;
-  return method === 'GET' && (code === 'ECONNRESET' || code === 'EPIPE') ? 0 : undefined;
+  return code === 'ECONNRESET' || code === 'EPIPE';
 }
 
 function timeoutError(timeoutMs: number): Error {

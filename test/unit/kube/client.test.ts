@@ -1,0 +1,45 @@
+import { expect, test } from '@jest/globals';
+import { ClusterClock } from '../../../src/kube/clock.ts';
+import { EventRecorder } from '../../../src/kube/events.ts';
+import { mockServer, widget, WIDGETS } from './mock-server.ts';
+
+test.each(['', '.', '..', 'a/log', 'a%2Flog'])('the name "%s" reaches no other path', async (name) => {
+  const server = await mockServer((call) => call.answer());
+  const client = server.client();
+  const object = widget(name, 1);
+  expect(await client.get(WIDGETS, object.metadata)).toBeUndefined();
+  await expect(client.delete(WIDGETS, object.metadata)).rejects.toThrow('cannot be the name of a Widget');
+  await expect(client.patch(WIDGETS, object.metadata, {})).rejects.toThrow('cannot be the name');
+  await expect(client.replace(WIDGETS, object)).rejects.toThrow('cannot be the name');
+  expect(server.calls).toEqual([]);
+});
+
+async function recorderOn(onCall) {
+  const server = await mockServer(onCall);
+  const errors = [];
+  const recorder = new EventRecorder(server.client(), new ClusterClock(), 'unit', (error) => errors.push(error));
+  const record = (message) =>
+    recorder.record(WIDGETS, widget('a', 1).metadata, { type: 'Normal', reason: 'R', message });
+  return { server, errors, recorder, record };
+}
+
+test('events go in order, past failures; those of a dying namespace are no error', async () => {
+  const { server, errors, recorder, record } = await recorderOn((call) => call.answer({}, Number(call.body.message)));
+  const codes = ['500', '403', '404', '201'];
+  codes.forEach(record);
+  await recorder.flush();
+  expect(server.calls.map(({ body }) => body.message)).toEqual(codes);
+  expect(errors).toMatchObject([{ statusCode: 500 }]);
+});
+
+test('events past the backlog are dropped, until it has room again', async () => {
+  let created = 0;
+  const client = { create: () => Promise.resolve(created++) };
+  const recorder = new EventRecorder(client, new ClusterClock(), 'unit', () => {});
+  const record = () => recorder.record(WIDGETS, widget('a', 1).metadata, { type: 'Normal', reason: 'R', message: '' });
+  Array.from({ length: 2500 }, record);
+  await recorder.flush();
+  record();
+  await recorder.flush();
+  expect(created).toBe(2001);
+});
