@@ -1,5 +1,6 @@
 import { hasStatus } from '../../kube/errors.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { withFlags } from '../input/field-flags.ts';
 import { resourceOf, type Restart } from '../restart-object.ts';
 import type { NewRestart } from '../restart/manifest.ts';
 import { explain, isDenial, isForbidden } from './failure.ts';
@@ -14,7 +15,7 @@ export interface Admission {
 /** Stores nothing. It throws where there is no verdict: no access, no webhook, no connection. */
 export async function tryAdmission(client: KubeClient, manifest: NewRestart): Promise<Admission> {
   const warnings: string[] = [];
-  const onWarning = (text: string): void => void warnings.push(text);
+  const onWarning = (text: string): void => void warnings.push(withFlags(text));
   try {
     return { admitted: await client.create(resourceOf(manifest), manifest, { dryRun: true, onWarning }), warnings };
   } catch (error) {

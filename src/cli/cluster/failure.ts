@@ -1,6 +1,7 @@
 import { messageOf } from '../../api/text.ts';
 import { ApiError, hasStatus } from '../../kube/errors.ts';
 import { CliError } from '../exit.ts';
+import { withFlags } from '../input/field-flags.ts';
 
 const DENIAL = /^.*?admission webhook "([^"]*)" denied the request: /s;
 const DOCTOR = '`kubectl crr doctor`';
@@ -34,7 +35,7 @@ export function isInDoubt(error: unknown): boolean {
 export function explain(error: unknown): CliError {
   if (error instanceof CliError) return error;
   const message = messageOf(error);
-  if (isDenial(error)) return new CliError(denialText(error));
+  if (isDenial(error)) return new CliError(withFlags(denialText(error)));
   if (isWebhookDown(error)) {
     return new CliError(message.replace(/^Internal error occurred: /, ''), `${DOCTOR} checks the operator's webhook.`);
   }

@@ -86,7 +86,7 @@ export function judgeDaemons(facts: DaemonFacts, kubectl: Session['kubectl']): F
     const cause = trouble ?? complaints.get(pod.metadata.name) ?? 'it has no working runtime socket, or is starting';
     const remedy = trouble
       ? `see ${kubectl(`describe pod/${pod.metadata.name}`, namespace)}`
-      : `check the node's runtime, and that the chart names its socket; see ${kubectl(`logs ${pod.metadata.name}`, namespace)}`;
+      : `check the node's runtime, or set the chart's daemon.runtimeSocket; see ${kubectl(`logs ${pod.metadata.name}`, namespace)}`;
     findings.push(fail(`not ready on node ${name}: ${cause}`, remedy));
   }
   if (unready.length > MAX_ASKED) {

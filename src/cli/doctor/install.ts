@@ -14,8 +14,7 @@ export interface Install {
   missingConfigurations: string[];
 }
 
-export const REINSTALL =
-  'install the chart again: helm upgrade --install crr-operator charts/crr-operator -n crr-system';
+export const REINSTALL = 'install the chart: helm upgrade --install crr-operator charts/crr-operator -n crr-system';
 export const ASK_AN_ADMIN = 'have a cluster administrator run kubectl crr doctor';
 
 const USUAL_NAMESPACE = 'crr-system';

@@ -23,7 +23,8 @@ export async function checkLeader({ client, nowMs, kubectl }: Session, { namespa
       lease = await read();
       isAlive = lease?.metadata.resourceVersion !== resourceVersion;
     }
-    const holder = lease?.spec?.holderIdentity;
+    // The identity is the Pod's name, and an ID of the process.
+    const holder = lease?.spec?.holderIdentity?.split('_')[0];
     if (holder && isAlive) return [ok(`${holder} is the leader`)];
     const cause = holder ? `the leader ${holder} has stopped renewing its Lease` : 'there is no leader';
     const remedy = `see ${kubectl(`describe deploy/${COMPONENT.controller}`, namespace)}, and its logs`;

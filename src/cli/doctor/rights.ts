@@ -50,7 +50,7 @@ export async function checkRights({ client, namespace }: Session): Promise<Findi
     if (missing.length === 0) return isEssential ? ok(`you may ${purpose} in namespace ${namespace}`) : [];
     return (isEssential ? fail : warn)(
       `you may not ${purpose} in namespace ${namespace}`,
-      `ask for ${describe(missing)}`,
+      `ask for the edit role, or for ${describe(missing)}`,
     );
   });
 }

@@ -25,7 +25,8 @@ const HEADINGS = ['WHEN', 'AGE', 'NAME', 'TARGET', 'CONTAINERS', 'RESULT', 'TOOK
 export function entryOf(restart: restarts.Restart): Entry {
   const { annotations = {} } = restart.metadata;
   return {
-    timeMs: Date.parse(restarts.startOf(restart)),
+    // In whole seconds, like its requests' times, or a rollout would be listed after the first of them.
+    timeMs: Math.floor(Date.parse(restarts.startOf(restart)) / 1000) * 1000,
     reference: restarts.referenceTo(restart),
     subject: restarts.subjectOf(restart),
     containers: restarts.containersOf(restart),

@@ -35,7 +35,8 @@ function isRollout({ manifest }: Preflight): boolean {
 }
 
 function refusalOf({ admission }: CheckedStep, preflight: Preflight): string | undefined {
-  return isRollout(preflight) && admission?.refusal?.includes(BUDGET_RULE) ? undefined : admission?.refusal;
+  const rules = admission?.refusal?.match(/(?<=, rule )\w+(?=:)/g);
+  return isRollout(preflight) && rules?.every((rule) => rule === BUDGET_RULE) ? undefined : admission?.refusal;
 }
 
 function cellsOf(step: CheckedStep, preflight: Preflight): Span[] {
@@ -88,7 +89,9 @@ function noteLines(preflight: Preflight): Line[] {
   const warning: Span = { text: 'Warning: ', style: 'yellow' };
 
   add(refused, admission.refusal);
-  for (const text of admission.warnings) add(warning, text);
+  // A rollout's own warnings repeat those of its Pods, without saying which.
+  const ofPods = [...new Set(steps.flatMap((step) => step.admission?.warnings ?? []))];
+  for (const text of admission.warnings) if (!ofPods.some((other) => text.endsWith(other))) add(warning, text);
   for (const step of steps.filter(({ spec }) => spec)) {
     const { pod } = step;
     const refusal = refusalOf(step, preflight);

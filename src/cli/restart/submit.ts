@@ -3,6 +3,7 @@ import { isConflict } from '../../kube/errors.ts';
 import { explain, isInDoubt } from '../cluster/failure.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
+import { withFlags } from '../input/field-flags.ts';
 import type { Invocation } from '../invocation.ts';
 import { referenceTo, resourceOf, type Restart } from '../restart-object.ts';
 import type { NewRestart } from './manifest.ts';
@@ -18,7 +19,7 @@ export async function submit(manifest: NewRestart, { client, kubectl }: Session,
   const resource = resourceOf(manifest);
   io.setUnderWay(true);
   try {
-    return await client.create(resource, manifest, { onWarning: io.warn });
+    return await client.create(resource, manifest, { onWarning: (text) => io.warn(withFlags(text)) });
   } catch (error) {
     if (!isInDoubt(error)) {
       io.setUnderWay(false);

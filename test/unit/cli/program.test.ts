@@ -12,7 +12,7 @@ import { invocation, pod, verdict } from '../../support/cli-fixtures.ts';
 /** Runs the plugin against a stand-in on loopback, for command lines and for faults that no real server makes on demand. */
 async function crr(line, answer = () => undefined) {
   const calls = [];
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     const call = { method: request.method, url: request.url, body: request.method === 'POST' && (await json(request)) };
     calls.push(call);
     const fallback = call.url.endsWith('/pods/web-0')
@@ -21,7 +21,8 @@ async function crr(line, answer = () => undefined) {
     const reply = answer(call, calls) ?? fallback;
     if (reply === 'hang up') request.socket.destroy();
     else response.writeHead(reply[0]).end(JSON.stringify(reply[1]));
-  });
+  }
+  const server = createServer((request, response) => void serve(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const directory = mkdtempSync(join(tmpdir(), 'crr-program-'));
   const config = {

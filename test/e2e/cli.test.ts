@@ -1,0 +1,213 @@
+import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { expect } from '@jest/globals';
+import { verdictOf } from '../../src/api/condition.ts';
+import { containerStatusOf, isReady } from '../../src/api/pod.ts';
+import { BUDGETS, PODS, POLICIES, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
+import { workloadResource } from '../../src/kube/workloads.ts';
+import { crr, grant, launch, relay } from '../support/cli.ts';
+import { kube, refusalOf, until } from '../support/cluster.ts';
+import { container, execHook, pod } from '../support/pods.ts';
+import { awaitSignal } from '../support/sandbox.ts';
+import { scenario } from '../support/scenario.ts';
+
+/** Its hook lasts until the test signals `go`. */
+const held = (name) => container(name, { lifecycle: execHook(awaitSignal('go')) });
+const LONG_GRACE = { terminationGracePeriodSeconds: 200 };
+const stops = (box, name) => box.story(name).filter((text) => text === 'term').length;
+
+async function deploy(box, containers, options) {
+  const labels = { app: 'web' };
+  const template = box.withWitness(pod(undefined, containers, { labels, ...options }));
+  const spec = { replicas: 2, selector: { matchLabels: labels }, template };
+  await box.create(workloadResource('Deployment'), { metadata: { name: 'web' }, spec });
+  for (const { name } of containers) await box.saw(name, 'start', { nth: 2 });
+  await until('ready Pods', async () => (await box.list(PODS)).filter(isReady).length === 2);
+}
+
+scenario('exits 0 after a restart, which history then tells of; a copy of the one file is enough', async (box) => {
+  await box.start(pod('web', [container('app'), held('proxy')], { gated: true, ...LONG_GRACE }));
+  copyFileSync('dist/kubectl-crr', `${box.dir}/kubectl-crr`);
+  const words = [
+    'restart',
+    'web',
+    '-c',
+    'proxy',
+    '--drain=2',
+    '--min-started=0',
+    '--reason',
+    'new \x1b[2Jkeys',
+    '-ojson',
+  ];
+  const plugin = launch(box, words, { env: { PATH: `${box.dir}:${process.env.PATH}` } });
+  await plugin.says(/pod\/web +draining[^]*proxy +running preStop hook/);
+  box.signal('go');
+  const { code, stdout, stderr } = await plugin.ended;
+
+  expect(code).toBe(0);
+  expect(verdictOf(JSON.parse(stdout)).status).toBe('True');
+  expect(stderr).toMatch(/proxy +ready\n[^]*Succeeded: /);
+  expect([stops(box, 'app'), stops(box, 'proxy')]).toEqual([0, 1]);
+  expect((await crr(box, 'history web')).stdout).toMatch(
+    /crr\/web-\w+ +pod\/web +proxy +Succeeded +\w+ +\S*admin +new keys\n$/,
+  );
+});
+
+scenario("exits 1 with a crashed replacement's exit code and log, and spares the next Pod", async (box) => {
+  const onStart = String.raw`[ $n = 1 ] || { printf '\033]0;title\007no such key\n'; exit 7; }`;
+  await deploy(box, [container('app', { onStart })]);
+  const { code, stdout, stderr } = await crr(box, 'restart deployments.apps/web');
+
+  expect(code).toBe(1);
+  expect(stderr).toMatch(
+    /^Failed \(ReplacementFailed\): [^]*\(exit code 7\):\n {2}\| no such key\nNext: .*kubectl logs web-/m,
+  );
+  expect(stdout + stderr).not.toContain('\x1b');
+  expect(stops(box, 'app')).toBe(1);
+});
+
+scenario('exits 2 and starts nothing for a typo, for a user without the right, and on an old Node', async (box) => {
+  await box.start(pod('web', [container('app'), container('proxy')]));
+  await grant(box, 'viewer', [[['get'], PODS]]);
+  writeFileSync(`${box.dir}/old.cjs`, "Object.defineProperty(process.versions, 'node', { value: '24.8.0' })");
+  const refusal = (pattern) => ({ code: 2, stdout: '', stderr: expect.stringMatching(pattern) });
+
+  expect(await crr(box, 'restart wbe')).toEqual(refusal(/^error: there is no Pod "wbe" .*\nIt has: web.\n$/));
+  expect(await crr(box, 'restart web -c porxy')).toEqual(refusal(/^error: .*\nChoose from: proxy, app.\n$/));
+  expect(await crr(box, 'restart web -c app --as viewer')).toEqual(
+    refusal(/User "viewer" cannot create.*\n.*doctor.*\n$/),
+  );
+  const env = { NODE_OPTIONS: `--require ${box.dir}/old.cjs` };
+  expect(await crr(box, 'restart web -c app', { env })).toEqual(refusal(/^error: .* needs Node.js 24.9 or later.*\n$/));
+  expect(await box.list(REQUESTS)).toEqual([]);
+});
+
+scenario('exits 3 at --timeout and at Ctrl-C, and the restart goes on', async (box) => {
+  await box.start(pod('web', [held('app')], LONG_GRACE));
+  const timedOut = await crr(box, 'restart web --drain 0 --min-started 0 --timeout 1 -o name');
+  expect(timedOut.code).toBe(3);
+  expect(timedOut.stderr).toMatch(
+    /^Warning: .*no KruisePodReady gate[^]*Stopped waiting after 1s.*\n.*kubectl crr wait crr\/web-/,
+  );
+  const name = timedOut.stdout.trim();
+
+  const interrupted = launch(box, `wait ${name}`);
+  await interrupted.says(/running preStop hook/);
+  interrupted.child.kill('SIGINT');
+  expect((await interrupted.ended).code).toBe(3);
+
+  box.signal('go');
+  expect((await box.settled({ metadata: { name: name.split('/')[1] } })).verdict.status).toBe('True');
+  expect((await crr(box, `status ${name}`)).code).toBe(0);
+});
+
+scenario('names the request ahead, and exits 1 when its own is deleted', async (box) => {
+  await box.start(pod('web', [held('app')], LONG_GRACE));
+  await box.request('web', ['app'], { name: 'ahead' });
+  await box.saw('app', 'hook');
+  const plugin = launch(box, 'restart web');
+  const [, name] = await plugin.says(/crr\/(\S+) created[^]*queued: .*ahead/);
+  await box.delete(REQUESTS, name);
+  expect(await plugin.ended).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/was deleted[^]*stopped nothing/),
+  });
+  box.signal('go');
+});
+
+scenario('learns the verdict of a request that ended and expired while the connection was down', async (box) => {
+  await box.start(pod('web', [held('app')], LONG_GRACE));
+  const link = await relay(box);
+  const plugin = launch(box, `restart web --min-started 0 --ttl 0 --kubeconfig ${link.kubeconfig}`);
+  await plugin.says(/running preStop hook/);
+  link.cut();
+  await plugin.says(/Lost sight/);
+  box.signal('go');
+  await until('the request to expire', async () => (await box.list(REQUESTS)).length === 0);
+  link.mend();
+  const { code } = await plugin.ended;
+  link.close();
+  expect(code).toBe(0);
+});
+
+scenario('works for a user who may not watch, and doctor tells them what they lack', async (box) => {
+  await box.start(pod('web', [container('app')]));
+  await grant(box, 'dev', [
+    [['get'], PODS],
+    [['create', 'get'], REQUESTS],
+  ]);
+  expect((await crr(box, 'restart web --min-started 0 --as dev')).code).toBe(0);
+  const { code, stdout } = await crr(box, 'doctor web --as dev');
+  expect(stdout).toMatch(/^ok +webhook +it answers\nskip +controller/m);
+  expect(stdout).toMatch(/^warn +your rights +you may not see or save logs.*\n +→ .*get on pods\/log$/m);
+  expect(stdout).toMatch(/^warn +drain +the Pod has no gate.*\n +→ label/m);
+  expect(code).toBe(0);
+});
+
+scenario('saves the logs before --skip-back-off removes them', async (box) => {
+  await box.start(pod('web', [container('app', { onStart: 'echo instance $n' })]));
+  await box.restart('web', ['app']);
+  const { code, stdout } = await crr(box, `restart web --skip-back-off --min-started 0 --log-dir ${box.dir}/logs`);
+
+  expect(code).toBe(0);
+  const [, directory] = /^Saved 2 logs .* in (.*)$/m.exec(stdout);
+  expect(readdirSync(directory).map((file) => [file, readFileSync(`${directory}/${file}`, 'utf8')])).toEqual([
+    ['web_app.log', expect.stringContaining('instance 2')],
+    ['web_app_previous.log', expect.stringContaining('instance 1')],
+  ]);
+  expect(statSync(directory).mode & 0o077).toBe(0);
+  expect(containerStatusOf(await box.get(PODS, 'web'), 'app').restartCount).toBe(2);
+});
+
+scenario('a rollout is paused, resumed and followed to its end', async (box) => {
+  await deploy(box, [held('app')], LONG_GRACE);
+  const started = await crr(box, 'restart -l app=web --min-started 0 --no-wait -o name');
+  expect(started.code).toBe(0);
+  const reference = started.stdout.trim();
+  const plugin = launch(box, `wait ${reference}`);
+  await plugin.says(/web-\S+ +running preStop hook/);
+
+  expect((await crr(box, `pause ${reference}`)).code).toBe(0);
+  box.signal('go');
+  await plugin.says(/paused: 1 of 2 Pods restarted/);
+  expect(stops(box, 'app')).toBe(1);
+  expect((await crr(box, `resume ${reference}`)).code).toBe(0);
+  expect(await plugin.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('Succeeded: 2 of 2 Pods') });
+  expect((await crr(box, 'history deploy/web')).stdout).toMatch(
+    /^WHEN.*\n.* crro\/\S+ +-l app=web +app +Succeeded .*\n$/,
+  );
+});
+
+scenario('the preflight and doctor show the gate, the budget and the policy, and change nothing', async (box) => {
+  await deploy(box, [container('app'), container('vault')], { gated: true });
+  await box.create(BUDGETS, { metadata: { name: 'all' }, spec: { minAvailable: 2, selector: {} } });
+  const policy = await kube.create(POLICIES, {
+    metadata: { name: box.namespace },
+    spec: {
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': box.namespace } },
+      rules: { protectedContainers: ['vault'], respectDisruptionBudgets: true, allowForce: false },
+    },
+  });
+  try {
+    const [{ metadata }] = await box.list(PODS);
+    await until('the policy to hold', () => refusalOf(box.request(metadata.name, ['vault'], { dryRun: true })));
+
+    const waiting = await crr(box, 'restart deploy/web -c app --dry-run=server');
+    expect(waiting.stdout.match(/^web-\S+ +app +drains 5s +all allows 0 +none +allowed$/gm)).toHaveLength(2);
+    expect(waiting).toMatchObject({ code: 0, stdout: expect.stringContaining('the rollout would wait') });
+
+    const refused = await crr(box, 'restart deploy/web -c app --force-recreate --dry-run=server');
+    expect(refused.stdout.match(/ refused$/gm)).toHaveLength(2);
+    expect(refused).toMatchObject({
+      code: 2,
+      stdout: expect.stringMatching(/^Refused: .*allowForce.*--force-recreate/m),
+    });
+
+    const { code, stdout } = await crr(box, `doctor ${metadata.name}`);
+    expect(stdout).toMatch(/^ok +CRDs.*\nok +webhook.*\nok +controller.*\nok +daemons.*\nok +your rights/);
+    expect(stdout).toMatch(/^fail +container vault +refused: .*protectedContainers/m);
+    expect(code).toBe(1);
+    expect([...(await box.list(REQUESTS)), ...(await box.list(ROLLOUTS))]).toEqual([]);
+  } finally {
+    await kube.delete(POLICIES, policy.metadata);
+  }
+});
