@@ -114,6 +114,9 @@ spec:
 {{- define "crr.tlsSecret" -}}
 {{- with .Values.webhook.certificate -}}
 {{- if eq .source "secret" -}}
+{{- if eq .secretName "crr-operator-webhook" -}}
+{{- fail "the Secret crr-operator-webhook belongs to the chart, and Helm would delete it; give your Secret another name" -}}
+{{- end -}}
 {{ required "webhook.certificate.source is secret; set webhook.certificate.secretName too" .secretName }}
 {{- else if eq .source "cert-manager" -}}
 crr-operator-webhook-issued

@@ -7,6 +7,9 @@ kind: Secret
 metadata: {{- include "crr.metadata" $self | nindent 2 }}
 type: Opaque
 {{- else if eq $certificate.source "cert-manager" }}
+{{- if lt (int64 $certificate.validitySeconds) 3600 }}
+{{- fail "cert-manager needs a webhook.certificate.validitySeconds of at least 3600" }}
+{{- end }}
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata: {{- include "crr.metadata" $self | nindent 2 }}
