@@ -41,8 +41,7 @@ export class CertificateKeeper {
   expiresAtMs: number | undefined;
   problem = 'no certificate yet';
   readonly #options: KeeperOptions;
-  #served: string | undefined;
-  #published: { bundle: string | undefined; sinceMs: number } | undefined;
+  #inUse: { bundle: string | undefined; cert: string; sinceMs: number } | undefined;
 
   constructor(options: KeeperOptions) {
     this.#options = options;
@@ -86,9 +85,8 @@ export class CertificateKeeper {
     }
 
     const now = clock.now();
-    const publishedForMs =
-      this.#published && this.#published.bundle === material['ca.crt'] ? now.monotonicMs - this.#published.sinceMs : 0;
-    const step = planRotation({ material, dnsName, validityMs, nowMs: now.wallMs, publishedForMs });
+    const inUseForMs = now.monotonicMs - (this.#inUseSinceMs(material) ?? now.monotonicMs);
+    const step = planRotation({ material, dnsName, validityMs, nowMs: now.wallMs, inUseForMs });
     if (step.action === 'wait') {
       await this.#use(material, configurations);
       return step.forMs;
@@ -113,12 +111,16 @@ export class CertificateKeeper {
     const written = await Promise.all(
       CONFIGURATIONS.map((kind, index) => this.#publish(kind, configurations[index], bundle)),
     );
-    if (written.includes(true) || !this.#published || this.#published.bundle !== bundle) {
-      this.#published = { bundle, sinceMs: clock.now().monotonicMs };
+    if (cert !== this.#inUse?.cert) serve({ cert, key });
+    if (written.includes(true) || this.#inUseSinceMs(material) === undefined) {
+      this.#inUse = { bundle, cert, sinceMs: clock.now().monotonicMs };
     }
-    if (cert !== this.#served) serve({ cert, key });
-    this.#served = cert;
     this.expiresAtMs = expiresAtMs;
+  }
+
+  #inUseSinceMs(material: Material): number | undefined {
+    const { bundle, cert, sinceMs } = this.#inUse ?? {};
+    return bundle === material['ca.crt'] && cert === material['tls.crt'] ? sinceMs : undefined;
   }
 
   /** Returns whether it had to write. Without a bundle in the Secret, publishing one is left to others. */

@@ -9,8 +9,8 @@ export interface RotationFacts {
   dnsName: string;
   nowMs: number;
   validityMs: number;
-  /** How long the webhook configurations have been seen to carry this `ca.crt`. */
-  publishedForMs: number;
+  /** How long this replica has both served this `tls.crt` and seen this `ca.crt` in the webhook configurations. */
+  inUseForMs: number;
 }
 
 export type RotationStep = { action: 'replace' | 'stage' | 'promote' } | { action: 'wait'; forMs: number };
@@ -19,9 +19,10 @@ const MAX_SETTLE_MS = 60_000;
 
 /**
  * Rotation takes two steps, so that no admission fails: with a third of its life left, a certificate gets a successor
- * whose CA joins the bundle; once that bundle has been out for a while, the successor is served.
+ * whose CA joins the bundle; once that bundle has been out for a while, the successor is served. Each step waits for
+ * the one before to reach every replica and API server, but never until the certificate has expired.
  */
-export function planRotation({ material, dnsName, nowMs, validityMs, publishedForMs }: RotationFacts): RotationStep {
+export function planRotation({ material, dnsName, nowMs, validityMs, inUseForMs }: RotationFacts): RotationStep {
   const lifeLeftMs = (cert: string | undefined, key: string | undefined): number => {
     const expiry = expiryOf(cert, key, dnsName);
     const isTrusted =
@@ -32,13 +33,11 @@ export function planRotation({ material, dnsName, nowMs, validityMs, publishedFo
   const leftMs = lifeLeftMs(material['tls.crt'], material['tls.key']);
   const hasSuccessor = lifeLeftMs(material['next.crt'], material['next.key']) > 0;
   if (leftMs <= 0) return { action: hasSuccessor ? 'promote' : 'replace' };
-  if (hasSuccessor) {
-    const forMs = Math.min(validityMs / 10, MAX_SETTLE_MS) - publishedForMs;
-    return forMs > 0 ? { action: 'wait', forMs } : { action: 'promote' };
-  }
   // One that lives far longer than asked for was made before the setting changed.
-  const isDue = leftMs <= validityMs / 3 || leftMs > validityMs * 2;
-  return isDue ? { action: 'stage' } : { action: 'wait', forMs: leftMs - validityMs / 3 };
+  const isDue = hasSuccessor || leftMs <= validityMs / 3 || leftMs > validityMs * 2;
+  if (!isDue) return { action: 'wait', forMs: leftMs - validityMs / 3 };
+  const forMs = Math.min(validityMs / 10, MAX_SETTLE_MS, leftMs / 3) - inUseForMs;
+  return forMs > 0 ? { action: 'wait', forMs } : { action: hasSuccessor ? 'promote' : 'stage' };
 }
 
 export function replaced({ ca, cert, key }: Issued): Material {
