@@ -146,6 +146,7 @@ scenario('works for a user who may not watch, and doctor tells them what they la
 scenario('saves the logs before --skip-back-off removes them', async (box) => {
   await box.start(pod('web', [container('app', { onStart: 'echo instance $n' })]));
   await box.restart('web', ['app']);
+  await until('the second log', async () => (await box.kubectl(['logs', 'web'])).includes('instance 2'));
   const { code, stdout } = await crr(box, `restart web --skip-back-off --min-started 0 --log-dir ${box.dir}/logs`);
 
   expect(code).toBe(0);

@@ -115,6 +115,14 @@ test('off a terminal, each change is one line', () => {
   );
 });
 
+test('on a terminal, the last picture stays, and is not cut to the width', () => {
+  const terminal = sink({ isTTY: true, columns: 20 });
+  const view = openView(new Printer(terminal, { NO_COLOR: '1' }), () => NOW);
+  view.show(requestProgress(request(verdict('Unknown', 'Queued', 'waiting behind request x'))));
+  view.close();
+  expect(terminal.text).toMatch(/pod\/web-0 +queued +\d+s +waiting behind request x\n/);
+});
+
 describe('a failure', () => {
   const failed = request(verdict('False', 'ReplacementFailed', 'container app: it exited twice'));
   const state = { name: 'app', message: 'it exited twice', replacementExitCode: 7 };
