@@ -11,6 +11,8 @@ export interface Census {
   available: Set<string>;
   /** Unready, being deleted, or being restarted. */
   unavailable: Set<string>;
+  /** The unavailable ones, less those that the owner has struck off since they became so. */
+  fallen: Set<string>;
 }
 
 /**
@@ -29,7 +31,8 @@ export class Availability {
     caches.pods.onChange((current, previous) => this.#recount((current ?? previous)?.metadata));
     caches.requests.onChange((current, previous) => {
       const request = current ?? previous;
-      this.#recount(request && { namespace: request.metadata.namespace, name: request.spec.podName });
+      const hasLetGo = previous !== undefined && occupiesPod(previous) && !(current && occupiesPod(current));
+      this.#recount(request && { namespace: request.metadata.namespace, name: request.spec.podName }, hasLetGo);
     });
     caches.budgets.onChange((current, previous) => {
       const { namespace = '', uid = '' } = (current ?? previous)?.metadata ?? {};
@@ -48,7 +51,7 @@ export class Availability {
     this.#censuses.set(namespace, inNamespace);
     let census = inNamespace.get(uid);
     if (!census) {
-      census = { includes, available: new Set(), unavailable: new Set() };
+      census = { includes, available: new Set(), unavailable: new Set(), fallen: new Set() };
       inNamespace.set(uid, census);
       for (const pod of this.#caches.pods.values()) {
         if (pod.metadata.namespace === namespace) this.#place(census, pod.metadata.name, pod);
@@ -68,7 +71,7 @@ export class Availability {
     if (this.#reserved.has(key) === isReserved) return;
     if (isReserved) this.#reserved.add(key);
     else this.#reserved.delete(key);
-    this.#recount(parsePodKey(key));
+    this.#recount(parsePodKey(key), !isReserved);
   }
 
   isBeingRestarted(pod: Pod): boolean {
@@ -89,11 +92,12 @@ export class Availability {
     });
   }
 
-  #recount(name: ObjectName | undefined): void {
+  /** A Pod that a request lets go is news even if it stays unready: a rollout may be waiting to take it. */
+  #recount(name: ObjectName | undefined, isLetGo = false): void {
     const censuses = name && this.#censuses.get(name.namespace ?? '');
     if (!censuses) return;
     const pod = this.#caches.pods.get(name);
-    let hasChanged = false;
+    let hasChanged = isLetGo;
     for (const census of censuses.values()) hasChanged = this.#place(census, name.name, pod) || hasChanged;
     if (hasChanged) this.#announce(name.namespace ?? '');
   }
@@ -109,6 +113,8 @@ export class Availability {
     if (before === after) return false;
     before?.delete(name);
     after?.add(name);
+    if (after === unavailable) census.fallen.add(name);
+    else census.fallen.delete(name);
     return true;
   }
 

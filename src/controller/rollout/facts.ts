@@ -10,9 +10,12 @@ export type Attempt = { outcome: 'created' } | { outcome: 'refused' | 'unanswere
 /** What only a run that has not ended needs. */
 export interface RunFacts {
   roster: Roster;
-  placeOf: (podName: string) => number | undefined;
   /** The names of the workload's Pods, new ones included, that are unready, being deleted or being restarted. */
   unavailable: ReadonlySet<string>;
+  /** The places of those that the run has not reached. */
+  unavailablePlaces: () => Iterable<number>;
+  /** The names of the workload's Pods that other rollouts have in hand, begun or not. */
+  inOtherHands: readonly string[];
   isBeingRestarted: (pod: Pod) => boolean;
   /** The name of a budget that has no room for the Pod, once the named Pods are down too. */
   spentBudget: (pod: Pod, alsoDown: readonly string[]) => string | undefined;

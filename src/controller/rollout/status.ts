@@ -1,7 +1,6 @@
 import { withCondition } from '../../api/condition.ts';
 import { CONDITION } from '../../api/names.ts';
 import { SUCCESS_REASON, type RolloutFailureReason, type RolloutWaitReason } from '../../api/reasons.ts';
-import { isCompleted } from '../../api/request.ts';
 import type { PodFailure, Rollout, RolloutStatus } from '../../api/rollout.ts';
 import { clip, count } from '../../api/text.ts';
 import { preciseTimestamp, timestamp } from '../../api/time.ts';
@@ -90,20 +89,21 @@ export function ended(
   return withVerdict(rollout, done, verdict, nowMs);
 }
 
-/** Keeps a completed run's verdict. It does not speak for a generation that asks for another run. */
+/** Keeps a completed run's verdict. */
 export function refreshed(rollout: Rollout, status: RunStatus, nowMs: number): RunStatus {
   const verdict = status.conditions?.find(({ type }) => type === CONDITION.succeeded);
-  if (!verdict || (isCompleted(rollout) && hasNewTrigger(rollout))) return { ...status, active: status.inHand.length };
-  return withVerdict(rollout, status, verdict, nowMs);
+  return verdict ? withVerdict(rollout, status, verdict, nowMs) : status;
 }
 
 function withVerdict(
-  { metadata }: Rollout,
+  rollout: Rollout,
   status: RunStatus,
   verdict: { status: 'True' | 'False' | 'Unknown'; reason: string; message: string },
   nowMs: number,
 ): RunStatus {
-  const observedGeneration = metadata.generation;
+  // A run does not speak for a generation that asks for the next one, or `kubectl wait` would take its verdict.
+  const isOutdated = hasNewTrigger({ ...rollout, status });
+  const observedGeneration = isOutdated ? status.observedGeneration : rollout.metadata.generation;
   const conditions = withCondition(
     status.conditions,
     { ...verdict, type: CONDITION.succeeded, observedGeneration },

@@ -29,6 +29,11 @@ export function takePods(facts: RolloutFacts, run: RunFacts, start: RunStatus): 
   function take(pod: Pod | undefined): boolean {
     const requestSpec = pod && restartSpecFor(spec, pod);
     if (!pod || !requestSpec) {
+      // During a restart, a container can be without an ID as if it had never started.
+      if (pod && !pod.metadata.deletionTimestamp && run.isBeingRestarted(pod)) {
+        wait ??= busy(pod);
+        return false;
+      }
       status = { ...status, skipped: status.skipped + 1 };
       return true;
     }
@@ -60,32 +65,32 @@ export function takePods(facts: RolloutFacts, run: RunFacts, start: RunStatus): 
     status = { ...status, cursor: status.cursor + 1 };
   }
   // A Pod that has turned unready since the start would block the run, yet it costs nothing to restart.
-  for (const name of wait ? run.unavailable : []) {
+  for (const place of wait ? run.unavailablePlaces() : []) {
     if (hasFailed() || isFull() || early.size >= LIMIT.rolloutPodsAtOnce) break;
-    const place = run.placeOf(name) ?? -1;
-    const pod = place > status.cursor && !early.has(place) ? facts.pod(name, run.roster[place]?.[1] ?? '') : undefined;
-    if (pod && !isReady(pod) && !run.isBeingRestarted(pod) && take(pod)) early.add(place);
+    const entry = place > status.cursor && !early.has(place) ? run.roster[place] : undefined;
+    const pod = entry && facts.pod(...entry);
+    if (pod && !isReady(pod) && take(pod)) early.add(place);
   }
   return { status: { ...status, takenEarly: early.size > 0 ? [...early] : undefined }, toCreate, wait };
 }
 
 function obstacleTo(pod: Pod, run: RunFacts, { inHand }: RunStatus, maxUnavailable: number): RolloutWait | undefined {
   // A Pod that is down for someone else's restart is not unready in its own right: it is about to serve again.
-  if (run.isBeingRestarted(pod)) {
-    return {
-      reason: 'WaitingForAvailability',
-      message: `Pod ${pod.metadata.name} is being restarted by another request`,
-    };
-  }
+  if (run.isBeingRestarted(pod) || run.inOtherHands.includes(pod.metadata.name)) return busy(pod);
   if (!isReady(pod)) return undefined;
   const ours = inHand.map((entry) => entry.pod);
-  const down = run.unavailable.size + ours.filter((name) => !run.unavailable.has(name)).length;
+  const taken = [...new Set([...ours, ...run.inOtherHands])];
+  const down = run.unavailable.size + taken.filter((name) => !run.unavailable.has(name)).length;
   if (down >= maxUnavailable) {
-    const example = run.unavailable.values().find((name) => !ours.includes(name));
+    const example = run.unavailable.values().find((name) => !ours.includes(name)) ?? run.inOtherHands[0];
     const message = `${count(down, 'Pod')} unavailable, such as ${example}, and maxUnavailable is ${maxUnavailable}`;
     return { reason: 'WaitingForAvailability', message };
   }
-  const budget = run.spentBudget(pod, ours);
+  const budget = run.spentBudget(pod, taken);
   if (budget === undefined) return undefined;
   return { reason: 'WaitingForBudget', message: `PodDisruptionBudget ${budget} allows no disruption now` };
+}
+
+function busy({ metadata }: Pod): RolloutWait {
+  return { reason: 'WaitingForAvailability', message: `Pod ${metadata.name} is being restarted by another request` };
 }

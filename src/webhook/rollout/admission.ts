@@ -14,7 +14,7 @@ import { listProblems } from '../request/problems.ts';
 import { warningsOf } from '../request/warnings.ts';
 import { reasonProblems, requesterOf, stampedRequester, stampOf } from '../requester.ts';
 import { refuse, type Admission, type Verdict } from '../review.ts';
-import { targetProblems } from './problems.ts';
+import { podsOrTemplate, targetProblems } from './problems.ts';
 
 export type RolloutAdmission = Admission<Draft<Rollout>, Rollout>;
 
@@ -53,12 +53,12 @@ export async function validateRollout(admission: RolloutAdmission, context: Webh
   const problems = targetProblems(spec, namespace, target, pods);
   // An edit only warns: a workload that is scaled to zero must not break its chart's upgrade.
   if (problems.length > 0 && !stored) return refuse(400, problems);
-  return judge(admission, pods, problems, context);
+  return judge(admission, podsOrTemplate(target, pods), problems, context);
 }
 
 async function judge(
   admission: RolloutAdmission,
-  pods: Pod[],
+  pods: readonly Pod[],
   problems: string[],
   context: WebhookContext,
 ): Promise<Verdict> {

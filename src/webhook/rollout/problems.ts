@@ -1,4 +1,5 @@
 import { LIMIT } from '../../api/limits.ts';
+import { READINESS_GATE } from '../../api/names.ts';
 import { restartableContainers, type Pod } from '../../api/pod.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
 import { quote } from '../../api/text.ts';
@@ -17,9 +18,7 @@ export function targetProblems(
   if (pods.length > LIMIT.rolloutPods) {
     return [`${subject} has over ${LIMIT.rolloutPods} Pods; split it into several rollouts with selectors`];
   }
-  // Helm creates a workload and its rollout together, before there is any Pod.
-  const template = target.workload && wantsPods(target.workload) ? target.workload.spec?.template.spec : undefined;
-  const specs = pods.length > 0 ? pods : template ? [{ spec: template }] : [];
+  const specs = podsOrTemplate(target, pods);
   if (specs.length === 0) return [`${subject} matches no Pod in namespace ${namespace}; there is nothing to restart`];
 
   const present = new Set(specs.flatMap((pod) => restartableContainers(pod).map(({ name }) => name)));
@@ -28,6 +27,16 @@ export function targetProblems(
       ? []
       : `spec.containers[${index}].name: no Pod of ${describeTarget(spec)} has a container ${quote(name)}; choose from: ${[...present].slice(0, 50).join(', ')}`,
   );
+}
+
+/** Helm creates a workload and its rollout together, before there is any Pod. Then the template stands in for them. */
+export function podsOrTemplate(target: Target | undefined, pods: readonly Pod[]): readonly Pod[] {
+  const workload = target?.workload;
+  const { metadata, spec } = workload?.spec?.template ?? {};
+  if (pods.length > 0 || !workload || !spec || !wantsPods(workload)) return pods;
+  // The gate may be added when the Pods are made. If it is not, their requests are refused.
+  const readinessGates = [{ conditionType: READINESS_GATE }];
+  return [{ metadata: { ...workload.metadata, labels: metadata?.labels }, spec: { ...spec, readinessGates } }];
 }
 
 function wantsPods({ spec, status }: Workload): boolean {

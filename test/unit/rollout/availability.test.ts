@@ -1,0 +1,92 @@
+import { expect, test } from '@jest/globals';
+import { LABEL } from '../../../src/api/names.ts';
+import { rolloutOrder } from '../../../src/api/roster.ts';
+import { Availability } from '../../../src/controller/availability.ts';
+import { podKey, podKeyOf } from '../../../src/controller/pod-key.ts';
+import { Hands } from '../../../src/controller/rollout/hands.ts';
+import { Store } from '../../../src/kube/store.ts';
+import { podOf } from './world.ts';
+
+const CHANGED = { resourceVersion: '2' };
+
+/** Four ready Pods, and a budget that allows one of them to go. */
+function setUp({ status, spec } = {}) {
+  const [pods, requests, budgets] = [new Store(), new Store(), new Store()];
+  const requestsOfPod = requests.index(podKeyOf);
+  const budgetsIn = budgets.index(({ metadata }) => metadata.namespace);
+  const availability = new Availability({ pods, requests, budgets, requestsOfPod, budgetsIn });
+  for (const name of 'abcd') pods.put(podOf(name));
+  budgets.put({
+    metadata: { name: 'web', namespace: 'shop', uid: 'uid-budget', resourceVersion: '1', generation: 2 },
+    spec: spec ?? { selector: { matchLabels: { app: 'web' } } },
+    status: { observedGeneration: 2, desiredHealthy: 3, disruptionsAllowed: 1, ...status },
+  });
+  return { pods, requests, availability };
+}
+
+function requestFor(podName, status, metadata?) {
+  const labels = { [LABEL.podUid]: `uid-${podName}` };
+  return {
+    metadata: { name: 'request', namespace: 'shop', resourceVersion: '1', labels, ...metadata },
+    spec: { podName },
+    status,
+  };
+}
+
+test.each([
+  { name: 'nothing is down', isSpent: false },
+  { name: 'a request has not begun', event: (w) => w.requests.put(requestFor('b', {})), isSpent: false },
+  { name: 'a request has begun', event: (w) => w.requests.put(requestFor('b', { startTime: 'now' })) },
+  { name: 'a request is about to', event: (w) => w.availability.setReserved(podKey(podOf('b').metadata), true) },
+  { name: 'a Pod has just turned unready', event: (w) => w.pods.put(podOf('b', { ready: false, metadata: CHANGED })) },
+  {
+    name: 'a Pod is being deleted',
+    event: (w) => w.pods.put(podOf('b', { metadata: { ...CHANGED, deletionTimestamp: 'now' } })),
+  },
+  { name: 'a Pod is gone', event: (w) => w.pods.remove(podOf('b').metadata) },
+  { name: 'a Pod is being evicted', status: { disruptedPods: { b: 'now' } } },
+  { name: 'a rollout is taking another', alsoDown: ['b'] },
+  { name: 'its status is out of date', status: { observedGeneration: 1 } },
+  { name: 'the Pod is unready anyway', status: { disruptionsAllowed: 0 }, ready: false, isSpent: false },
+  { name: 'it has no selector', status: { disruptionsAllowed: 0 }, spec: {}, isSpent: false },
+  { name: 'its selector is empty', status: { disruptionsAllowed: 0 }, spec: { selector: {} } },
+])('a budget when $name', ({ event, alsoDown, ready, isSpent = true, ...budget }) => {
+  const world = setUp(budget);
+  // The first question takes the census, which the event must then keep current.
+  world.availability.spentBudget(podOf('a'));
+  event?.(world);
+  expect(world.availability.spentBudget(podOf('a', { ready }), alsoDown) !== undefined).toBe(isSpent);
+});
+
+test('the end of a request is announced even if its Pod stays unready', () => {
+  const { pods, requests, availability } = setUp();
+  pods.put(podOf('a', { ready: false, metadata: CHANGED }));
+  requests.put(requestFor('a', { startTime: 'now' }));
+  availability.census('shop', 'uid-roll', () => true);
+  const told = [];
+  availability.onChange((namespace) => told.push(namespace));
+  requests.put(requestFor('a', { startTime: 'now', phase: 'Completed' }, CHANGED));
+  expect(told).toEqual(['shop']);
+});
+
+test("a Pod is in a rollout's hands from the plan until the status lets it go", () => {
+  const released = [];
+  const hands = new Hands((namespace) => released.push(namespace));
+  hands.set('shop', 'one', { planned: ['a'] });
+  expect([hands.ofOthers('shop', 'two'), hands.ofOthers('shop', 'one'), hands.ofOthers('bank', 'two')]).toEqual([
+    ['a'],
+    [],
+    [],
+  ]);
+  hands.set('shop', 'one', { stored: ['a'] });
+  hands.set('shop', 'one', { planned: [] });
+  expect([hands.ofOthers('shop', 'two'), released]).toEqual([['a'], []]);
+  hands.set('shop', 'one', { stored: [] });
+  expect([hands.ofOthers('shop', 'two'), released]).toEqual([[], ['shop']]);
+});
+
+test('unready Pods go first, then a StatefulSet from its highest ordinal', () => {
+  const metadata = { ownerReferences: [{ kind: 'StatefulSet', controller: true }] };
+  const pods = [0, 1, 9, 10].map((ordinal) => podOf(`web-${ordinal}`, { metadata, ready: ordinal !== 1 }));
+  expect(rolloutOrder(pods).map((pod) => pod.metadata.name)).toEqual(['web-1', 'web-10', 'web-9', 'web-0']);
+});

@@ -1,0 +1,142 @@
+import { describe, expect, test } from '@jest/globals';
+import { World } from './world.ts';
+
+const NOT_READY = { ready: false };
+
+describe('which Pods are taken', () => {
+  test.each([
+    { name: 'one by default', held: [0] },
+    { name: 'a percentage, rounded down', spec: { maxUnavailable: '70%' }, held: [0, 1] },
+    { name: 'at least one', spec: { maxUnavailable: '1%' }, held: [0] },
+    { name: 'none while paused', spec: { paused: true }, held: [], reason: 'Paused' },
+    { name: 'as many as the budget allows', spec: { maxUnavailable: 4 }, given: (w) => (w.budget = 2), held: [0, 1] },
+    { name: 'none on a spent budget', given: (w) => (w.budget = 0), held: [], reason: 'WaitingForBudget' },
+    {
+      name: 'an unready one on a spent budget',
+      given: (w) => ((w.budget = 0), w.setPod('web-0', NOT_READY)),
+      held: [0],
+    },
+    { name: 'one that has turned unready, out of turn', given: (w) => w.setPod('web-2', NOT_READY), held: [2] },
+    {
+      name: 'none while a new Pod is unready',
+      given: (w) => w.setPod('new', NOT_READY),
+      held: [],
+      reason: 'WaitingForAvailability',
+    },
+    {
+      name: "none while another rollout's Pod has the last place",
+      given: (w) => (w.inOtherHands = ['web-3']),
+      held: [],
+      reason: 'WaitingForAvailability',
+    },
+    {
+      name: 'not one that another request has, even if its container shows no ID',
+      given: (w) => (w.restarting.add('web-0'), w.setPod('web-0', { ...NOT_READY, started: false })),
+      held: [],
+      reason: 'WaitingForAvailability',
+    },
+  ])('$name', ({ spec, given, held, reason = 'Progressing' }) => {
+    const world = new World(4, spec);
+    given?.(world);
+    world.reconcile();
+    expect(world.held).toEqual(held.map((place) => `web-${place}`));
+    expect(world.status.skipped).toBe(0);
+    expect(world.verdict).toMatchObject({ status: 'Unknown', reason });
+  });
+
+  test.each([
+    { name: 'lacks the container', pod: { container: 'other' } },
+    { name: 'has not started it', pod: { started: false } },
+    { name: 'is not scheduled', pod: { spec: { nodeName: undefined } } },
+    { name: 'is being deleted', pod: { metadata: { deletionTimestamp: 'now' } } },
+  ])('a Pod that $name is skipped', ({ pod }) => {
+    const world = new World(1);
+    world.setPod('web-0', pod);
+    world.reconcile();
+    expect(world.verdict).toMatchObject({ status: 'True', message: 'restarted 0 Pods, skipped 1' });
+  });
+
+  test('a request whose creation got no answer is not listed until it does', () => {
+    const world = new World(1);
+    world.reconcile({ isUnanswered: true });
+    expect(world.held).toEqual([]);
+    expect(world.verdict.message).toContain('cannot create the request for Pod web-0 yet');
+    world.reconcile();
+    expect([world.held, world.requests.size]).toEqual([['web-0'], 1]);
+  });
+
+  test.each([
+    { gates: undefined, strategy: {}, drain: undefined },
+    { gates: [{ conditionType: 'KruisePodReady' }], strategy: {}, drain: 5 },
+    { gates: [{ conditionType: 'KruisePodReady' }], strategy: { unreadyGracePeriodSeconds: 0 }, drain: 0 },
+  ])('with gates $gates and strategy $strategy the drain is $drain', ({ gates, strategy, drain }) => {
+    const world = new World(1, { strategy });
+    world.setPod('web-0', { spec: { readinessGates: gates } });
+    world.reconcile();
+    expect([...world.requests.values()][0].spec.strategy.unreadyGracePeriodSeconds).toBe(drain);
+  });
+});
+
+describe('how a run ends', () => {
+  test.each([
+    { reason: 'ReplacementFailed', event: (w, entry) => w.finish(entry, 'ReplacementFailed') },
+    { reason: 'RequestDeleted', event: (w, entry) => w.requests.delete(entry.request) },
+    { reason: 'Refused', event: (w, entry) => (w.finish(entry), w.refused.add('web-1')) },
+    { reason: 'DeadlineExceeded', spec: { activeDeadlineSeconds: 5 }, event: (w) => (w.nowMs += 5000) },
+    { reason: 'Uninstalled', facts: { isUninstalling: true } },
+    { reason: 'RosterLost', facts: { run: undefined } },
+  ])('$reason spares the other Pods', ({ reason, spec, event, facts }) => {
+    const world = new World(3, spec);
+    world.reconcile();
+    event?.(world, world.status.inHand[0]);
+    world.reconcile(facts);
+    expect(world.verdict).toMatchObject({ status: 'False', reason });
+    expect([world.status.phase, world.requests.size <= 1]).toEqual(['Completed', true]);
+  });
+
+  test('a failure within maxFailures lets it go on, and still makes the verdict False', () => {
+    const world = new World(2, { maxFailures: 1 });
+    for (const reason of ['StopFailed', 'Recreated']) {
+      world.reconcile();
+      world.finish(world.status.inHand[0], reason);
+    }
+    world.reconcile();
+    expect(world.status).toMatchObject({
+      succeeded: 1,
+      failed: 1,
+      message: expect.stringMatching(/^Pod web-0: cause/),
+    });
+    expect(world.verdict).toMatchObject({ status: 'False', reason: 'StopFailed' });
+  });
+
+  test('it gives up after stallSeconds, not counting a pause', () => {
+    const world = new World(1, { paused: true });
+    world.budget = 0;
+    world.nowMs += 3_600_000;
+    world.reconcile();
+    world.edit({ paused: false });
+    expect(world.reconcile().recheckInMs).toBe(600_000);
+    world.nowMs += 600_000;
+    world.reconcile();
+    expect(world.verdict).toMatchObject({ reason: 'DeadlineExceeded', message: expect.stringContaining('Budget web') });
+  });
+
+  test('its verdict does not answer a generation that asks for the next run', () => {
+    const world = new World(2, { activeDeadlineSeconds: 5 });
+    world.reconcile();
+    world.edit({ trigger: 'again' });
+    world.nowMs += 5000;
+    world.reconcile();
+    expect(world.verdict).toMatchObject({ status: 'False', observedGeneration: 1 });
+  });
+
+  test('it expires after its TTL, unless another run is due', () => {
+    const world = new World(0, { ttlSecondsAfterFinished: 60 });
+    world.reconcile();
+    expect(world.reconcile()).toMatchObject({ isExpired: false, recheckInMs: 60_000 });
+    world.nowMs += 60_000;
+    expect(world.reconcile().isExpired).toBe(true);
+    world.edit({ trigger: 'again' });
+    expect(world.reconcile().isExpired).toBe(false);
+  });
+});
