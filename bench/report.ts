@@ -1,0 +1,49 @@
+export function progress(text) {
+  console.error(`[${String(Math.round(performance.now() / 1000)).padStart(4)} s] ${text}`);
+}
+
+function table(rows) {
+  const columns = [...new Set(rows.flatMap(Object.keys))];
+  const line = (cells) => `| ${cells.map((cell) => `${cell ?? ''}`.replace(/[|\s]+/g, ' ')).join(' | ')} |`;
+  const body = rows.map((row) => columns.map((column) => row[column]));
+  return [columns, columns.map(() => '---'), ...body].map(line).join('\n');
+}
+
+function resultRow({ measure, result, floor = '', target = '', isMet = false }) {
+  const verdict = isMet ? 'met' : '**missed**';
+  return { Measure: measure, Result: result, Floor: floor, Target: target, Verdict: target ? verdict : '' };
+}
+
+/** Collects the figures, and lays them out as Markdown. */
+export class Report {
+  #real = [];
+  #simulated = [];
+  #runs = [];
+
+  /** A row without a target is there to explain the others. */
+  add(row) {
+    progress(`  ${row.measure}: ${row.result}`);
+    this.#real.push(resultRow(row));
+  }
+
+  addSimulated(row) {
+    progress(`  ${row.measure}: ${row.result}`);
+    this.#simulated.push(resultRow(row));
+  }
+
+  /** One growth run, as cells by heading. */
+  addRun(cells) {
+    progress(`  ${Object.values(cells).join(', ')}`);
+    this.#runs.push(cells);
+  }
+
+  tables() {
+    const titled = (title, rows) => (rows.length > 0 ? [`### ${title}`, table(rows)] : []);
+    const simulated = this.#simulated.map(({ Floor: _floor, ...row }) => row);
+    return [
+      ...titled('Real nodes', this.#real),
+      ...titled('Simulated nodes, real API server', simulated),
+      ...titled('Simulated nodes, real API server: each run', this.#runs),
+    ];
+  }
+}
