@@ -65,7 +65,7 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
     registers: [registry],
   });
 
-  function route<T extends { metadata: { name?: string; generateName?: string } }, Old>(
+  function route<T extends { metadata: { name?: string; generateName?: string } }, Old extends object>(
     path: string,
     admit: (admission: Admission<T, Old>, context: WebhookContext) => Promise<Verdict> | Verdict,
     onFault: (error: unknown) => Verdict = failClosed,
@@ -78,18 +78,18 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
         object: keyOf({ namespace: admission.namespace, name: name ?? generateName ?? '' }),
       };
       const stopTimer = durations.startTimer({ route: path });
-      let verdict: Verdict;
       try {
-        verdict = await admit(admission, context);
+        const verdict = await admit(admission, context);
+        const review = reviewOf(admission, verdict);
         stopTimer({ outcome: verdict.refusal ? 'refused' : 'allowed' });
         if (verdict.refusal)
           log.info({ ...fields, user: admission.userInfo.username, detail: verdict.refusal.message }, 'refused');
+        return review;
       } catch (err) {
-        verdict = onFault(err);
         stopTimer({ outcome: 'error' });
         log.error({ ...fields, err }, 'admission failed');
+        return reviewOf(admission, onFault(err));
       }
-      return reviewOf({ ...admission, oldObject: undefined }, verdict);
     });
   }
   route('/requests/mutate', mutateRequest);
