@@ -16,7 +16,10 @@ export function installChart(...args) {
   return helm(['install', ...RELEASE, 'charts/crr-operator', '--create-namespace', '--wait', ...IMAGE_VALUES, ...args]);
 }
 
-/** With no arguments, this goes back to the default values. */
-export function upgradeChart(...args) {
-  return helm(['upgrade', ...RELEASE, 'charts/crr-operator', '--wait', '--reset-values', ...IMAGE_VALUES, ...args]);
+/** Does not wait for the workloads. */
+export function startUpgrade(args, chart = 'charts/crr-operator') {
+  return helm(['upgrade', ...RELEASE, chart, '--reset-values', ...IMAGE_VALUES, ...args]);
 }
+
+/** With no arguments, this goes back to the default values. */
+export const upgradeChart = (...args) => startUpgrade(['--wait', ...args]);

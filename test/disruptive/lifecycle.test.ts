@@ -1,0 +1,184 @@
+// One install's life: upgrade, test, uninstall and reinstall. The tests run in order.
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { parse, stringify } from 'yaml';
+import { verdictOf } from '../../src/api/condition.ts';
+import { ANNOTATION, COMPONENT, DRAIN_FINALIZER, LABEL, READINESS_GATE } from '../../src/api/names.ts';
+import { isReady, podConditionOf } from '../../src/api/pod.ts';
+import { PODS, POLICIES, REQUESTS, resource, ROLLOUTS } from '../../src/api/resources.ts';
+import { helm, installChart, isInstalled, RELEASE, startUpgrade } from '../support/chart.ts';
+import { CLUSTER_DIR, kube, kubectl, OPERATOR_NAMESPACE, refusalOf, until } from '../support/cluster.ts';
+import { daemonOn, podsOf, publishedBundles, restoreDefaults, untilRolledOut } from '../support/operator.ts';
+import { container, execHook, pod, shell } from '../support/pods.ts';
+import { awaitSignal, Sandbox } from '../support/sandbox.ts';
+
+const CRDS = resource('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'customresourcedefinitions');
+const REQUEST_CRD = { name: 'containerrecreaterequests.apps.kruise.io' };
+const ONE_RESTART_WITH_HOOK = ['start', 'hook', 'hook-end', 'term', 'exit', 'start'];
+const drain = (seconds) => ({ strategy: { unreadyGracePeriodSeconds: seconds } });
+let box;
+
+beforeAll(async () => {
+  box = await Sandbox.create();
+});
+
+afterAll(async () => {
+  await restoreDefaults();
+  await box.dispose();
+});
+
+const gateOf = async (name) => podConditionOf(await box.get(PODS, name), READINESS_GATE).status;
+const allPods = async () => (await Promise.all(Object.keys(COMPONENT).map(podsOf))).flat();
+
+/** A gated Pod whose hook lasts until `box.signal(name)`. */
+function hookedPod(name) {
+  const options = { gated: true, nodeName: 'node1', terminationGracePeriodSeconds: 300 };
+  return pod(name, [container('app', { lifecycle: execHook(awaitSignal(name)) })], options);
+}
+
+/** A later version of the chart, whose requests have one more column. */
+function chartWithChangedCrd() {
+  const chart = `${CLUSTER_DIR}/next-chart`;
+  cpSync('charts/crr-operator', chart, { recursive: true });
+  const file = `${chart}/files/${REQUEST_CRD.name}.yaml`;
+  const crd = parse(readFileSync(file, 'utf8'));
+  for (const version of crd.spec.versions) {
+    const column = { name: 'Added', type: 'string', jsonPath: '.spec.podName' };
+    version.additionalPrinterColumns = [...version.additionalPrinterColumns, column];
+  }
+  writeFileSync(file, stringify(crd, { aliasDuplicateObjects: false, version: '1.1' }));
+  return chart;
+}
+
+test('an upgrade replaces every Pod and changes the CRD while requests go on', async () => {
+  const readinessProbe = { ...shell('[ $n = 1 ] || [ -e /witness/ready ]'), periodSeconds: 2, timeoutSeconds: 10 };
+  await Promise.all([
+    box.start(hookedPod('hooked')),
+    box.start(pod('slow', [container('app', { readinessProbe }), container('second')], { gated: true })),
+  ]);
+  const requests = [
+    await box.request('hooked', ['app'], drain(1)),
+    await box.request('slow', ['app'], { name: 'ahead', ...drain(1) }),
+    await box.request('slow', ['second'], { name: 'behind' }),
+  ];
+  await box.saw('app', 'hook', { pod: 'hooked' });
+  await box.saw('app', 'start', { pod: 'slow', nth: 2 });
+  const oldPods = (await allPods()).map(({ metadata }) => metadata.uid);
+  const bundles = await publishedBundles();
+
+  await Promise.all([
+    startUpgrade(['--wait', '--set', 'logLevel=debug'], chartWithChangedCrd()),
+    until("the hook's daemon to shut down", async () => {
+      const { metadata } = await daemonOn('node1');
+      return (await kubectl(['logs', '-n', metadata.namespace, metadata.name])).includes('shutting down');
+    }).then(() => box.signal('hooked')),
+  ]);
+  await untilRolledOut();
+  expect((await allPods()).filter(({ metadata }) => oldPods.includes(metadata.uid))).toEqual([]);
+  expect(await box.kubectl(['get', 'crr'])).toContain('ADDED');
+  expect(await publishedBundles()).toEqual(bundles);
+  expect(await gateOf('slow')).toBe('False');
+  expect(box.story('second')).toEqual(['start']);
+
+  box.signal('ready');
+  for (const request of requests) expect((await box.settled(request)).verdict.reason).toBe('Recreated');
+  await box.saw('second', 'start', { nth: 2 });
+  expect(box.story('app', 'hooked')).toEqual(ONE_RESTART_WITH_HOOK);
+  expect(box.story('app', 'slow')).toEqual(['start', 'term', 'exit', 'start']);
+  expect([await gateOf('hooked'), await gateOf('slow')]).toEqual(['True', 'True']);
+});
+
+test('helm test restarts a container', async () => {
+  const list = () => kube.list(REQUESTS, { namespace: OPERATOR_NAMESPACE });
+  const earlier = (await list()).map(({ metadata }) => metadata.uid);
+  await helm(['test', ...RELEASE]);
+  const made = (await list()).filter(({ metadata }) => !earlier.includes(metadata.uid));
+  expect(made).toMatchObject([{ status: { containerRecreateStates: [{ isKilled: true, phase: 'Succeeded' }] } }]);
+});
+
+test('an uninstall ends what is active, opens every gate, and keeps the CRDs and finished requests', async () => {
+  const labels = { app: 'rolled' };
+  await Promise.all([
+    box.start(hookedPod('leaving')),
+    box.start(pod('drained', [container('app')], { gated: true })),
+    box.start(pod('rolled', [container('app')], { gated: true, labels })),
+  ]);
+  await box.request('leaving', ['app'], { name: 'in-hook', ...drain(1) });
+  await box.request('drained', ['app'], { name: 'in-drain', ...drain(600) });
+  await box.request('drained', ['app'], { name: 'in-queue' });
+  const spec = { selector: { matchLabels: labels }, containers: [{ name: 'app' }], ...drain(600) };
+  await box.create(ROLLOUTS, { metadata: { name: 'rollout' }, spec });
+  await box.saw('app', 'hook', { pod: 'leaving' });
+  for (const name of ['drained', 'rolled']) await box.until(PODS, name, 'drained', (now) => !isReady(now));
+  expect((await box.get(REQUESTS, 'in-drain')).metadata.finalizers).toEqual([DRAIN_FINALIZER]);
+
+  const isEnded = (object) => verdictOf(object)?.reason === 'Uninstalled';
+  await Promise.all([
+    helm(['uninstall', ...RELEASE, '--wait']),
+    box.until(REQUESTS, 'in-hook', 'ended', isEnded).then(async () => {
+      const gate = await gateOf('leaving');
+      box.signal('leaving');
+      expect(gate).toBe('False');
+    }),
+  ]);
+  await until("the operator's Pods to go", async () => (await allPods()).length === 0);
+
+  for (const name of ['in-hook', 'in-drain', 'in-queue']) {
+    expect(verdictOf(await box.get(REQUESTS, name))).toMatchObject({ status: 'False', reason: 'Uninstalled' });
+  }
+  expect(verdictOf(await box.get(ROLLOUTS, 'rollout')).reason).toBe('Uninstalled');
+  expect(verdictOf(await box.get(REQUESTS, 'ahead')).reason).toBe('Recreated');
+  for (const { metadata } of await kube.list(REQUESTS)) {
+    expect([metadata.finalizers, metadata.labels?.[LABEL.active]]).toEqual([undefined, undefined]);
+  }
+  for (const name of ['leaving', 'drained', 'rolled']) await box.until(PODS, name, 'ready', isReady);
+  await box.saw('app', 'start', { pod: 'leaving', nth: 2 });
+  expect(box.story('app', 'leaving')).toEqual(ONE_RESTART_WITH_HOOK);
+  expect([box.story('app', 'drained'), box.story('app', 'rolled')]).toEqual([['start'], ['start']]);
+
+  await kube.list(POLICIES);
+  const kinds = [
+    'clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,secrets,services,jobs,poddisruptionbudgets',
+    'mutatingwebhookconfigurations,validatingwebhookconfigurations',
+    'validatingadmissionpolicies,validatingadmissionpolicybindings',
+  ];
+  expect(await kubectl(['get', kinds.join(), '-A', '-l', 'app.kubernetes.io/name=crr-operator', '-o', 'name'])).toBe(
+    '',
+  );
+});
+
+test("the install refuses a CRD that is OpenKruise's", async () => {
+  const { labels, annotations } = (await kube.get(CRDS, REQUEST_CRD)).metadata;
+  await kube.patch(CRDS, REQUEST_CRD, {
+    metadata: { labels: { 'app.kubernetes.io/name': null }, annotations: { 'meta.helm.sh/release-name': 'kruise' } },
+  });
+  try {
+    for (const values of ['crds.install=true', 'crds.install=false']) {
+      const { message } = await refusalOf(installChart('--set', values));
+      expect(message).toMatch(/OpenKruise already serves .* `kubectl delete crd containerrecreaterequests/);
+    }
+    expect(await isInstalled()).toBe(false);
+  } finally {
+    await kube.patch(CRDS, REQUEST_CRD, { metadata: { labels, annotations } });
+  }
+});
+
+test('a hook that was forged while nothing checked requests is not run after a reinstall', async () => {
+  const { metadata, spec, status } = await box.start(pod('target', [container('app')]));
+  const [{ containerID, restartCount }] = status.containerStatuses;
+  const entry = { name: 'app', preStop: shell('say forged'), statusContext: { containerID, restartCount } };
+  const forged = await box.request('target', [entry], {
+    metadata: {
+      labels: { [LABEL.podUid]: metadata.uid, [LABEL.nodeName]: spec.nodeName, [LABEL.active]: 'true' },
+      annotations: { [ANNOTATION.nodeName]: spec.nodeName },
+    },
+  });
+
+  await installChart();
+  const { verdict } = await box.settled(forged);
+  expect(verdict).toMatchObject({ status: 'False', message: expect.stringContaining('has not passed admission') });
+  expect((await box.restart('target', ['app'])).verdict.reason).toBe('Recreated');
+  await box.saw('app', 'start', { pod: 'target', nth: 2 });
+  expect(box.story('app', 'target')).toEqual(['start', 'term', 'exit', 'start']);
+  expect(box.story('app', 'drained')).toEqual(['start']);
+});
