@@ -31,7 +31,8 @@ export class Election {
   readonly #stop = new AbortController();
   #held: Lease | undefined;
   #validUntilMs = 0;
-  #renewing: Promise<void> | undefined;
+  /** The attempt to take the Lease, and then its renewal. */
+  #writing: Promise<void> | undefined;
 
   constructor(client: KubeClient, options: ElectionOptions) {
     this.#client = client;
@@ -43,33 +44,38 @@ export class Election {
     return performance.now() < this.#validUntilMs;
   }
 
-  /** Resolves when this process leads. `onLost` is called if it ever stops leading. */
+  /** Resolves when this process leads, and never after `release`. `onLost` is called if it ever stops leading. */
   async acquire(): Promise<void> {
     const { lease, onError } = this.#options;
+    const { signal } = this.#stop;
     const query = { namespace: lease.namespace, fieldSelector: `metadata.name=${lease.name}` };
     const leases = new Informer(this.#client, LEASES, { ...query, onError });
     let changedMs = performance.now();
     leases.onChange(() => (changedMs = performance.now()));
     await leases.start();
-    while (!this.#held) {
+    while (!this.#held && !signal.aborted) {
       const current = leases.get(lease);
       const holder = current?.spec?.holderIdentity;
       // It may be ours already, if the answer to our last attempt was lost.
       const isFree = !holder || holder === this.#options.identity || performance.now() - changedMs > LEASE_MS;
-      if (this.#stop.signal.aborted || !isFree) await sleep(100);
-      else await this.#write(current).catch((error: unknown) => this.#pauseAfter(error));
+      if (isFree) await (this.#writing = this.#write(current).catch((error: unknown) => this.#pauseAfter(error)));
+      else await sleep(100);
     }
     leases.stop();
-    this.#renewing = this.#renew();
+    if (signal.aborted) return new Promise(() => {});
+    this.#writing = this.#renew();
   }
 
   /** Frees the Lease, so that another replica takes over at once. */
   async release(): Promise<void> {
     this.#stop.abort();
-    await this.#renewing;
-    if (!this.#held || !this.isLeader) return;
+    if (!this.#writing) return;
+    await this.#writing;
     this.#validUntilMs = 0;
-    const freed = { ...this.#held, spec: { ...this.#held.spec, holderIdentity: '' } };
+    // Read live: a write whose answer was lost may have been stored.
+    const current = await this.#client.get(LEASES, this.#options.lease);
+    if (current?.spec?.holderIdentity !== this.#options.identity) return;
+    const freed = { ...current, spec: { ...current.spec, holderIdentity: '' } };
     await this.#client.replace(LEASES, freed).catch(ignoring(404, 409));
   }
 
