@@ -75,8 +75,11 @@ export class Dispatcher {
   #jobFor(request: RecreateRequest, order: StopOrder, own: Running): Job {
     const { namespace } = request.metadata;
     const holdsBack = (name: string): boolean => {
-      const phase = named(this.#workshop.reporter.current(request)?.status?.stopReports, name)?.phase;
-      return phase !== 'Stopped' && (this.#jobs.get(jobKey(request, name))?.holdsBackSidecars ?? phase === 'Failed');
+      const latest = this.#workshop.reporter.current(request);
+      const phase = named(latest?.status?.stopReports, name)?.phase;
+      // An order that a closing daemon leaves to the next one has no job, but its container still runs.
+      const runsOn = phase === 'Failed' || taskOf(latest, name) === 'stop';
+      return phase !== 'Stopped' && (this.#jobs.get(jobKey(request, name))?.holdsBackSidecars ?? runsOn);
     };
     return {
       ...this.#workshop,
