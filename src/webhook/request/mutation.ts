@@ -87,11 +87,22 @@ export function putBack(request: RequestDraft, stored: RecreateRequest): Request
     ...ours(stored.metadata.annotations, [requestedBy, requesterGroups, nodeName, respectBudgets]),
     ...request.metadata.annotations,
   };
+  const managedFields = hasSameManagers(request, stored)
+    ? stored.metadata.managedFields
+    : request.metadata.managedFields;
   return {
     ...request,
-    metadata: { ...request.metadata, labels, annotations },
+    metadata: { ...request.metadata, labels, annotations, managedFields },
     spec: { ...request.spec, containers, strategy },
   };
+}
+
+/** The API server has already given the client's entry a new time, which alone would make this a write. */
+function hasSameManagers(a: RequestDraft, b: RequestDraft): boolean {
+  const [ofA = [], ofB = []] = [a, b].map(({ metadata }) =>
+    metadata.managedFields?.map((entry) => ({ ...entry, time: undefined })),
+  );
+  return ofA.length === ofB.length && ofA.every((entry) => ofB.some((other) => isSameJson(entry, other)));
 }
 
 function defined<T extends object>(object: T | undefined): Partial<T> {
