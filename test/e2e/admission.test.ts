@@ -1,0 +1,204 @@
+import { expect } from '@jest/globals';
+import { containerStatusOf, isFinished } from '../../src/api/pod.ts';
+import { PODS, REQUESTS } from '../../src/api/resources.ts';
+import { BUSYBOX, KUBERNETES_MINOR, refusalOf } from '../support/cluster.ts';
+import { container, execHook, pod, sidecar } from '../support/pods.ts';
+import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
+import { scenario, scenarioIf } from '../support/scenario.ts';
+
+async function expectRefusals(box, cases) {
+  for (const [podName, containers, options, cause] of cases) {
+    expect((await refusalOf(box.request(podName, containers, options))).message).toMatch(cause);
+  }
+  expect(await box.list(REQUESTS)).toEqual([]);
+}
+
+async function warningsOf(box, podName, containers, options) {
+  const warnings = [];
+  await box.request(podName, containers, { ...options, dryRun: true, onWarning: (text) => warnings.push(text) });
+  return warnings;
+}
+
+scenario('bad requests are refused by cause, and nothing is stopped', async (box) => {
+  const initContainers = [{ name: 'setup', image: BUSYBOX, command: ['true'] }, sidecar('mesh')];
+  await box.start(
+    pod('web', [container('app', { lifecycle: execHook(), ports: [{ containerPort: 80 }] })], { initContainers }),
+  );
+  const ephemeralContainers = [{ name: 'debug', image: BUSYBOX, command: ['true'] }];
+  await box.patch(
+    PODS,
+    'web',
+    { spec: { ephemeralContainers } },
+    { type: 'strategic', subresource: 'ephemeralcontainers' },
+  );
+  const many = Array.from({ length: 65 }, (_, index) => `c${index}`);
+  const reason = (text) => ({ metadata: { annotations: { 'crr-operator.dev/reason': text } } });
+
+  await expectRefusals(box, [
+    ['nope', ['app'], {}, /spec\.podName: Pod "nope" was not found in namespace test-/],
+    ['../web', ['app'], {}, /spec\.podName: Pod "\.\.\/web" was not found/],
+    ['', ['app'], {}, /spec\.podName.*at least 1/],
+    ['web', [], {}, /spec\.containers: no container is named/],
+    ['web', ['ap'], {}, /containers\[0\]\.name: Pod web has no container "ap"; choose from: app, mesh/],
+    ['web', ['app', 'app'], {}, /containers\[1\]\.name: "app" is repeated/],
+    ['web', ['setup'], {}, /setup is a plain init container/],
+    ['web', ['debug'], {}, /debug is an ephemeral container/],
+    ['web', many, {}, /65 containers are named; name at most 64/],
+    ['web', [{ name: 7 }], {}, /spec\.containers\[0\]\.name.*must be of type string/],
+    ['web', ['app'], { strategy: { failurePolicy: 'Retry' } }, /failurePolicy.*"Retry".*"Fail", "Ignore"/],
+    [
+      'web',
+      ['app'],
+      { strategy: { terminationGracePeriodSeconds: -1 } },
+      /terminationGracePeriodSeconds.*greater than or equal to 0/,
+    ],
+    [
+      'web',
+      ['app'],
+      { strategy: { unreadyGracePeriodSeconds: 2 ** 40 } },
+      /unreadyGracePeriodSeconds.*less than or equal to 604800/,
+    ],
+    ['web', ['app'], { activeDeadlineSeconds: 2 }, /activeDeadlineSeconds.*greater than or equal to 3/],
+    ['web', ['app'], { ttlSecondsAfterFinished: -1 }, /ttlSecondsAfterFinished.*greater than or equal to 0/],
+    ['web', ['app'], reason('x'.repeat(1025)), /1025 characters; shorten it to 1024/],
+    [
+      'web',
+      [{ name: 'app', preStop: { exec: { command: ['id'] } } }],
+      {},
+      /containers\[0\]\.preStop: it differs from the Pod's/,
+    ],
+    ['web', [{ name: 'mesh', preStop: { exec: { command: ['id'] } } }], { kind: REQUESTS }, /preStop: it differs/],
+    ['web', [{ name: 'app', ports: [{ containerPort: 22 }] }], {}, /containers\[0\]\.ports: it differs/],
+    [
+      'web',
+      [{ name: 'app', statusContext: { containerID: 'containerd://0', restartCount: 0 } }],
+      {},
+      /statusContext: it differs/,
+    ],
+    [
+      'web',
+      ['app'],
+      { metadata: { labels: { 'crr.apps.kruise.io/pod-uid': 'old' } } },
+      /made for an earlier Pod of this name/,
+    ],
+  ]);
+  await box.request('web', ['app'], { dryRun: true });
+
+  expect(await box.list(REQUESTS)).toEqual([]);
+  expect([box.story('app'), box.story('mesh')]).toEqual([['start'], ['start']]);
+});
+
+scenario('Pods that cannot have a container restarted are refused', async (box) => {
+  const waitsForEver = [{ name: 'setup', image: BUSYBOX, command: ['sleep', '3600'] }];
+  await Promise.all([
+    box.start(pod('never', [container('app')], { restartPolicy: 'Never' })),
+    box.start(pod('leaving', [container('app', { ignoresTerm: true })], { terminationGracePeriodSeconds: 300 })),
+    box.createPod(pod('unscheduled', [container('app')], { nodeSelector: { no: 'such-node' } })),
+    box.createPod(pod('initialising', [container('app')], { nodeName: 'node1', initContainers: waitsForEver })),
+    box.createPod(pod('finished', [container('app', { onStart: 'exit 0' })], { restartPolicy: 'OnFailure' })),
+  ]);
+  await box.delete(PODS, 'leaving');
+  await box.until(PODS, 'finished', 'finished', isFinished);
+
+  await expectRefusals(box, [
+    ['never', ['app'], {}, /app has restartPolicy Never, so the kubelet would not start it again/],
+    ['never', ['app'], { strategy: { forceRecreate: true } }, /restartPolicy Never/],
+    ['leaving', ['app'], {}, /Pod leaving is being deleted/],
+    ['unscheduled', ['app'], {}, /Pod unscheduled is not scheduled/],
+    ['initialising', ['app'], {}, /app has no container ID.*forceRecreate/],
+    ['finished', ['app'], {}, /Pod finished has finished \(Succeeded\)/],
+  ]);
+  expect(box.story('app', 'never')).toEqual(['start']);
+  expect(containerStatusOf(await box.get(PODS, 'never'), 'app').state.running).toBeDefined();
+});
+
+scenario('the spec cannot be edited, in either version', async (box) => {
+  await box.start(pod('web', [container('app'), container('other'), container('spared')]));
+  const done = await box.restart('web', ['app', 'other'], { name: 'first' });
+  const [first, second] = done.spec.containers;
+  const edits = [
+    { podName: 'other' },
+    { containers: [{ name: 'spared' }] },
+    { containers: [second, first] },
+    { containers: [{ ...first, preStop: { exec: { command: ['id'] } } }, second] },
+    { strategy: { forceRecreate: true } },
+    { ttlSecondsAfterFinished: 5 },
+  ];
+  for (const kind of [REQUESTS, REQUESTS_V1ALPHA1]) {
+    for (const spec of edits)
+      expect((await refusalOf(box.patch(kind, 'first', { spec }))).message).toMatch(/spec is immutable/);
+  }
+  expect((await box.patch(REQUESTS, 'first', { metadata: { labels: { team: 'a' } } })).spec).toEqual(done.spec);
+  expect(box.story('spared')).toEqual(['start']);
+});
+
+scenario('what kubectl-kruise sends is accepted, and a forged requester is not believed', async (box) => {
+  const { spec } = await box.start(
+    pod('web', [
+      container('app', { lifecycle: execHook(), ports: [{ name: 'http', containerPort: 80 }] }),
+      container('sleeper', { lifecycle: { preStop: { sleep: { seconds: 1 } } } }),
+    ]),
+  );
+  const containers = [
+    { name: 'app', ports: spec.containers[0].ports, preStop: spec.containers[0].lifecycle.preStop },
+    // Its types have no sleep hook.
+    { name: 'sleeper', preStop: {} },
+  ];
+  const metadata = { creationTimestamp: null, annotations: { 'crr-operator.dev/requested-by': 'someone-else' } };
+  const done = await box.restart('web', containers, { metadata, strategy: { failurePolicy: '' } });
+
+  expect(done.metadata.annotations['crr-operator.dev/requested-by']).toBe('admin');
+  expect(done.spec.strategy).toMatchObject({ failurePolicy: 'Fail', terminationGracePeriodSeconds: 30 });
+  expect(done.states.map(({ phase, hook }) => [phase, hook.outcome])).toEqual([
+    ['Succeeded', 'Succeeded'],
+    ['Succeeded', 'Succeeded'],
+  ]);
+  expect(box.story('app').slice(0, 4)).toEqual(['start', 'hook', 'hook-end', 'term']);
+});
+
+scenario('doubtful requests are admitted with a warning', async (box) => {
+  await Promise.all([
+    box.start(pod('web', [container('app')])),
+    box.start(pod('job', [container('app')], { restartPolicy: 'OnFailure' })),
+  ]);
+  expect(await warningsOf(box, 'web', ['app'])).toEqual([]);
+  expect(await warningsOf(box, 'job', ['app'], { strategy: { skipBackOff: true } })).toEqual([
+    expect.stringMatching(/restartPolicy OnFailure, so it comes back only after some exit codes/),
+    expect.stringMatching(/skipBackOff does nothing/),
+  ]);
+
+  await box.restart('web', ['app']);
+  expect(
+    await warningsOf(box, 'web', ['app'], { activeDeadlineSeconds: 12, strategy: { minStartedSeconds: 5 } }),
+  ).toEqual([
+    expect.stringMatching(/back-off may keep it down for about 10 s; spec\.strategy\.skipBackOff/),
+    expect.stringMatching(/activeDeadlineSeconds is 12, but .* take 15 s/),
+  ]);
+  expect(await warningsOf(box, 'web', ['app'], { strategy: { skipBackOff: true } })).toEqual([]);
+});
+
+scenarioIf(KUBERNETES_MINOR >= 34, "a container's own restart policy and rules decide", async (box) => {
+  const on42 = {
+    restartPolicy: 'Never',
+    restartPolicyRules: [{ action: 'Restart', exitCodes: { operator: 'In', values: [42] } }],
+  };
+  await box.start(
+    pod('web', [
+      container('never', { restartPolicy: 'Never' }),
+      container('returns', { ...on42, onTerm: 'exit 42' }),
+      container('stays', on42),
+    ]),
+  );
+  await expectRefusals(box, [['web', ['never'], {}, /never has restartPolicy Never/]]);
+  expect(await warningsOf(box, 'web', ['stays'])).toEqual([
+    expect.stringMatching(/restartPolicy Never with restartPolicyRules/),
+  ]);
+
+  const { states } = await box.restart('web', ['returns', 'stays'], { strategy: { failurePolicy: 'Ignore' } });
+  await box.saw('returns', 'start', { nth: 2 });
+  expect(states).toMatchObject([
+    { phase: 'Succeeded', exitCode: 42 },
+    { phase: 'Failed', reason: 'NotRestarted' },
+  ]);
+  expect(box.story('stays')).toEqual(['start', 'term', 'exit']);
+});
