@@ -1,0 +1,64 @@
+import { REQUESTS } from '../../../src/api/resources.ts';
+import { ApiError } from '../../../src/kube/errors.ts';
+
+const copy = (object) => object && JSON.parse(JSON.stringify(object));
+
+function merged(target, patch) {
+  if (typeof patch !== 'object' || Array.isArray(patch)) return patch;
+  const result = { ...target };
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) delete result[key];
+    else result[key] = merged(result[key], value);
+  }
+  return result;
+}
+
+/** Versions, preconditions, finalizers and watches, for one Pod and its requests. */
+export class ApiServer {
+  objects = new Map();
+  /** Every change, as {kind, name, object}. The object is undefined for a deletion. */
+  history = [];
+  watchers = new Set();
+  #version = 0;
+
+  get(kind, name) {
+    return copy(this.objects.get(`${kind}/${name}`));
+  }
+
+  requests() {
+    return [...this.objects.values()].filter(({ kind }) => kind === REQUESTS.kind);
+  }
+
+  store(kind, name, next) {
+    const isGone = !next || (next.metadata.deletionTimestamp && !next.metadata.finalizers?.length);
+    const object = isGone
+      ? undefined
+      : copy(merged(next, { kind, metadata: { resourceVersion: String(++this.#version) } }));
+    if (object) this.objects.set(`${kind}/${name}`, object);
+    else this.objects.delete(`${kind}/${name}`);
+    const change = { kind, name, object };
+    this.history.push(change);
+    for (const watcher of this.watchers) watcher(change);
+    return copy(object ?? next);
+  }
+
+  patch(kind, name, body, { type } = {}) {
+    const current = this.get(kind, name);
+    const patch = copy(body);
+    if (!current) throw new ApiError(404, {});
+    if ((patch.metadata?.resourceVersion ?? current.metadata.resourceVersion) !== current.metadata.resourceVersion)
+      throw new ApiError(409, {});
+    if (type === 'strategic' && patch.status) {
+      const [condition] = patch.status.conditions;
+      patch.status.conditions = [
+        ...current.status.conditions.filter((other) => other.type !== condition.type),
+        condition,
+      ];
+    }
+    return this.store(kind, name, merged(current, patch));
+  }
+
+  delete(kind, name) {
+    if (this.get(kind, name)) this.patch(kind, name, { metadata: { deletionTimestamp: '2030-01-01T00:00:00Z' } });
+  }
+}

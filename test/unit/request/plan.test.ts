@@ -1,0 +1,222 @@
+import { describe, expect, test } from '@jest/globals';
+import { needsLivePod } from '../../../src/controller/request/plan.ts';
+import { admitted, Course, exited, instance, podWith, waiting } from './builders.ts';
+
+describe('judging a replacement of instance 3', () => {
+  const unknown = instance(4, {
+    containerID: undefined,
+    ready: false,
+    state: { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' } },
+  });
+  test.each([
+    ['the stopped instance, still shown ready', instance(3), 'WaitingForReplacement'],
+    ['an earlier instance from a lagging status', instance(2), 'WaitingForReplacement'],
+    ['a passing ContainerStatusUnknown', unknown, 'WaitingForReplacement'],
+    [
+      'back-off after our own stop',
+      waiting(3, 'CrashLoopBackOff', 'back-off 1m20s restarting failed container'),
+      'BackOff',
+    ],
+    ['a replacement that is not ready', instance(4, { ready: false }), 'WaitingForReplacement'],
+    ['one exit', exited(4, 7), 'WaitingForReplacement'],
+    ['a ready replacement', instance(4), 'Recreated'],
+    ['a ready replacement after one exit', instance(5), 'Recreated'],
+    ['two exits', exited(5, 7), 'ReplacementFailed'],
+    ['two exits, seen during back-off', waiting(5, 'CrashLoopBackOff'), 'ReplacementFailed'],
+    ['two exits that no snapshot showed', instance(6), 'ReplacementFailed'],
+  ])('%s', (_, status, reason) => {
+    expect(Course.stopped(3).plan(5, podWith(status)).reason).toBe(reason);
+  });
+
+  test('a node that lost its restart count needs a live read, and then succeeds', () => {
+    const course = Course.stopped(3);
+    const pod = podWith(instance(0, { containerID: 'containerd://after-reboot' }));
+    expect(needsLivePod({ request: course.request, pod })).toBe(true);
+    expect(course.plan(5, pod).reason).toBe('WaitingForReplacement');
+    expect(course.plan(5, pod, { isPodLive: true }).reason).toBe('Recreated');
+  });
+
+  test('a forced stop of an instance that the status does not show yet is not satisfied by the one before it', () => {
+    const course = new Course(podWith(instance(3)), { strategy: { forceRecreate: true } });
+    course.plan(0);
+    expect(course.report('Stopped', 5).plan(1, podWith(instance(4)), { isPodLive: true }).reason).toBe(
+      'WaitingForReplacement',
+    );
+  });
+
+  test('minStartedSeconds starts afresh when readiness drops', () => {
+    const course = Course.stopped(3, { strategy: { minStartedSeconds: 10 } });
+    course.plan(1, podWith(instance(4)));
+    course.plan(8, podWith(instance(4, { ready: false })));
+    expect(course.plan(9, podWith(instance(4))).recheckInMs).toBe(10_000);
+    expect([course.plan(18.999).reason, course.plan(19).reason]).toEqual(['WaitingForReplacement', 'Recreated']);
+  });
+
+  test('a pull that fails for a minute ends it, although the kubelet alternates its reason', () => {
+    const course = Course.stopped(3);
+    course.plan(1, podWith(waiting(3, 'ErrImagePull', 'not found')));
+    expect(course.plan(60, podWith(waiting(3, 'CrashLoopBackOff'))).reason).toBe('WaitingForReplacement');
+    expect(course.plan(61)).toMatchObject({
+      reason: 'ReplacementFailed',
+      message: expect.stringContaining('ErrImagePull: not found'),
+    });
+  });
+
+  test('restarts by the requests ahead do not count as exits', () => {
+    const course = new Course(podWith(instance(0)));
+    expect(course.plan(0, podWith(instance(5))).state).toMatchObject({ phase: 'Succeeded', isKilled: false });
+  });
+});
+
+describe('bounds', () => {
+  test('an unclaimed order is withdrawn after 60 s', () => {
+    const course = new Course(podWith(instance(0)));
+    course.plan(0);
+    expect(course.plan(59.999).status.stopOrders).toHaveLength(1);
+    expect(course.plan(60)).toMatchObject({ reason: 'DaemonUnavailable', status: { stopOrders: undefined } });
+  });
+
+  test('a claim is given up 60 s past its grace period, and a late report is still recorded', () => {
+    const course = new Course(podWith(instance(0)));
+    course.plan(0);
+    course.report('Stopping', 0, { deadline: '1999-01-01T00:00:00Z' }).plan(1);
+    expect(course.plan(90).reason).toBe('Stopping');
+    expect(course.plan(91)).toMatchObject({
+      reason: 'DaemonUnavailable',
+      status: { stopOrders: [{ abandoned: true }] },
+    });
+    expect(course.report('Stopped').plan(500)).toMatchObject({
+      reason: 'DaemonUnavailable',
+      state: { phase: 'Failed', isKilled: true },
+    });
+  });
+
+  test("the runtime's refusal is StopFailed", () => {
+    const course = new Course(podWith(instance(0)));
+    course.plan(0);
+    expect(course.report('Failed', 0, { message: 'no' }).plan(1)).toMatchObject({
+      reason: 'StopFailed',
+      message: 'container app: no',
+    });
+  });
+
+  test('without a deadline, a stall ends it on top of the grace period and minStartedSeconds', () => {
+    const course = Course.stopped(0, { strategy: { minStartedSeconds: 20 } });
+    expect(course.plan(649, podWith(instance(1, { ready: false }))).reason).toBe('WaitingForReplacement');
+    expect(course.plan(650)).toMatchObject({ reason: 'DeadlineExceeded', state: { phase: 'Failed' } });
+  });
+
+  test('time in the queue is no stall, but counts towards the deadline', () => {
+    const queued = (spec) => {
+      const course = new Course(podWith(instance(0)), spec);
+      const facts = {
+        queue: [{ metadata: { name: 'ahead', uid: 'other' }, spec: { containers: [] } }, course.request],
+      };
+      course.plan(0, course.pod, facts);
+      return course.plan(3000, course.pod, facts).reason;
+    };
+    expect([queued({}), queued({ activeDeadlineSeconds: 3000 })]).toEqual(['Queued', 'DeadlineExceeded']);
+  });
+
+  test('a request first seen past its deadline orders no stop', () => {
+    const { reason, status } = new Course(podWith(instance(0)), { activeDeadlineSeconds: 5 }).plan(6);
+    expect([reason, status.stopOrders]).toEqual(['DeadlineExceeded', []]);
+  });
+
+  test('a request that did not pass admission orders no stop', () => {
+    const course = new Course(podWith(instance(0)));
+    course.request.spec.containers[0].preStop = { exec: { command: ['id'] } };
+    expect(course.plan(0)).toMatchObject({ reason: 'StopFailed', status: { stopOrders: undefined } });
+  });
+});
+
+describe('the drain', () => {
+  const spec = { readinessGates: [{ conditionType: 'KruisePodReady' }] };
+  const held = {
+    type: 'KruisePodReady',
+    status: 'False',
+    message: '[{"userAgent":"ContainerRecreateRequest","key":"default/first"}]',
+  };
+  const gated = (ready, ...more) =>
+    podWith(instance(0), { spec, conditions: [{ type: 'Ready', status: ready }, ...more] });
+  const draining = () => new Course(gated('True'), { strategy: { unreadyGracePeriodSeconds: 4 } });
+
+  test('counts, to the millisecond, from when our hold and Ready: False are seen together', () => {
+    const course = draining();
+    course.plan(0, gated('False'));
+    course.plan(5, gated('True', held));
+    expect(course.plan(7, gated('False', held)).recheckInMs).toBe(4000);
+    expect([course.plan(10.999).reason, course.plan(11).reason]).toEqual(['Draining', 'Stopping']);
+  });
+
+  test('does not begin on a node without a daemon', () => {
+    const course = draining();
+    expect(course.plan(0, course.pod, { hasDaemon: false })).toMatchObject({
+      reason: 'WaitingForDaemon',
+      status: { phase: 'Pending' },
+    });
+    expect(course.plan(60, course.pod, { hasDaemon: false }).reason).toBe('DaemonUnavailable');
+  });
+});
+
+describe('back-off', () => {
+  test('the nudge comes when the announced wait is over, counted from the stop', () => {
+    const course = Course.stopped(3);
+    course.plan(3, podWith(waiting(3, 'CrashLoopBackOff', 'back-off 40s restarting failed container')));
+    expect([10, 39.999, 40, 40.5, 41, 61].map((second) => course.plan(second).nudge)).toEqual([
+      false,
+      false,
+      true,
+      false,
+      true,
+      false,
+    ]);
+  });
+
+  const skip = { strategy: { skipBackOff: true } };
+  test.each([
+    ['a restart that ran briefly', 3, {}, 599, exited(3, 0), true],
+    ['an exit that the Pod does not show yet', 3, {}, 5, instance(3), undefined],
+    ['a first instance', 0, {}, 5, exited(0, 0), undefined],
+    ['an instance that ran ten minutes', 3, {}, 600, exited(3, 0), undefined],
+    ['restartPolicy OnFailure', 3, { restartPolicy: 'OnFailure' }, 5, exited(3, 1), undefined],
+    ['a replacement that has crashed', 3, {}, 5, exited(4, 1), undefined],
+  ])('removal of records for %s', (_, n, spec, ranSeconds, status, isAsked) => {
+    const course = Course.stopped(n, skip, { spec }, { ranSeconds });
+    expect(course.plan(1, podWith(status, { spec })).status.stopOrders[0].removeRecords).toBe(isAsked);
+  });
+
+  test('nudges every second once the records are gone, through a passing Pending', () => {
+    const course = Course.stopped(3, skip);
+    expect(course.plan(1, podWith(exited(3, 0))).nudge).toBe(false);
+    course.report('Stopped', 3, { recordsRemoved: true });
+    const pending = podWith(instance(4, { containerID: undefined, ready: false, state: { waiting: {} } }), {
+      phase: 'Pending',
+    });
+    expect([1.1, 1.6, 2.1].map((second) => course.plan(second, pending).nudge)).toEqual([true, false, true]);
+    expect(course.plan(3, podWith(instance(4))).reason).toBe('Recreated');
+  });
+});
+
+test.each([
+  ['is missing', undefined, true],
+  ['is behind admission', podWith(instance(2)), true],
+  ['shows the admitted instance', podWith(instance(3)), false],
+  ['is ahead', podWith(instance(4)), false],
+])('a cached Pod that %s', (_, pod, isNeeded) => {
+  expect(needsLivePod({ request: admitted(podWith(instance(3))), pod })).toBe(isNeeded);
+});
+
+test('a quick restart takes three status writes, even with a readiness probe', () => {
+  const course = new Course(podWith(instance(0)));
+  const steps = [
+    () => course.plan(0),
+    () => course.report('Stopping').plan(0.01),
+    () => course.report('Stopped').plan(0.1),
+    () => course.plan(0.8, podWith(exited(0, 0))),
+    () => course.plan(1.8, podWith(instance(1, { ready: false }))),
+    () => course.plan(2, podWith(instance(1))),
+  ];
+  const written = steps.map((step) => JSON.stringify({ ...step().status, stopReports: undefined }));
+  expect(new Set(written).size).toBe(3);
+});

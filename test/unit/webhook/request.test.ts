@@ -1,0 +1,77 @@
+import { expect, test } from '@jest/globals';
+import { expectedBackOffSeconds } from '../../../src/api/back-off.ts';
+import { fillIn, putBack } from '../../../src/webhook/request/mutation.ts';
+import { forgeries, isFilledInFrom } from '../../../src/webhook/request/problems.ts';
+import { warningsOf } from '../../../src/webhook/request/warnings.ts';
+import { reviewOf } from '../../../src/webhook/review.ts';
+import { admitted, instance, podWith, START_MS } from '../request/builders.ts';
+
+const httpGet = { port: 'admin', path: '/', scheme: 'HTTP' };
+const app = {
+  name: 'app',
+  ports: [{ name: 'admin', containerPort: 9000, protocol: 'TCP' }],
+  lifecycle: { preStop: { httpGet } },
+};
+const pod = podWith(instance(0), { spec: { containers: [app] } });
+const wire = (object) => JSON.parse(JSON.stringify(object));
+const stored = wire(admitted(pod));
+
+test('reinvocation finds no forgery, and patches nothing', () => {
+  const mutated = fillIn(stored, pod, { requester: { username: 'user', groups: [] } });
+  expect(forgeries(stored, pod)).toEqual([]);
+  expect(reviewOf({ uid: '1', object: stored }, { mutated }).response.patch).toBeUndefined();
+});
+
+test("a manifest may leave out the Pod's defaults, at creation and when it is applied again", () => {
+  const containers = [
+    { name: 'app', preStop: { httpGet: { port: 'admin' } }, ports: [{ name: 'admin', containerPort: 9000 }] },
+  ];
+  const manifest = { metadata: {}, spec: { podName: 'web', containers } };
+  expect(forgeries(manifest, pod)).toEqual([]);
+  expect(wire(putBack(manifest, stored)).spec).toEqual(stored.spec);
+});
+
+test('a hook field of a later Kubernetes, which the API server would prune, does not break the check', () => {
+  const later = podWith(instance(0), {
+    spec: { containers: [{ ...app, lifecycle: { preStop: { httpGet: { ...httpGet, protocol: 'HTTP2' } } } }] },
+  });
+  expect(isFilledInFrom(stored, later, 'user')).toBe(true);
+});
+
+test.each([
+  ['the hook', ({ spec }) => (spec.containers[0].preStop.httpGet.host = 'elsewhere.test')],
+  ['the ports', ({ spec }) => (spec.containers[0].ports[0].containerPort = 22)],
+  ['the node', ({ metadata }) => (metadata.annotations['crr-operator.dev/node-name'] = 'other')],
+  ['the requester', ({ metadata }) => (metadata.annotations['crr-operator.dev/requested-by'] = 'other')],
+])("the validating pass notices another webhook's change to %s", (_, change) => {
+  const changed = wire(stored);
+  change(changed);
+  expect(isFilledInFrom(changed, pod, 'user')).toBe(false);
+});
+
+test('a rule that may restart all containers is warned of', () => {
+  const container = { name: 'app', restartPolicy: 'Always', restartPolicyRules: [{ action: 'RestartAllContainers' }] };
+  expect(warningsOf(stored.spec, podWith(instance(0), { spec: { containers: [container] } }), START_MS)).toEqual([
+    expect.stringContaining('may restart every container'),
+  ]);
+});
+
+const ago = (seconds) => new Date(START_MS - seconds * 1000).toISOString();
+
+test.each([
+  { restarts: 0, ran: 5, waited: undefined, expected: 0 },
+  { restarts: 1, ran: 5, waited: 1, expected: 10 },
+  { restarts: 3, ran: 5, waited: 28, expected: 40 },
+  { restarts: 50, ran: 5, waited: 1, expected: 10 },
+  { restarts: 50, ran: 5, waited: 310, expected: 300 },
+  { restarts: 50, ran: 601, waited: 310, expected: 0 },
+  { restarts: 4, ran: 5, waited: undefined, expected: 80 },
+])(
+  'after $restarts restarts and a wait of $waited s, a run of $ran s meets $expected s of back-off',
+  ({ restarts, ran, waited, expected }) => {
+    const lastState = waited && { terminated: { finishedAt: ago(ran + waited) } };
+    expect(
+      expectedBackOffSeconds(instance(restarts, { state: { running: { startedAt: ago(ran) } }, lastState }), START_MS),
+    ).toBe(expected);
+  },
+);
