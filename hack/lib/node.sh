@@ -15,7 +15,10 @@ mount_node_files() { # mount_node_files N
   mount -t proc proc /proc
   mount -t tmpfs tmpfs /run
   # In memory: containerd syncs often, and overlayfs cannot sit on every file system.
-  mount -t tmpfs -o mode=755 tmpfs /var/lib
+  # All of /var, so that the folders which host paths create there do not land on the machine.
+  mount -t tmpfs -o mode=755 tmpfs /var
+  mkdir /var/lib /var/log
+  ln -s /run /var/run
   mkdir "$CLUSTER_DIR/log/node$1"
   mount --bind "$CLUSTER_DIR/log/node$1" /var/log
   mount_node_cgroups
