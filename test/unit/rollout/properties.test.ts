@@ -96,6 +96,8 @@ test('the status stays small for 5,000 Pods, even if all may go at once and all 
   const world = new Simulation(5000, { maxUnavailable: '100%', maxFailures: 5000 });
   let largest = 0;
   world.runToEnd(() => {
+    // One plan looks only so far ahead, so give it more in which no Pod finishes.
+    for (let plans = 0; plans < 3; plans++) world.reconcile();
     largest = Math.max(largest, JSON.stringify(world.status).length);
     for (const entry of world.status.inHand) world.finish(entry, 'StopFailed');
   });

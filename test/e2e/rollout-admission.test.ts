@@ -1,0 +1,89 @@
+import { expect } from '@jest/globals';
+import { ANNOTATION } from '../../src/api/names.ts';
+import { ROLLOUTS } from '../../src/api/resources.ts';
+import { workloadResource } from '../../src/kube/workloads.ts';
+import { refusalOf } from '../support/cluster.ts';
+import { container, pod } from '../support/pods.ts';
+import { scenario } from '../support/scenario.ts';
+import { user } from '../support/users.ts';
+import { createRollout, createWorkload, finished, waitingFor } from '../support/workloads.ts';
+
+/** Admission needs no running Pod. */
+const unscheduled = pod('web', [container('app'), container('proxy')], { nodeSelector: { no: 'node' } });
+
+scenario('someone who may create rollouts but not requests can neither create nor edit one', async (box) => {
+  await createWorkload(box, 'Deployment', unscheduled, 1);
+  const client = await user(box, 'half', { only: ROLLOUTS });
+  const text = '"half" may not create containerrecreaterequests';
+  expect((await refusalOf(createRollout(box, { client }))).message).toContain(text);
+
+  await createRollout(box, { client: await user(box, 'whole') });
+  for (const spec of [{ trigger: 'again' }, { paused: true }]) {
+    expect((await refusalOf(box.patch(ROLLOUTS, 'roll', { spec }, { client }))).message).toContain(text);
+  }
+});
+
+scenario('what could restart nothing is refused by name', async (box) => {
+  await createWorkload(box, 'Deployment', unscheduled, 1);
+  await createWorkload(box, 'StatefulSet', unscheduled, 0);
+  const cases = [
+    [{ kind: 'DaemonSet' }, 'spec.targetRef: DaemonSet web was not found'],
+    [{ kind: 'StatefulSet' }, 'spec.targetRef: StatefulSet web matches no Pod'],
+    [{ kind: 'Job' }, 'spec.targetRef.kind: Unsupported value'],
+    [{ selector: { matchLabels: { app: 'wbe' } } }, 'spec.selector: selector app=wbe matches no Pod'],
+    [{ selector: {} }, /spec.selector: .*an empty selector would match every Pod/],
+    [{ selector: { matchLabels: {}, matchExpressions: [] } }, 'an empty selector'],
+    [{ selector: { matchLabels: { app: 'web' } }, targetRef: { kind: 'Deployment', name: 'web' } }, 'set either'],
+    [{ targetRef: undefined }, 'set either targetRef or selector'],
+    [{ containers: ['app', 'prxy'] }, /containers\[1\].name: no Pod .* "prxy"; choose from: app, proxy/],
+    [{ containers: ['app', 'app'] }, '"app" is repeated'],
+    [{ containers: [] }, 'spec.containers'],
+    ...[0, '0%', '101%', '2'].map((maxUnavailable) => [{ maxUnavailable }, 'spec.maxUnavailable']),
+    [{ maxFailures: -1 }, 'spec.maxFailures'],
+  ];
+  for (const [options, text] of cases) {
+    expect((await refusalOf(createRollout(box, Object.assign({ dryRun: true }, options)))).message).toMatch(text);
+  }
+});
+
+scenario('defaults are filled in, the creator is recorded, and only four fields can be edited', async (box) => {
+  await createWorkload(box, 'Deployment', unscheduled, 1);
+  const client = await user(box, 'developer', { groups: ['team'] });
+  const forged = { annotations: { [ANNOTATION.requestedBy]: 'admin', [ANNOTATION.requesterGroups]: '["on-call"]' } };
+  const spec = { targetRef: { kind: 'Deployment', name: 'web' }, containers: [{ name: 'app' }] };
+  const created = await box.create(ROLLOUTS, { metadata: { name: 'roll', ...forged }, spec }, { client });
+  expect(created.spec).toMatchObject({ maxUnavailable: 1, maxFailures: 0, strategy: { minStartedSeconds: 10 } });
+  const stamp = {
+    [ANNOTATION.requestedBy]: 'developer',
+    [ANNOTATION.requesterGroups]: '["team","system:authenticated"]',
+  };
+  expect(created.metadata.annotations).toEqual(stamp);
+
+  const edit = (patch) => box.patch(ROLLOUTS, 'roll', patch, { client });
+  await edit({ spec: { paused: true, maxUnavailable: '50%', maxFailures: 2, trigger: 'x' } });
+  expect((await edit({ metadata: { annotations: null } })).metadata.annotations).toEqual(stamp);
+  expect((await refusalOf(edit({ metadata: forged }))).message).toContain('is fixed at creation');
+  const fixed = {
+    targetRef: { name: 'other' },
+    containers: [{ name: 'proxy' }],
+    strategy: { forceRecreate: true },
+    activeDeadlineSeconds: 60,
+    ttlSecondsAfterFinished: 60,
+  };
+  for (const [field, value] of Object.entries(fixed)) {
+    expect((await refusalOf(edit({ spec: { [field]: value } }))).message).toContain(`${field} is immutable`);
+  }
+});
+
+scenario('a workload with no Pod yet is admitted, and an edit only warns once it is gone', async (box) => {
+  // Its Pods cannot be created.
+  await createWorkload(box, 'Deployment', pod('web', [container('app')], { serviceAccountName: 'missing' }), 1);
+  await createRollout(box);
+  expect(await finished(box)).toMatchObject({ total: 0, verdict: { status: 'True' } });
+
+  await box.delete(workloadResource('Deployment'), 'web');
+  const warnings = [];
+  await box.patch(ROLLOUTS, 'roll', { spec: { trigger: 'x' } }, { onWarning: (text) => warnings.push(text) });
+  expect(warnings).toEqual([expect.stringContaining('Deployment web was not found')]);
+  expect(await waitingFor(box, 'InvalidTarget')).toMatchObject({ status: 'False' });
+});
