@@ -17,7 +17,7 @@ export interface InformerOptions<T> extends Query {
   silenceMs?: number;
 }
 
-/** The API server sends a bookmark about once a minute. */
+/** Most API servers send a bookmark about once a minute. */
 const SILENCE_MS = 90_000;
 const MIN_WATCH_MS = 1000;
 

@@ -10,14 +10,14 @@ export interface WatchEvent<T> {
 
 export interface WatchOptions<T> extends Query {
   resourceVersion: string;
-  /** A connection that carries nothing for this long is taken for dead. */
+  /** A connection that carries nothing for this long may be dead, and is given up. */
   silenceMs: number;
   signal: AbortSignal;
   onOpen(): void;
   onEvent(event: WatchEvent<T>): void;
 }
 
-/** Follows one watch until the server ends it. Throws if it fails or falls silent. */
+/** Follows one watch until the server ends it or it falls silent. Throws if it fails or never opens. */
 export async function watch<T extends KubeObject>(
   client: KubeClient,
   resource: Resource<T>,
@@ -35,8 +35,10 @@ export async function watch<T extends KubeObject>(
   });
   const silence = new AbortController();
   const timer = setTimeout(() => silence.abort(), silenceMs);
+  let isOpen = false;
   try {
     const response = await client.transport.stream({ path }, AbortSignal.any([options.signal, silence.signal]));
+    isOpen = true;
     options.onOpen();
     let unfinished = '';
     for await (const chunk of response.setEncoding('utf8')) {
@@ -46,7 +48,9 @@ export async function watch<T extends KubeObject>(
       for (const line of lines) if (line) options.onEvent(parseEvent(line));
     }
   } catch (error) {
-    throw silence.signal.aborted ? new Error(`the watch was silent for ${silenceMs / 1000} s`) : error;
+    if (!silence.signal.aborted) throw error;
+    // Silence on an open watch is no fault: where etcd reports no progress, a quiet kind gets no bookmarks.
+    if (!isOpen) throw new Error(`the API server did not open the watch within ${silenceMs / 1000} s`);
   } finally {
     clearTimeout(timer);
   }

@@ -159,16 +159,17 @@ describe('watching', () => {
     expect((await server.next()).atMs - watch.atMs).toBeGreaterThan(390);
   });
 
-  test.each([
-    { name: 'before', onCall: () => {} },
-    { name: 'after', onCall: (call) => call.response.flushHeaders() },
-  ])('replaces a connection that falls silent $name the headers', async ({ onCall }) => {
-    const { server, errors } = await started({ resourceVersion: '7', silenceMs: 200 });
-    const silent = await server.next();
-    onCall(silent);
-    expect((await server.next()).query.resourceVersion).toBe('7');
-    expect(errors[0].message).toBe('the watch was silent for 0.2 s');
-    await until(() => silent.socket.destroyed);
+  test('gives up on a watch that does not open', async () => {
+    const { errors } = await started({ resourceVersion: '7', silenceMs: 200 });
+    await until(() => errors.length > 0);
+    expect(errors[0].message).toBe('the API server did not open the watch within 0.2 s');
+  });
+
+  test('replaces a connection that falls silent, which is no error', async () => {
+    const { server, watch, errors } = await watching([], { silenceMs: 2000 });
+    expect((await server.next()).query).toMatchObject({ watch: 'true', resourceVersion: '10' });
+    expect(errors).toEqual([]);
+    await until(() => watch.socket.destroyed);
   });
 
   test('stopping closes the connection, and is no error', async () => {
