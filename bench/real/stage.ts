@@ -17,9 +17,10 @@ const GRACE_SECONDS = 30;
 const PATIENCE_MS = 300_000;
 
 async function runtimeOf(node) {
-  const pid = readFileSync(`${CLUSTER_DIR}/run/${node}.pid`, 'utf8').trim();
-  const runtime = new CriClient(`/proc/${pid}/root/run/containerd/containerd.sock`);
-  await until(`the runtime of ${node}`, () => runtime.version());
+  const rootOf = (name) => `/proc/${readFileSync(`${CLUSTER_DIR}/run/${name}.pid`, 'utf8').trim()}/root`;
+  // A node's PID is the one that the control plane sees.
+  const runtime = new CriClient(`${rootOf('control')}${rootOf(node)}/run/containerd/containerd.sock`);
+  await until(`the runtime of ${node}`, () => runtime.version(), { timeoutMs: 20_000 });
   return runtime;
 }
 
