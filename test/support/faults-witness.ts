@@ -1,0 +1,42 @@
+// What the fault tests read from containers and Pods, and calls that outlast an outage.
+import { READINESS_GATE } from '../../src/api/names.ts';
+import { isReady, podConditionOf } from '../../src/api/pod.ts';
+import { PODS, REQUESTS } from '../../src/api/resources.ts';
+import { ignoring } from '../../src/kube/errors.ts';
+import { until } from './cluster.ts';
+
+/** Declared, so that it does not depend on a webhook that may be down. */
+export const GATED = { readinessGates: [{ conditionType: READINESS_GATE }] };
+
+export const gateOf = (pod) => podConditionOf(pod, READINESS_GATE)?.status;
+
+/** Waits until the Pod is Ready with its gate, if it has one, open. */
+export function inService(box, name) {
+  return box.until(PODS, name, 'in service', (pod) => isReady(pod) && gateOf(pod) !== 'False');
+}
+
+/** Each instance of a container, by its own account: when it started, and when it got hooks and SIGTERMs. */
+export function instancesOf(box, pod, container = 'app') {
+  const instances = [];
+  for (const { at, text } of box.witness({ pod, container })) {
+    if (text === 'start') instances.push({ startedAt: at, hook: [], term: [] });
+    else instances.at(-1)?.[text]?.push(at);
+  }
+  return instances;
+}
+
+export const wasStopped = ({ hook, term }) => hook.length + term.length > 0;
+
+/** Creates a request, trying until it is admitted. Its name keeps a lost answer from making two. */
+export async function submit(box, name, podName, containers, spec) {
+  await until(`request ${name} to be admitted`, async () => {
+    await box.request(podName, containers, { name, ...spec }).catch(ignoring(409));
+    return true;
+  });
+}
+
+export const verdictOn = (box, name, options) => box.settled({ metadata: { name } }, options);
+
+export function untilRequest(box, name, what, check) {
+  return box.until(REQUESTS, name, what, ({ status }) => status && check(status));
+}
