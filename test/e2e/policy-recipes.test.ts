@@ -60,7 +60,7 @@ scenario('a ValidatingAdmissionPolicy adds a rule for requests and rollouts', as
   const [policy, binding] = read('policy-custom-rule.yaml');
   policy.metadata.name = binding.metadata.name = binding.spec.policyName = box.namespace;
   Object.assign(binding.spec.matchResources.namespaceSelector.matchLabels, onlyIn(box).matchLabels);
-  const input = { apiVersion: 'v1', kind: 'List', items: [policy, binding] };
+  const input = [policy, binding].map((item) => JSON.stringify(item)).join('\n');
   await kubectl(['create', '-f', '-'], { input });
   try {
     const because = (reason) => ({ metadata: { annotations: { [ANNOTATION.reason]: reason } }, dryRun: true });

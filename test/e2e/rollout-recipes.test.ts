@@ -68,7 +68,7 @@ scenario("the nightly CronJob's Job rolls the Deployment", async (box) => {
     spec.containers[0].volumeMounts.push({ name: `file-${index}`, mountPath, readOnly: true });
   }
   spec.containers[0].image = BUSYBOX;
-  await box.kubectl(['apply', '-f', '-'], { input: { apiVersion: 'v1', kind: 'List', items } });
+  await box.kubectl(['apply', '-f', '-'], { input: items.map((item) => JSON.stringify(item)).join('\n') });
   await box.kubectl(['create', 'job', 'tonight', '--from=cronjob/nightly-restart']);
 
   const { metadata } = await until('the rollout', async () => (await box.list(ROLLOUTS))[0]);
