@@ -23,8 +23,8 @@ const plots = fc.record({
   podDeletedAtMs: seldom(within(30_000)),
   requests: fc.array(
     fc.record({
-      atMs: within(15_000),
-      deletedAfterMs: seldom(within(10_000)),
+      atMs: fc.oneof(within(400), within(15_000)),
+      deletedAfterMs: sometimes(within(10_000)),
       containers: fc.shuffledSubarray(CONTAINERS, { minLength: 1 }),
       activeDeadlineSeconds: seldom(fc.integer({ min: 3, max: 60 })),
       ttlSecondsAfterFinished: seldom(fc.constantFrom(0, 5, 315_360_000)),

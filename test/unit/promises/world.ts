@@ -1,5 +1,6 @@
 // The real reconciler and the real dispatcher, between a model of the API server and a model of a node, under faults.
 import { pino } from 'pino';
+import { timestamp } from '../../../src/api/time.ts';
 import { trimPod } from '../../../src/api/trim-pod.ts';
 import { Availability } from '../../../src/controller/availability.ts';
 import { createCaches } from '../../../src/controller/caches.ts';
@@ -50,7 +51,7 @@ class World {
       name,
       namespace: 'default',
       uid: `${name}-uid`,
-      creationTimestamp: new Date(clusterTimeMs()).toISOString(),
+      creationTimestamp: timestamp(clusterTimeMs()),
     };
     const draft = {
       metadata,
@@ -74,6 +75,8 @@ class World {
       }
       return life.isAlive;
     };
+    // It may also die between calls, as while the runtime waits to send SIGKILL.
+    for (let atMs = 700; atMs < CALM_MS - performance.now(); atMs += 700) setTimeout(survives, atMs);
     life.call = async (act, Fault = Error) => {
       if (!survives()) return never;
       if (this.#isFaulty()) throw new Fault('refused');
