@@ -11,6 +11,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { Informer } from '../kube/informer.ts';
 import type { Logger } from '../runtime/log.ts';
 import { podKeyOf } from './pod-key.ts';
+import { trimRequest } from './request/trim.ts';
 
 /** What the controller knows of the cluster. */
 export interface Caches {
@@ -32,7 +33,7 @@ export function createCaches(client: KubeClient, ownNamespace: string, log: Logg
   // Every Pod: any of them may declare the gate, and no selector can ask for that.
   const pods = inform(PODS, trimPod);
   const budgets = inform(BUDGETS);
-  const requests = inform(REQUESTS);
+  const requests = inform(REQUESTS, trimRequest);
   const rollouts = inform(ROLLOUTS);
 
   const daemonSelector = { matchLabels: componentLabels('daemon') };

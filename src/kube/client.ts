@@ -28,7 +28,8 @@ export interface PatchOptions {
 }
 
 const PATCH_TYPE = { merge: 'application/merge-patch+json', strategic: 'application/strategic-merge-patch+json' };
-const PAGE_SIZE = 250;
+/** A page is parsed whole, so it sets the peak of memory while thousands of Pods are listed. */
+const PAGE_SIZE = 100;
 
 export function pathOf(
   { apiVersion, plural }: Resource,

@@ -25,6 +25,7 @@ import { planLastRestart, restartOf } from './last-restart.ts';
 import { noticesOf } from './notices.ts';
 import { needsLivePod, planRequest } from './plan.ts';
 import { queueOf } from './queue.ts';
+import { hasFinalStatus } from './trim.ts';
 
 /** Applies the plans for requests and gates. It works Pod by Pod, so that one Pod's requests never race each other. */
 export class RequestReconciler {
@@ -95,7 +96,7 @@ export class RequestReconciler {
     availability.setReserved(key, false);
     this.#waitingForBudget.delete(key);
 
-    const requests = caches.requestsOfPod(key).filter((request) => !isSettled(request) || hasUnrecordedStop(request));
+    const requests = caches.requestsOfPod(key).filter((request) => !hasFinalStatus(request));
     const cached = ifSamePod(caches.pods.get(identity), identity.uid);
     const isPodLive = requests.some((request) => needsLivePod({ request, pod: cached }));
     const live = isPodLive ? await this.#readPod(identity) : undefined;
@@ -223,9 +224,4 @@ export class RequestReconciler {
       .catch(ignoring(404));
     if (written) caches.requests.observe(written);
   }
-}
-
-function hasUnrecordedStop({ status }: RecreateRequest): boolean {
-  const killed = status?.containerRecreateStates?.filter(({ isKilled }) => isKilled) ?? [];
-  return killed.length < (status?.stopReports?.filter(({ phase }) => phase === 'Stopped').length ?? 0);
 }

@@ -35,7 +35,7 @@ describe('listing', () => {
     const atSync = synced.then(contents);
     (await server.next()).page([widget('a', 1)], 10, 'more');
     const second = await server.next();
-    expect(second.query).toEqual({ ...selectors, limit: '250', continue: 'more' });
+    expect(second.query).toEqual({ ...selectors, limit: '100', continue: 'more' });
     second.page([widget('b', 2)], 10);
     expect(await atSync).toEqual(['a@1', 'b@2']);
     expect(await server.next()).toMatchObject({

@@ -5,6 +5,7 @@ import { trimPod } from '../../../src/api/trim-pod.ts';
 import { Availability } from '../../../src/controller/availability.ts';
 import { createCaches } from '../../../src/controller/caches.ts';
 import { RequestReconciler } from '../../../src/controller/request/reconciler.ts';
+import { trimRequest } from '../../../src/controller/request/trim.ts';
 import { Dispatcher } from '../../../src/daemon/dispatcher.ts';
 import { Reporter } from '../../../src/daemon/reports.ts';
 import { watchRequests } from '../../../src/daemon/requests.ts';
@@ -130,7 +131,7 @@ class World {
       ...unused,
     });
     this.#feed(life, 'Pod', caches.pods, { trim: trimPod, behind: this.random.below(6) });
-    this.#feed(life, REQUEST, caches.requests);
+    this.#feed(life, REQUEST, caches.requests, { trim: trimRequest });
     queue.start();
   }
 
