@@ -60,7 +60,7 @@ unit: deps ## Run the unit tests
 	@$(RUN) $(NPM) test:unit $(NPM_ARGS)
 
 e2e: cluster-tools build ## Run the end-to-end tests in a throwaway cluster (root)
-	@exec hack/with-cluster $(NPM) test:e2e
+	@CLUSTER_AUDIT=1 exec hack/with-cluster $(NPM) test:e2e
 
 chaos: cluster-tools build ## Run the fault soak in a throwaway cluster (root)
 	@exec hack/with-cluster $(NPM) test:chaos $(NPM_ARGS)
