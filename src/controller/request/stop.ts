@@ -15,6 +15,8 @@ import { DAEMON_PATIENCE_SECONDS, QUIET_SECONDS, type Progress, type Scene } fro
 import { admittedBaseline, isLater } from './instance.ts';
 import { doing, failed, isJudged } from './state.ts';
 
+const RECONNECT_MS = 15_000;
+
 export function hasHadTurn({ activity }: ContainerState): boolean {
   return activity !== 'WaitingForTurn';
 }
@@ -87,7 +89,7 @@ export function followStop(
     return { order, state: failed({ ...state, hook: report.hook }, failure, now) };
   }
 
-  const isUnclaimed = !report && timers.isPast(order.orderTime, DAEMON_PATIENCE_SECONDS);
+  const isUnclaimed = !report && isIgnored(order, timers);
   if (isUnclaimed || isOverdue(order, report, timers)) {
     const what = isUnclaimed ? 'take up the stop within' : 'report the stop, past the grace period, for';
     const message = `the daemon on node ${pod.spec.nodeName} did not ${what} ${DAEMON_PATIENCE_SECONDS} s; check its Pod and its runtime socket`;
@@ -99,6 +101,12 @@ export function followStop(
   if (!report || isFinal(report) || !timers.isPast(order.orderTime, QUIET_SECONDS)) return { order, state };
   if (report.phase === 'Waiting') return { order, state: doing(state, 'WaitingForInstance', report.message) };
   return { order, state: doing({ ...state, hook: report.hook }, report.phase) };
+}
+
+/** A new leader first gives the daemon time to reconnect: what was down may have been the API server. */
+function isIgnored({ name, orderTime }: StopOrder, timers: Timers): boolean {
+  const hasWatched = timers.hasLasted(`order ${name}`, RECONNECT_MS);
+  return timers.isPast(orderTime, DAEMON_PATIENCE_SECONDS) && hasWatched;
 }
 
 /** Measured here from when the claim is first seen, since the claim's own deadline is by the node's clock. */

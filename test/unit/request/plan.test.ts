@@ -76,6 +76,17 @@ describe('bounds', () => {
     expect(course.plan(60)).toMatchObject({ reason: 'DaemonUnavailable', status: { stopOrders: undefined } });
   });
 
+  test('after an outage, a new leader lets the daemon reconnect before it gives an order up', () => {
+    const course = new Course(podWith(instance(0)));
+    course.plan(0);
+    course.stopwatches = {};
+    expect([300, 314, 315].map((second) => course.plan(second).reason)).toEqual([
+      'Stopping',
+      'Stopping',
+      'DaemonUnavailable',
+    ]);
+  });
+
   test('a claim is given up 60 s past its grace period, and a late report is still recorded', () => {
     const course = new Course(podWith(instance(0)));
     course.plan(0);
