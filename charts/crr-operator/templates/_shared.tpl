@@ -94,9 +94,9 @@ livenessProbe: {httpGet: {path: /healthz, port: status}, periodSeconds: 20, time
 readinessProbe: {httpGet: {path: /readyz, port: status}, periodSeconds: 3, timeoutSeconds: 3}
 {{- end }}
 
-{{/* Keeps V8's young generation small: by default it alone grows past 100 MiB. */}}
-{{- define "crr.youngHeap" -}}
---max-semi-space-size=2
+{{/* Left alone, V8 lets its young generation grow past 100 MiB, and the old one to several times what is live. */}}
+{{- define "crr.heapFlags" -}}
+--max-semi-space-size=2, --heap-growing-percent=30
 {{- end }}
 
 {{- define "crr.disruptionBudget" -}}

@@ -26,7 +26,8 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: daemon
-          args: [--max-semi-space-size=1, --max-old-space-size=96, /app/daemon.mjs]
+          {{- /* It mostly waits, on every node. V8's compilers and helper threads would cost it 12 MiB. */}}
+          args: [--optimize-for-size, --max-opt=0, --single-threaded, --v8-pool-size=1, --max-old-space-size=96, /app/daemon.mjs]
           {{- include "crr.container" $ | nindent 10 }}
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
