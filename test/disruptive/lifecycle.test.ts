@@ -140,11 +140,15 @@ test('an uninstall ends what is active, opens every gate, and keeps the CRDs and
   const kinds = [
     'clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,secrets,services,jobs,poddisruptionbudgets',
     'mutatingwebhookconfigurations,validatingwebhookconfigurations',
-    'validatingadmissionpolicies,validatingadmissionpolicybindings',
   ];
   expect(await kubectl(['get', kinds.join(), '-A', '-l', 'app.kubernetes.io/name=crr-operator', '-o', 'name'])).toBe(
     '',
   );
+  // Not through kubectl, which in 1.30 prints an empty list of these as an item.
+  for (const plural of ['validatingadmissionpolicies', 'validatingadmissionpolicybindings']) {
+    const policies = resource('admissionregistration.k8s.io/v1', plural, plural);
+    expect(await kube.list(policies, { labelSelector: 'app.kubernetes.io/name=crr-operator' })).toEqual([]);
+  }
 });
 
 test("the install refuses a CRD that is OpenKruise's", async () => {
