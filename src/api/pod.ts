@@ -1,6 +1,6 @@
 import type { V1Container, V1ContainerStatus, V1PodCondition, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
 import { LIMIT } from './limits.ts';
-import { controllerOf, isSameJson, named, type KubeObject, type Wire } from './object.ts';
+import { controllerOf, named, type KubeObject, type Wire } from './object.ts';
 import type { RequestedContainer, Strategy } from './request.ts';
 
 export type Container = Wire<V1Container>;
@@ -88,13 +88,6 @@ export function portsOf({ ports }: Container): RequestedContainer['ports'] {
     hostIP,
     hostPort,
   }));
-}
-
-/** Whether a request carries exactly the container's own hook. Anything else would be a command of the user's choice. */
-export function carriesHookOf(requested: RequestedContainer, container: Container): boolean {
-  const { preStop, ports } = hookOf(container);
-  const isNetworkHook = preStop?.httpGet !== undefined || preStop?.tcpSocket !== undefined;
-  return isSameJson(requested.preStop, preStop) && (!isNetworkHook || isSameJson(requested.ports, ports));
 }
 
 /** The order in which the named containers get their stop signal. */

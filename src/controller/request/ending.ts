@@ -1,6 +1,5 @@
-import { ANNOTATION } from '../../api/names.ts';
-import { named } from '../../api/object.ts';
-import { carriesHookOf, gracePeriodOf, isFinished, restartableContainers } from '../../api/pod.ts';
+import { matchesPod } from '../../api/admitted.ts';
+import { gracePeriodOf, isFinished } from '../../api/pod.ts';
 import type { RequestStatus } from '../../api/request.ts';
 import type { Failure, Scene } from './facts.ts';
 import { supersederOf } from './queue.ts';
@@ -33,14 +32,7 @@ export function earlyEnd(scene: Scene, status: RequestStatus, waitingFor: string
 
 /** A request that was created while no webhook was installed may carry any hook, and must never reach a daemon. */
 export function admissionFailure({ request, pod }: Scene): Failure | undefined {
-  const isSound =
-    request.metadata.annotations?.[ANNOTATION.nodeName] === pod.spec.nodeName &&
-    request.spec.containers.every((requested, index, all) => {
-      const container = named(restartableContainers(pod), requested.name);
-      const isRepeated = named(all, requested.name) !== all[index];
-      return container && !isRepeated && requested.statusContext && carriesHookOf(requested, container);
-    });
-  if (isSound) return undefined;
+  if (matchesPod(request, pod)) return undefined;
   return {
     reason: 'StopFailed',
     message: 'the request does not match its Pod, so it has not passed admission; create it again',

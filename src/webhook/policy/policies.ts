@@ -32,6 +32,11 @@ export class Policies {
     });
   }
 
+  /** Whether the cluster is known to have no policy at all. */
+  get areNone(): boolean {
+    return this.#cache.isWatching && this.#cache.size === 0;
+  }
+
   /** While the watch is not up, this reads the policies live. If that fails it throws, and nothing is admitted. */
   async forNamespace(name: string): Promise<(requester: Requester, pod: Pod) => Policy[]> {
     const all = this.#cache.isWatching ? [...this.#cache.values()] : await this.#client.list(POLICIES);

@@ -1,5 +1,6 @@
 import { Compile } from 'typebox/compile';
 import { spentBudget } from '../../api/budget.ts';
+import { matchesPod } from '../../api/admitted.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { Draft } from '../../api/object.ts';
 import type { Pod } from '../../api/pod.ts';
@@ -12,12 +13,14 @@ import { reasonProblems, requesterOf, rolloutCreator } from '../requester.ts';
 import { refuse, type Admission, type Verdict } from '../review.ts';
 import { fillIn, putBack } from './mutation.ts';
 import { withoutEmptyFailurePolicy } from './normalise.ts';
-import { forgeries, isFilledInFrom, listProblems, missingPodProblem, restartProblems } from './problems.ts';
+import { forgeries, isStampedFor, listProblems, missingPodProblem, restartProblems } from './problems.ts';
 import { warningsOf } from './warnings.ts';
 
 export type RequestAdmission = Admission<Draft<RecreateRequest>, RecreateRequest>;
 
 const specSchema = Compile(requestSpec);
+const TAMPERED =
+  'the request is not as admission filled it in: the Pod was replaced, or another webhook changed it; try again';
 const POD_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 
 /** The mutating pass. It comes before the schema is checked, so the spec may be anything. */
@@ -25,7 +28,7 @@ export async function mutateRequest(admission: RequestAdmission, context: Webhoo
   const { object: request, oldObject: stored, namespace, userInfo } = admission;
   const spec = request.spec as RequestSpec | undefined;
   if (!spec || !specSchema.Check(withoutEmptyFailurePolicy(spec))) {
-    // The API server's schema check comes next and names the field. What slips through that is refused as not filled in.
+    // The API server's schema check comes next and names the field. What slips through that fails the validating pass.
     const containers = spec?.containers ?? [];
     const isListWrong =
       Array.isArray(containers) && !stored && containers.every((entry) => typeof entry?.name === 'string');
@@ -43,23 +46,27 @@ export async function mutateRequest(admission: RequestAdmission, context: Webhoo
   const requester = creator ?? requesterOf(userInfo);
   const policies = (await context.policies.forNamespace(namespace))(requester, pod);
   const mustRespectBudgets = policies.some((policy) => demandsBudgets(policy) && policy.spec.action !== 'Warn');
-  return { mutated: fillIn(request, pod, { requester, isFromRollout: creator !== undefined, mustRespectBudgets }) };
+  const mutated = fillIn(request, pod, { requester, isFromRollout: creator !== undefined, mustRespectBudgets });
+  return { mutated, warnings: warningsOf(mutated.spec, pod, context.clock.now().wallMs) };
 }
 
 /** The validating pass, on the request as it will be stored. */
 export async function validateRequest(admission: RequestAdmission, context: WebhookContext): Promise<Verdict> {
   const { object: request, namespace, userInfo } = admission;
-  const { pod, problems } = await examine(admission, context);
-  if (!pod || problems.length > 0) return refuse(400, problems);
-
   const { labels, annotations } = request.metadata;
   const creator = rolloutCreator(request.metadata, userInfo, context.controllerUser);
   const requester = creator ?? requesterOf(userInfo);
-  if (!isFilledInFrom(request, pod, requester.username) || (!creator && labels?.[LABEL.rolloutUid] !== undefined)) {
-    return refuse(400, [
-      'the request no longer matches its Pod: the Pod was replaced, or another webhook changed the request; try again',
-    ]);
+  const claimsRollout = labels?.[LABEL.rolloutUid] !== undefined;
+  if (!specSchema.Check(request.spec) || !isStampedFor(request, requester.username) || (claimsRollout && !creator)) {
+    return refuse(400, [TAMPERED]);
   }
+  // Only a policy needs the Pod again. The mutating pass runs anew after another webhook's change, and the controller
+  // compares the hooks once more.
+  if (context.policies.areNone) return {};
+
+  const { pod, problems } = await examine(admission, context);
+  if (!pod || problems.length > 0) return refuse(400, problems);
+  if (!matchesPod(request, pod)) return refuse(400, [TAMPERED]);
 
   const policies = (await context.policies.forNamespace(namespace))(requester, pod);
   const budgetPolicies = policies.filter(demandsBudgets);
@@ -78,12 +85,7 @@ export async function validateRequest(admission: RequestAdmission, context: Webh
     spentBudget: spentBudget(budgets, pod)?.metadata.name,
   };
   const violations = policies.flatMap((policy) => violationsOf(policy, restart));
-  return context.policies.verdict(
-    policies,
-    violations,
-    warningsOf(request.spec, pod, context.clock.now().wallMs),
-    admission,
-  );
+  return context.policies.verdict(policies, violations, [], admission);
 }
 
 async function examine(

@@ -2,7 +2,6 @@ import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { isSameJson, named, type Draft } from '../../api/object.ts';
 import {
-  carriesHookOf,
   containerStatusOf,
   hookOf,
   isFinished,
@@ -11,7 +10,7 @@ import {
   restartPolicyOf,
   type Pod,
 } from '../../api/pod.ts';
-import { nodeLabelValue, type RecreateRequest, type RequestedContainer, type RequestSpec } from '../../api/request.ts';
+import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api/request.ts';
 import { quote } from '../../api/text.ts';
 import { statusContextOf } from './mutation.ts';
 import { normaliseContainer } from './normalise.ts';
@@ -88,17 +87,10 @@ export function forgeries({ metadata, spec }: Draft<RecreateRequest>, pod: Pod):
   });
 }
 
-/** Whether the request still has what our mutating webhook gave it. Other webhooks run after that one. */
-export function isFilledInFrom({ metadata, spec }: Draft<RecreateRequest>, pod: Pod, username: string): boolean {
-  const { nodeName = '' } = pod.spec;
+/** Whether the request has been through our mutating webhook, as this user's. */
+export function isStampedFor({ metadata, spec }: Draft<RecreateRequest>, username: string): boolean {
   return (
-    metadata.labels?.[LABEL.podUid] === pod.metadata.uid &&
-    metadata.labels[LABEL.nodeName] === nodeLabelValue(nodeName) &&
-    metadata.annotations?.[ANNOTATION.nodeName] === nodeName &&
-    metadata.annotations[ANNOTATION.requestedBy] === username &&
-    spec.containers.every((requested) => {
-      const container = named(restartableContainers(pod), requested.name);
-      return container && requested.statusContext && carriesHookOf(requested, container);
-    })
+    metadata.annotations?.[ANNOTATION.requestedBy] === username &&
+    spec.containers.every(({ statusContext }) => statusContext !== undefined)
   );
 }

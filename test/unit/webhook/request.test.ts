@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
+import { matchesPod } from '../../../src/api/admitted.ts';
 import { expectedBackOffSeconds } from '../../../src/api/back-off.ts';
 import { fillIn, putBack } from '../../../src/webhook/request/mutation.ts';
-import { forgeries, isFilledInFrom } from '../../../src/webhook/request/problems.ts';
+import { forgeries, isStampedFor } from '../../../src/webhook/request/problems.ts';
 import { warningsOf } from '../../../src/webhook/request/warnings.ts';
 import { reviewOf } from '../../../src/webhook/review.ts';
 import { admitted, instance, podWith, START_MS } from '../request/builders.ts';
@@ -35,18 +36,26 @@ test('a hook field of a later Kubernetes, which the API server would prune, does
   const later = podWith(instance(0), {
     spec: { containers: [{ ...app, lifecycle: { preStop: { httpGet: { ...httpGet, protocol: 'HTTP2' } } } }] },
   });
-  expect(isFilledInFrom(stored, later, 'user')).toBe(true);
+  expect(matchesPod(stored, later)).toBe(true);
 });
 
 test.each([
   ['the hook', ({ spec }) => (spec.containers[0].preStop.httpGet.host = 'elsewhere.test')],
   ['the ports', ({ spec }) => (spec.containers[0].ports[0].containerPort = 22)],
   ['the node', ({ metadata }) => (metadata.annotations['crr-operator.dev/node-name'] = 'other')],
-  ['the requester', ({ metadata }) => (metadata.annotations['crr-operator.dev/requested-by'] = 'other')],
-])("the validating pass notices another webhook's change to %s", (_, change) => {
+])('a request no longer matches its Pod after a change to %s', (_, change) => {
   const changed = wire(stored);
   change(changed);
-  expect(isFilledInFrom(changed, pod, 'user')).toBe(false);
+  expect(matchesPod(changed, pod)).toBe(false);
+});
+
+test('the validating pass tells a request that was filled in for this user from any other', () => {
+  const bare = { ...stored, spec: { podName: 'web', containers: [{ name: 'app' }] } };
+  expect([isStampedFor(stored, 'user'), isStampedFor(stored, 'other'), isStampedFor(bare, 'user')]).toEqual([
+    true,
+    false,
+    false,
+  ]);
 });
 
 test('a rule that may restart all containers is warned of', () => {

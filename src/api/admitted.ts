@@ -1,0 +1,25 @@
+import { ANNOTATION, LABEL } from './names.ts';
+import { isSameJson, named, type Draft } from './object.ts';
+import { hookOf, restartableContainers, type Container, type Pod } from './pod.ts';
+import { nodeLabelValue, type RecreateRequest, type RequestedContainer } from './request.ts';
+
+/** Whether a request has what admission copies from this Pod. Any other hook would be a command of the user's choice. */
+export function matchesPod({ metadata, spec }: Draft<RecreateRequest>, pod: Pod): boolean {
+  const { nodeName = '' } = pod.spec;
+  return (
+    metadata.labels?.[LABEL.podUid] === pod.metadata.uid &&
+    metadata.labels[LABEL.nodeName] === nodeLabelValue(nodeName) &&
+    metadata.annotations?.[ANNOTATION.nodeName] === nodeName &&
+    spec.containers.every((requested) => {
+      const container = named(restartableContainers(pod), requested.name);
+      const isRepeated = named(spec.containers, requested.name) !== requested;
+      return container && !isRepeated && requested.statusContext && carriesHookOf(requested, container);
+    })
+  );
+}
+
+function carriesHookOf(requested: RequestedContainer, container: Container): boolean {
+  const { preStop, ports } = hookOf(container);
+  const isNetworkHook = preStop?.httpGet !== undefined || preStop?.tcpSocket !== undefined;
+  return isSameJson(requested.preStop, preStop) && (!isNetworkHook || isSameJson(requested.ports, ports));
+}
