@@ -5,6 +5,8 @@ import { isClaim, isCompleted, type LastRestart, type RecreateRequest } from '..
 import type { Timers } from '../timers.ts';
 import { QUIET_SECONDS } from './facts.ts';
 
+const SLOW_RESTART_SECONDS = 15;
+
 /** What the request has stopped. For one that is `deleted`, a claimed stop counts too: no report will follow. */
 export function restartOf(request: RecreateRequest, which: 'stored' | 'deleted' = 'stored'): LastRestart | undefined {
   const { metadata, status } = request;
@@ -39,8 +41,10 @@ export function planLastRestart(
   for (const request of requests) {
     const restart = restartOf(request);
     if (!restart || (latest && latest.time >= restart.time)) continue;
-    // The write makes the kubelet sync. That is of no use during a quick restart, but makes it name a back-off.
-    if (isCompleted(request) || timers.isPast(restart.time, QUIET_SECONDS)) latest = restart;
+    // The write makes the kubelet sync. That makes it name a back-off, but only costs it time where none can apply.
+    const mayBackOff = request.status?.containerRecreateStates?.some((state) => (state.previousRestartCount ?? 0) > 0);
+    const delaySeconds = mayBackOff ? QUIET_SECONDS : SLOW_RESTART_SECONDS;
+    if (isCompleted(request) || timers.isPast(restart.time, delaySeconds)) latest = restart;
   }
   return latest && latest.time > recordedTime(pod) ? JSON.stringify(latest) : undefined;
 }
