@@ -6,10 +6,10 @@ import { isSettled, type RecreateRequest } from '../api/request.ts';
 import { BUDGETS, PODS, REQUESTS, ROLLOUTS, type Resource } from '../api/resources.ts';
 import type { Rollout } from '../api/rollout.ts';
 import { matchesSelector } from '../api/selector.ts';
-import { trimPod } from '../api/trim-pod.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Informer } from '../kube/informer.ts';
 import type { Logger } from '../runtime/log.ts';
+import { podCompactor } from './compact-pod.ts';
 import { podKeyOf } from './pod-key.ts';
 import { trimRequest } from './request/trim.ts';
 
@@ -31,7 +31,7 @@ export function createCaches(client: KubeClient, ownNamespace: string, log: Logg
   const inform = <T extends KubeObject>(resource: Resource<T>, trim?: (object: T) => T): Informer<T> =>
     new Informer(client, resource, { trim, onError: (err) => log.warn({ err, kind: resource.kind }, 'watch failed') });
   // Every Pod: any of them may declare the gate, and no selector can ask for that.
-  const pods = inform(PODS, trimPod);
+  const pods = inform(PODS, podCompactor());
   const budgets = inform(BUDGETS);
   const requests = inform(REQUESTS, trimRequest);
   const rollouts = inform(ROLLOUTS);

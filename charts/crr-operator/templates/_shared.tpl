@@ -94,9 +94,10 @@ livenessProbe: {httpGet: {path: /healthz, port: status}, periodSeconds: 20, time
 readinessProbe: {httpGet: {path: /readyz, port: status}, periodSeconds: 3, timeoutSeconds: 3}
 {{- end }}
 
-{{/* Left alone, V8 lets its young generation grow past 100 MiB, and the old one to several times what is live. */}}
+{{/* Left alone, V8 lets its young generation grow past 100 MiB, and the old one to several times what is live.
+     Its optimising compilers cost 9 MiB, and gain nothing on work that is mostly JSON and waiting. */}}
 {{- define "crr.heapFlags" -}}
---max-semi-space-size=2, --heap-growing-percent=30
+--max-semi-space-size=2, --heap-growing-percent=30, --max-opt=1
 {{- end }}
 
 {{- define "crr.disruptionBudget" -}}

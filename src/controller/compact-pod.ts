@@ -1,0 +1,31 @@
+import type { Pod } from '../api/pod.ts';
+import { trimPod } from '../api/trim-pod.ts';
+
+/** Replicas are listed side by side, so a short memory finds most of them. */
+const MAX_REMEMBERED = 2000;
+
+/** Returns a `trimPod` whose results share the parts that replicas have in common. Cached Pods are never changed. */
+export function podCompactor(): (pod: Pod) => Pod {
+  const remembered = new Map<string, unknown>();
+  function shared<T>(part: T): T {
+    if (part === undefined) return part;
+    const json = JSON.stringify(part);
+    if (!remembered.has(json)) {
+      if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+      remembered.set(json, part);
+    }
+    return remembered.get(json) as T;
+  }
+  return (full) => {
+    const pod = trimPod(full);
+    const { metadata, spec, status } = pod;
+    metadata.namespace = shared(metadata.namespace);
+    metadata.labels = shared(metadata.labels);
+    metadata.ownerReferences = shared(metadata.ownerReferences);
+    spec.containers = shared(spec.containers);
+    spec.initContainers = shared(spec.initContainers);
+    spec.readinessGates = shared(spec.readinessGates);
+    if (status) status.conditions = shared(status.conditions);
+    return pod;
+  };
+}
