@@ -60,7 +60,7 @@ daemon:
   # Health and metrics, on the node's network.
   port: 19790
   resources:
-    requests: {cpu: 10m, memory: 48Mi}
+    requests: {cpu: 10m, memory: 80Mi}
     limits: {memory: 192Mi}
   nodeSelector: {}
   # Containers on a node without a daemon cannot be restarted.
