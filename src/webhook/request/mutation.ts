@@ -21,8 +21,6 @@ const DEFAULTS = {
   skipBackOff: false,
 } satisfies Strategy;
 
-const APPLIERS_ANNOTATIONS = ['kubectl.kubernetes.io/last-applied-configuration', 'meta.helm.sh/release-name'];
-
 export function statusContextOf(pod: Pod, name: string): NonNullable<RequestedContainer['statusContext']> {
   const { containerID = '', restartCount = 0 } = containerStatusOf(pod, name) ?? {};
   return { containerID, restartCount };
@@ -60,26 +58,13 @@ export function fillIn(
   const terminationGracePeriodSeconds = gracePeriodOf(strategy, pod);
   return {
     ...request,
-    metadata: { ...request.metadata, labels, annotations, managedFields: managedFieldsToKeep(request) },
+    metadata: { ...request.metadata, labels, annotations },
     spec: {
       ...request.spec,
       containers,
       strategy: { ...DEFAULTS, ...defined(strategy), terminationGracePeriodSeconds },
     },
   };
-}
-
-/**
- * The API server tracks who owns which field at every write, but not for an object that starts without such a record.
- * Only a manifest that will be applied again needs one.
- */
-function managedFieldsToKeep({
-  metadata: { managedFields, annotations = {} },
-}: RequestDraft): RequestDraft['metadata']['managedFields'] {
-  const isApplied =
-    managedFields?.some(({ operation }) => operation === 'Apply') ||
-    APPLIERS_ANNOTATIONS.some((key) => key in annotations);
-  return isApplied ? managedFields : undefined;
 }
 
 /** An update with what `fillIn` once added put back, so that applying the same manifest again changes nothing. */

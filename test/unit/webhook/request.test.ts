@@ -58,17 +58,6 @@ test('the validating pass tells a request that was filled in for this user from 
   ]);
 });
 
-test.each([
-  ['a plain create', 'Update', {}, false],
-  ['server-side apply', 'Apply', {}, true],
-  ['client-side apply', 'Update', { 'kubectl.kubernetes.io/last-applied-configuration': '{}' }, true],
-  ['Helm', 'Update', { 'meta.helm.sh/release-name': 'shop' }, true],
-])('managedFields after %s', (_, operation, annotations, isKept) => {
-  const metadata = { annotations, managedFields: [{ operation }] };
-  const { managedFields } = fillIn({ ...stored, metadata }, pod, { requester: { username: 'user' } }).metadata;
-  expect(managedFields).toEqual(isKept ? [{ operation }] : undefined);
-});
-
 test('a rule that may restart all containers is warned of', () => {
   const container = { name: 'app', restartPolicy: 'Always', restartPolicyRules: [{ action: 'RestartAllContainers' }] };
   expect(warningsOf(stored.spec, podWith(instance(0), { spec: { containers: [container] } }), START_MS)).toEqual([
