@@ -1,5 +1,5 @@
 import { LABEL, READINESS_GATE } from './names.ts';
-import { podConditionOf, type Pod } from './pod.ts';
+import { containerStatusOf, isReady, podConditionOf, restartableContainers, type Pod } from './pod.ts';
 
 /** One entry of the gate condition's message, in OpenKruise's format. */
 export interface Holder {
@@ -37,5 +37,19 @@ export function isHeldBy(pod: Pod, requestKey: string): boolean {
   return (
     podConditionOf(pod, READINESS_GATE)?.status === 'False' &&
     holdersOf(pod).some(({ userAgent, key }) => userAgent === OUR_AGENT && key === requestKey)
+  );
+}
+
+/** Ready, or kept from it by nothing but our own drain, which the kubelet reports the end of a moment late. */
+export function isFitToServe(pod: Pod): boolean {
+  if (isReady(pod)) return true;
+  const isGateOpen = ({ conditionType }: { conditionType: string }): boolean =>
+    conditionType === READINESS_GATE
+      ? holdersOf(pod).every(({ userAgent }) => userAgent === OUR_AGENT)
+      : podConditionOf(pod, conditionType)?.status === 'True';
+  return (
+    hasGate(pod) &&
+    (pod.spec.readinessGates ?? []).every(isGateOpen) &&
+    restartableContainers(pod).every(({ name }) => containerStatusOf(pod, name)?.ready)
   );
 }

@@ -30,6 +30,11 @@ export function containerStatusOf({ status }: Pod, name: string): ContainerStatu
   return named(status?.containerStatuses, name) ?? named(status?.initContainerStatuses, name);
 }
 
+export function showsRunning(pod: Pod, name: string, containerID: string | undefined): boolean {
+  const status = containerStatusOf(pod, name);
+  return status?.state?.running !== undefined && status.containerID === containerID;
+}
+
 export function podConditionOf(pod: Pod, type: string): PodCondition | undefined {
   return pod.status?.conditions?.find((condition) => condition.type === type);
 }

@@ -34,8 +34,10 @@ export function trimPod(pod: Pod): Pod {
       phase: status?.phase,
       podIPs: status?.podIPs,
       conditions: status?.conditions?.flatMap((condition) => {
-        if (condition.type === 'Ready') return [{ type: 'Ready', status: condition.status }];
-        return condition.type === READINESS_GATE ? [condition] : [];
+        const { type } = condition;
+        if (type === READINESS_GATE) return [condition];
+        const isNeeded = type === 'Ready' || spec.readinessGates?.some((gate) => gate.conditionType === type);
+        return isNeeded ? [{ type, status: condition.status }] : [];
       }),
       containerStatuses: status?.containerStatuses?.map(trimStatus),
       initContainerStatuses: status?.initContainerStatuses?.map(trimStatus),

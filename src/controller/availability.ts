@@ -1,9 +1,11 @@
 import { allowedByStatus, covers, type Budget } from '../api/budget.ts';
+import { isFitToServe } from '../api/gate.ts';
 import type { ObjectName } from '../api/object.ts';
 import { isFinished, isReady, type Pod } from '../api/pod.ts';
 import { occupiesPod } from '../api/request.ts';
 import type { Caches } from './caches.ts';
 import { parsePodKey, podKey } from './pod-key.ts';
+import { UnseenStops } from './unseen-stops.ts';
 
 /** The names of a group's Pods, kept current Pod by Pod, so that asking costs the same for any size of group. */
 export interface Census {
@@ -24,15 +26,22 @@ export class Availability {
   /** By namespace, then by the UID of the budget or rollout. */
   readonly #censuses = new Map<string, Map<string, Census>>();
   readonly #reserved = new Set<string>();
+  readonly #unseenStops = new UnseenStops((key) => this.#recount(parsePodKey(key), true));
   readonly #listeners: ((namespace: string) => void)[] = [];
 
   constructor(caches: Caches) {
     this.#caches = caches;
-    caches.pods.onChange((current, previous) => this.#recount((current ?? previous)?.metadata));
+    caches.pods.onChange((current, previous) => {
+      // What a stop or a drain left behind may have kept the Pod from being taken, even if it stays unready.
+      const isLetGo = !!current && !!previous && this.#isSpared(previous) && !this.#isSpared(current);
+      this.#recount((current ?? previous)?.metadata, isLetGo);
+    });
     caches.requests.onChange((current, previous) => {
       const request = current ?? previous;
       const hasLetGo = previous !== undefined && occupiesPod(previous) && !(current && occupiesPod(current));
-      this.#recount(request && { namespace: request.metadata.namespace, name: request.spec.podName }, hasLetGo);
+      const podName = request && { namespace: request.metadata.namespace, name: request.spec.podName };
+      if (hasLetGo && podName) this.#unseenStops.add(previous, caches.pods.get(podName));
+      this.#recount(podName, hasLetGo);
     });
     caches.budgets.onChange((current, previous) => {
       const { namespace = '', uid = '' } = (current ?? previous)?.metadata ?? {};
@@ -76,12 +85,12 @@ export class Availability {
 
   isBeingRestarted(pod: Pod): boolean {
     const key = podKey(pod.metadata);
-    return this.#reserved.has(key) || this.#caches.requestsOfPod(key).some(occupiesPod);
+    return this.#reserved.has(key) || this.#unseenStops.has(pod) || this.#caches.requestsOfPod(key).some(occupiesPod);
   }
 
   /** A budget that has no room for this Pod, once the Pods named in `alsoDown` are down too. */
   spentBudget(pod: Pod, alsoDown: readonly string[] = []): Budget | undefined {
-    if (!isReady(pod)) return undefined;
+    if (!isFitToServe(pod)) return undefined;
     const { namespace = '' } = pod.metadata;
     return this.#caches.budgetsIn(namespace).find((budget) => {
       if (!covers(budget, pod)) return false;
@@ -90,6 +99,10 @@ export class Availability {
       const staying = available.size - leaving.intersection(available).size;
       return allowedByStatus(budget) <= 0 || staying <= (budget.status?.desiredHealthy ?? 0);
     });
+  }
+
+  #isSpared(pod: Pod): boolean {
+    return this.#unseenStops.has(pod) || (!isReady(pod) && isFitToServe(pod));
   }
 
   /** A Pod that a request lets go is news even if it stays unready: a rollout may be waiting to take it. */

@@ -8,7 +8,7 @@ export interface WorkQueueOptions {
 }
 
 /** Node fires a longer timer at once. A key that comes up early just asks again. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs work by key: duplicates are merged, and one key never runs twice at once. */
 export class WorkQueue {

@@ -1,4 +1,4 @@
-import type { V1Deployment } from '@kubernetes/client-node';
+import type { V1DaemonSetStatus, V1Deployment } from '@kubernetes/client-node';
 import { controllerOf } from '../api/object.ts';
 import { isFinished, workloadOf, type Pod } from '../api/pod.ts';
 import { PODS, resource, type Resource, type Stored } from '../api/resources.ts';
@@ -26,6 +26,18 @@ export function workloadResource(kind: WorkloadKind): Resource<Workload> {
 
 export function describeTarget({ targetRef, selector }: RolloutTarget): string {
   return targetRef ? `${targetRef.kind} ${targetRef.name}` : `selector ${formatSelector(selector ?? {})}`;
+}
+
+/** How many Pods the workload wants. A plain selector, like a workload that is gone, wants none. */
+export async function readWantedPods(
+  client: KubeClient,
+  namespace: string,
+  { targetRef }: RolloutTarget,
+): Promise<number> {
+  const workload =
+    targetRef && (await client.get(workloadResource(targetRef.kind), { namespace, name: targetRef.name }));
+  const ofDaemonSet = (workload?.status as Partial<V1DaemonSetStatus> | undefined)?.desiredNumberScheduled;
+  return workload?.spec?.replicas ?? ofDaemonSet ?? 0;
 }
 
 /** Undefined if the workload does not exist. */

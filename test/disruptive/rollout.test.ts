@@ -19,7 +19,7 @@ import {
 
 const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'leases');
 const REVISIONS = resource('apps/v1', 'ControllerRevision', 'controllerrevisions');
-const rosterName = ({ metadata }) => ({ namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}` });
+const rosterName = ({ metadata }) => ({ namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}-1` });
 
 async function killLeader() {
   const { spec } = await kube.get(LEASES, { namespace: OPERATOR_NAMESPACE, name: COMPONENT.controller });

@@ -4,6 +4,7 @@ import { ANNOTATION } from '../../src/api/names.ts';
 import { BUDGETS, REQUESTS } from '../../src/api/resources.ts';
 import { refusalOf } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
+import { awaitSignal } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
 import { policyScenario, untilRefused, user } from '../support/users.ts';
 import {
@@ -11,6 +12,7 @@ import {
   fewestReadyDuring,
   finished,
   mostDownAtOnce,
+  readyPods,
   restartCounts,
   startBudget,
   startWorkload,
@@ -66,6 +68,52 @@ scenario('of four drained requests at once, only as many start as the budget all
   });
   expect(fewest).toBe(3);
   expect(await restartCounts(box)).toEqual([1, 1, 1, 1]);
+});
+
+scenario('the stop of a deleted request keeps its place in the budget', async (box) => {
+  const lingering = container('app', { onTerm: awaitSignal('go') });
+  const pods = await startWorkload(
+    box,
+    'Deployment',
+    pod('web', [lingering], { terminationGracePeriodSeconds: 200 }),
+    3,
+  );
+  const [first, second, third] = pods.map(({ metadata }) => metadata.name);
+  await startBudget(box, 2, 1);
+  await box.request(first, ['app'], { name: 'deleted' });
+  await box.saw('app', 'term');
+  await box.delete(REQUESTS, 'deleted');
+
+  const metadata = { annotations: { [ANNOTATION.respectBudgets]: 'true' } };
+  const requests = await Promise.all([second, third].map((name) => box.request(name, ['app'], { name, metadata })));
+  for (const name of [second, third]) {
+    const request = await box.until(REQUESTS, name, 'planned', verdictOf);
+    expect(verdictOf(request).reason).toBe('WaitingForBudget');
+  }
+  box.signal('go');
+  for (const request of requests) expect((await box.settled(request)).verdict.status).toBe('True');
+  expect(mostDownAtOnce(box)).toBe(1);
+});
+
+scenario('a request that queued behind a drain waits for a spent budget', async (box) => {
+  const app = container('app', { onTerm: awaitSignal('go') });
+  const template = pod('web', [app, container('proxy')], { gated: true, terminationGracePeriodSeconds: 200 });
+  const [
+    {
+      metadata: { name },
+    },
+  ] = await startWorkload(box, 'Deployment', template, 1);
+  await startBudget(box, 1, 0);
+  const drained = await box.request(name, ['app'], { strategy: { unreadyGracePeriodSeconds: 0 } });
+  await box.saw('app', 'term');
+  const metadata = { annotations: { [ANNOTATION.respectBudgets]: 'true' } };
+  await box.request(name, ['proxy'], { name: 'queued', metadata });
+  box.signal('go');
+
+  await box.settled(drained);
+  await readyPods(box, 1);
+  const queued = await box.until(REQUESTS, 'queued', 'first', (request) => verdictOf(request)?.reason !== 'Queued');
+  expect([verdictOf(queued).reason, box.story('proxy')]).toEqual(['WaitingForBudget', ['start']]);
 });
 
 policyScenario(

@@ -29,7 +29,7 @@ const held = pod('web', [container('app', { onTerm: awaitSignal('go') })], { ter
 const readyIf = (test) => ({ readinessProbe: { ...shell(test), periodSeconds: 2, timeoutSeconds: 10 } });
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
 const rosterOf = ({ metadata }) =>
-  kube.get(REVISIONS, { namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}` });
+  kube.get(REVISIONS, { namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}-1` });
 
 scenario(
   'a gated Deployment under load loses no request, and keeps its IPs, data and other containers',
@@ -153,6 +153,18 @@ scenario('a run skips Pods that were scaled away, and leaves new ones alone', as
   expect(await finished(box)).toMatchObject({ total: 3, succeeded: 2, skipped: 1, verdict: { status: 'True' } });
   expect(before).toEqual(expect.arrayContaining(kept));
   expect(await restartCounts(box)).toEqual(after.map((name) => Number(kept.includes(name))));
+});
+
+scenario('a replica that cannot be created counts as unavailable, until the workload is scaled down', async (box) => {
+  await startWorkload(box, 'ReplicaSet', plain, 1);
+  const edit = (spec) => box.patch(workloadResource('ReplicaSet'), 'web', { spec });
+  await edit({ replicas: 2, template: { spec: { serviceAccountName: 'missing' } } });
+  await createRollout(box, { kind: 'ReplicaSet' });
+  expect((await waitingFor(box, 'WaitingForAvailability')).message).toContain('1 of them missing');
+  expect(stoppedPods(box)).toEqual([]);
+
+  await edit({ replicas: 1 });
+  expect(await finished(box)).toMatchObject({ total: 1, succeeded: 1 });
 });
 
 scenario('a StatefulSet goes from the highest ordinal, and the successor of a deleted Pod is spared', async (box) => {

@@ -12,7 +12,9 @@ export interface RunFacts {
   roster: Roster;
   /** The names of the workload's Pods, new ones included, that are unready, being deleted or being restarted. */
   unavailable: ReadonlySet<string>;
-  /** The places of those that the run has not reached. */
+  /** How many Pods the workload wants and does not have. */
+  missing: number;
+  /** The places of the unavailable Pods that the run has not reached. */
   unavailablePlaces: () => Iterable<number>;
   /** The names of the workload's Pods that other rollouts have in hand, begun or not. */
   inOtherHands: readonly string[];

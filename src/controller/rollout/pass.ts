@@ -9,7 +9,7 @@ import type { ControllerContext } from '../context.ts';
 import { ifSamePod } from '../pod-key.ts';
 import type { Child } from './child.ts';
 import { LOOK_AHEAD, type Attempt, type RolloutFacts } from './facts.ts';
-import { unavailablePlaces, type Run } from './runs.ts';
+import { missingPods, unavailablePlaces, type Run } from './runs.ts';
 
 /** What one reconcile knows: the caches, and the objects that it has read live or created since they may lag. */
 export class Pass {
@@ -29,8 +29,10 @@ export class Pass {
     this.#run = run;
   }
 
-  get hasUnansweredCreate(): boolean {
-    return this.#attempts.values().some(({ outcome }) => outcome === 'unanswered');
+  /** Whether it waits for something that no watch reports: the API server's answer, or a workload scaled down. */
+  get needsPolling(): boolean {
+    const lacksPods = this.#run !== undefined && missingPods(this.#run) > 0;
+    return lacksPods || this.#attempts.values().some(({ outcome }) => outcome === 'unanswered');
   }
 
   /** An object that the cache lacks may be gone, or only too new for it. */
@@ -62,6 +64,7 @@ export class Pass {
       run: run && {
         roster: run.roster,
         unavailable: run.census.unavailable,
+        missing: missingPods(run),
         unavailablePlaces: () => unavailablePlaces(run, rollout.status?.cursor ?? 0),
         inOtherHands: inOtherHands.filter((name) => run.census.available.has(name) || run.census.unavailable.has(name)),
         isBeingRestarted: (pod) => availability.isBeingRestarted(pod),

@@ -13,7 +13,7 @@ import { planRollout, type RolloutPlan } from './plan.ts';
 import { Runs } from './runs.ts';
 import { isRunDue } from './status.ts';
 
-const RETRY_CREATE_MS = 1000;
+const POLL_MS = 1000;
 
 /** Applies the plans for rollouts, by UID. */
 export class RolloutReconciler {
@@ -91,7 +91,7 @@ export class RolloutReconciler {
       const { resourceVersion } = written.metadata;
       await this.#context.client.delete(ROLLOUTS, rollout.metadata, { uid, resourceVersion });
     }
-    return pass.hasUnansweredCreate ? RETRY_CREATE_MS : plan.recheckInMs;
+    return pass.needsPolling ? POLL_MS : plan.recheckInMs;
   }
 
   /** With no await in it, so that the next rollout to plan sees what this one has taken. */

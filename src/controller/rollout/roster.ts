@@ -19,7 +19,8 @@ const REVISIONS = resource<Revision>('apps/v1', 'ControllerRevision', 'controlle
 export class RosterStore {
   readonly #client: KubeClient;
   readonly #namespace: string;
-  readonly #stored = new Set<string>();
+  /** The numbers of the runs, by the UID of the rollout. */
+  readonly #stored = new Map<string, Set<number>>();
 
   constructor(client: KubeClient, namespace: string) {
     this.#client = client;
@@ -32,17 +33,17 @@ export class RosterStore {
       namespace: this.#namespace,
       labelSelector: LABEL.rolloutUid,
     });
-    for (const { metadata } of revisions) this.#stored.add(metadata.labels?.[LABEL.rolloutUid] ?? '');
-    return [...this.#stored];
+    for (const { metadata, revision } of revisions) this.#note(metadata.labels?.[LABEL.rolloutUid] ?? '', revision);
+    return [...this.#stored.keys()];
   }
 
   async save(rolloutUid: string, run: number, roster: Roster): Promise<void> {
     const revision = {
-      metadata: { ...this.#nameOf(rolloutUid), labels: { [LABEL.rolloutUid]: rolloutUid } },
+      metadata: { ...this.#nameOf(rolloutUid, run), labels: { [LABEL.rolloutUid]: rolloutUid } },
       revision: run,
       data: { pods: gzipSync(JSON.stringify(roster)).toString('base64') },
     };
-    this.#stored.add(rolloutUid);
+    this.#note(rolloutUid, run);
     await this.#client.create(REVISIONS, revision).catch(async (error: unknown) => {
       if (!isConflict(error)) throw error;
       await this.#client.delete(REVISIONS, revision.metadata);
@@ -51,17 +52,26 @@ export class RosterStore {
   }
 
   async load(rolloutUid: string, run: number): Promise<Roster | undefined> {
-    const stored = await this.#client.get(REVISIONS, this.#nameOf(rolloutUid));
-    if (stored?.revision !== run) return undefined;
+    const stored = await this.#client.get(REVISIONS, this.#nameOf(rolloutUid, run));
+    if (!stored) return undefined;
     return JSON.parse(gunzipSync(Buffer.from(stored.data.pods, 'base64')).toString()) as Roster;
   }
 
-  async remove(rolloutUid: string): Promise<void> {
-    if (this.#stored.has(rolloutUid)) await this.#client.delete(REVISIONS, this.#nameOf(rolloutUid));
-    this.#stored.delete(rolloutUid);
+  async remove(rolloutUid: string, beforeRun: number = Infinity): Promise<void> {
+    const runs = this.#stored.get(rolloutUid) ?? new Set();
+    for (const run of runs) {
+      if (run >= beforeRun) continue;
+      await this.#client.delete(REVISIONS, this.#nameOf(rolloutUid, run));
+      runs.delete(run);
+    }
+    if (runs.size === 0) this.#stored.delete(rolloutUid);
   }
 
-  #nameOf(rolloutUid: string): { namespace: string; name: string } {
-    return { namespace: this.#namespace, name: `rollout-${rolloutUid}` };
+  #note(rolloutUid: string, run: number): void {
+    this.#stored.set(rolloutUid, (this.#stored.get(rolloutUid) ?? new Set<number>()).add(run));
+  }
+
+  #nameOf(rolloutUid: string, run: number): { namespace: string; name: string } {
+    return { namespace: this.#namespace, name: `rollout-${rolloutUid}-${run}` };
   }
 }

@@ -2,7 +2,7 @@ import { LIMIT } from '../../api/limits.ts';
 import type { Pod } from '../../api/pod.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { rolloutOrder } from '../../api/roster.ts';
-import { describeTarget, listPodsOf, resolveTarget, type Target } from '../../kube/workloads.ts';
+import { describeTarget, listPodsOf, readWantedPods, resolveTarget, type Target } from '../../kube/workloads.ts';
 import type { Census } from '../availability.ts';
 import type { ControllerContext } from '../context.ts';
 import { RosterStore, type Roster } from './roster.ts';
@@ -11,9 +11,12 @@ import { ended, newRun, type RunStatus } from './status.ts';
 /** What is kept in memory of a run that has not ended. */
 export interface Run {
   namespace: string;
+  number: number;
   roster: Roster;
   places: Map<string, number>;
   census: Census;
+  /** How many Pods the workload wants, and how many it had when that was read. */
+  size?: { wanted: number; present: number };
   /** UIDs of Pods that a live read has shown to be gone. */
   gone: Set<string>;
 }
@@ -42,7 +45,6 @@ export class Runs {
   async start(rollout: Rollout): Promise<RunStatus> {
     const { client, clock } = this.#context;
     const { namespace = '', uid } = rollout.metadata;
-    this.#forget(uid);
     const target = await resolveTarget(client, namespace, rollout.spec);
     const pods = target ? await listPodsOf(client, namespace, target, LIMIT.rolloutPods) : [];
     const { wallMs } = clock.now();
@@ -53,17 +55,24 @@ export class Runs {
     const status = newRun(rollout, pods.length, wallMs);
     const roster = rolloutOrder(pods).map(({ metadata }) => [metadata.name, metadata.uid] as const);
     await this.#rosters.save(uid, status.run ?? 0, roster);
-    this.#keep(rollout, roster, target);
+    this.#keep(rollout, status.run ?? 0, roster, target);
     return status;
   }
 
   /** Undefined if the roster is lost. */
   async resume(rollout: Rollout): Promise<Run | undefined> {
     const { namespace = '', uid } = rollout.metadata;
+    const number = rollout.status?.run ?? 0;
     const known = this.#runs.get(uid);
-    if (known) return known;
-    const roster = await this.#rosters.load(uid, rollout.status?.run ?? 0);
-    return roster && this.#keep(rollout, roster, await resolveTarget(this.#context.client, namespace, rollout.spec));
+    // The next run may have been prepared, and then called off before its status was stored.
+    const run = known?.number === number ? known : await this.#load(rollout, number);
+    if (!run) return undefined;
+    await this.#rosters.remove(uid, number);
+    const present = presentPods(run);
+    if (present !== run.size?.present || missingPods(run) > 0) {
+      run.size = { wanted: await readWantedPods(this.#context.client, namespace, rollout.spec), present };
+    }
+    return run;
   }
 
   async end(uid: string): Promise<void> {
@@ -71,12 +80,20 @@ export class Runs {
     await this.#rosters.remove(uid);
   }
 
-  #keep({ metadata }: Rollout, roster: Roster, target: Target | undefined): Run {
+  async #load(rollout: Rollout, number: number): Promise<Run | undefined> {
+    const { namespace = '', uid } = rollout.metadata;
+    const roster = await this.#rosters.load(uid, number);
+    if (!roster) return undefined;
+    return this.#keep(rollout, number, roster, await resolveTarget(this.#context.client, namespace, rollout.spec));
+  }
+
+  #keep({ metadata }: Rollout, number: number, roster: Roster, target: Target | undefined): Run {
     const { namespace = '', uid } = metadata;
+    this.#forget(uid);
     const places = new Map(roster.map(([name], place) => [name, place]));
     const includes = target?.includes ?? ((pod: Pod): boolean => places.has(pod.metadata.name));
     const census = this.#context.availability.census(namespace, uid, includes);
-    const run = { namespace, roster, places, census, gone: new Set<string>() };
+    const run = { namespace, number, roster, places, census, gone: new Set<string>() };
     this.#runs.set(uid, run);
     return run;
   }
@@ -85,6 +102,14 @@ export class Runs {
     this.#context.availability.dropCensus(this.#runs.get(uid)?.namespace ?? '', uid);
     this.#runs.delete(uid);
   }
+}
+
+function presentPods({ census }: Run): number {
+  return census.available.size + census.unavailable.size;
+}
+
+export function missingPods(run: Run): number {
+  return Math.max(0, (run.size?.wanted ?? 0) - presentPods(run));
 }
 
 /** The places past the stored cursor whose Pods are unavailable. The other Pods are never looked at again. */

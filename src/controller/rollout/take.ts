@@ -1,5 +1,6 @@
+import { isFitToServe } from '../../api/gate.ts';
 import { LIMIT } from '../../api/limits.ts';
-import { isReady, type Pod } from '../../api/pod.ts';
+import type { Pod } from '../../api/pod.ts';
 import { maxUnavailableOf, restartSpecFor } from '../../api/rollout.ts';
 import { count } from '../../api/text.ts';
 import { childOf, type Child } from './child.ts';
@@ -69,7 +70,7 @@ export function takePods(facts: RolloutFacts, run: RunFacts, start: RunStatus): 
     if (hasFailed() || isFull() || early.size >= LIMIT.rolloutPodsAtOnce) break;
     const entry = place > status.cursor && !early.has(place) ? run.roster[place] : undefined;
     const pod = entry && facts.pod(...entry);
-    if (pod && !isReady(pod) && take(pod)) early.add(place);
+    if (pod && !isFitToServe(pod) && take(pod)) early.add(place);
   }
   return { status: { ...status, takenEarly: early.size > 0 ? [...early] : undefined }, toCreate, wait };
 }
@@ -77,13 +78,14 @@ export function takePods(facts: RolloutFacts, run: RunFacts, start: RunStatus): 
 function obstacleTo(pod: Pod, run: RunFacts, { inHand }: RunStatus, maxUnavailable: number): RolloutWait | undefined {
   // A Pod that is down for someone else's restart is not unready in its own right: it is about to serve again.
   if (run.isBeingRestarted(pod) || run.inOtherHands.includes(pod.metadata.name)) return busy(pod);
-  if (!isReady(pod)) return undefined;
+  if (!isFitToServe(pod)) return undefined;
   const ours = inHand.map((entry) => entry.pod);
   const taken = [...new Set([...ours, ...run.inOtherHands])];
-  const down = run.unavailable.size + taken.filter((name) => !run.unavailable.has(name)).length;
+  const down = run.missing + run.unavailable.size + taken.filter((name) => !run.unavailable.has(name)).length;
   if (down >= maxUnavailable) {
     const example = run.unavailable.values().find((name) => !ours.includes(name)) ?? run.inOtherHands[0];
-    const message = `${count(down, 'Pod')} unavailable, such as ${example}, and maxUnavailable is ${maxUnavailable}`;
+    const which = run.missing > 0 ? `${run.missing} of them missing from the workload` : `such as ${example}`;
+    const message = `${count(down, 'Pod')} unavailable, ${which}, and maxUnavailable is ${maxUnavailable}`;
     return { reason: 'WaitingForAvailability', message };
   }
   const budget = run.spentBudget(pod, taken);

@@ -1,6 +1,7 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { LABEL } from '../../../src/api/names.ts';
 import { rolloutOrder } from '../../../src/api/roster.ts';
+import { trimPod } from '../../../src/api/trim-pod.ts';
 import { Availability } from '../../../src/controller/availability.ts';
 import { podKey, podKeyOf } from '../../../src/controller/pod-key.ts';
 import { Hands } from '../../../src/controller/rollout/hands.ts';
@@ -22,6 +23,12 @@ function setUp({ status, spec } = {}) {
     status: { observedGeneration: 2, desiredHealthy: 3, disruptionsAllowed: 1, ...status },
   });
   return { pods, requests, availability };
+}
+
+function runningPod(containerID, resourceVersion) {
+  const pod = podOf('b', { metadata: { resourceVersion } });
+  pod.status.containerStatuses = [{ name: 'app', containerID, state: { running: {} } }];
+  return pod;
 }
 
 function requestFor(podName, status, metadata?) {
@@ -56,6 +63,48 @@ test.each([
   world.availability.spentBudget(podOf('a'));
   event?.(world);
   expect(world.availability.spentBudget(podOf('a', { ready }), alsoDown) !== undefined).toBe(isSpent);
+});
+
+test.each([
+  ['is unready only by our drain, which has ended', {}, true],
+  ['has an unready container too', { isContainerReady: false }, false],
+  ["is behind someone else's hold", { holders: [{ userAgent: 'Lifecycle' }] }, false],
+  ['is behind another gate', { other: 'False' }, false],
+])('a spent budget and a Pod that %s', (_, { isContainerReady = true, holders = [], other = 'True' }, isSpent) => {
+  const readinessGates = [{ conditionType: 'KruisePodReady' }, { conditionType: 'other' }];
+  const pod = podOf('a', { ready: false, spec: { readinessGates } });
+  pod.status.containerStatuses[0].ready = isContainerReady;
+  pod.status.conditions.push(
+    { type: 'KruisePodReady', message: JSON.stringify(holders) },
+    { type: 'other', status: other },
+  );
+  const { availability } = setUp({ status: { disruptionsAllowed: 0 } });
+  expect(availability.spentBudget(trimPod(pod)) !== undefined).toBe(isSpent);
+});
+
+test.each([
+  ['its Pod shows a replacement', ({ pods }) => pods.put(runningPod('containerd://2', '3'))],
+  ['the grace period and a minute are over', () => jest.advanceTimersByTime(1)],
+])('the stop of a deleted request spends the budget until %s', (_, event) => {
+  jest.useFakeTimers();
+  try {
+    const world = setUp();
+    const isSpent = () => world.availability.spentBudget(podOf('a')) !== undefined;
+    const request = requestFor('b', {
+      startTime: 'now',
+      stopOrders: [{ name: 'app', gracePeriodSeconds: 30 }],
+      stopReports: [{ name: 'app', phase: 'RunningHook', containerID: 'containerd://1' }],
+    });
+    world.pods.put(runningPod('containerd://1', '2'));
+    world.requests.put(request);
+    world.requests.remove(request.metadata);
+    jest.advanceTimersByTime(89_999);
+    expect(isSpent()).toBe(true);
+    event(world);
+    expect(isSpent()).toBe(false);
+  } finally {
+    jest.useRealTimers();
+  }
 });
 
 test('the end of a request is announced even if its Pod stays unready', () => {

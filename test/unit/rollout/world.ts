@@ -123,6 +123,7 @@ export class World {
       run: {
         roster: this.roster,
         unavailable,
+        missing: 0,
         unavailablePlaces: () => unavailablePlaces({ census: this.census, places }, this.status.cursor),
         inOtherHands: this.inOtherHands,
         isBeingRestarted: counted(({ metadata }) => this.restarting.has(metadata.name)),
