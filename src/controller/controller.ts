@@ -65,7 +65,7 @@ export class Controller {
   /** Our own kinds are listed only now, so that they show everything that the last leader wrote. */
   async lead(): Promise<void> {
     await Promise.all([this.caches.requests.start(), this.caches.rollouts.start()]);
-    this.#requests.queue.start();
+    this.#requests.start();
     for (;;) {
       try {
         await this.#rollouts.recover();

@@ -28,11 +28,13 @@ export async function finishStop(job: Job, claim: StopReport, isResumed: boolean
   let outcome: Outcome;
   try {
     // A claim that we read back is checked as an order is: the daemon's own token could have written it.
-    const instance = isResumed ? await persistently(() => job.runtime.inspect(containerID)) : undefined;
+    // And a hook must not reach the replacement of an instance that exited while the claim was being written.
+    const looksAgain = isResumed || claim.phase === 'RunningHook';
+    const instance = looksAgain ? await persistently(() => job.runtime.inspect(containerID)) : undefined;
     if (instance && !hasLabels(instance, labelsOf(job.request, claim.name)))
       throw new Error('it belongs to another Pod');
     job.journal.add(entry);
-    const isOver = isResumed && (!instance || instance.state === 'exited');
+    const isOver = looksAgain && (!instance || instance.state === 'exited');
     outcome = isOver ? stopped(instance, claim.hook) : await hookAndStop(job, claim, grace);
     job.setHoldsBackSidecars(false);
   } catch (error) {

@@ -66,6 +66,15 @@ scenario('the gate opens again after a deletion and after a deadline, and nothin
   expect(box.story('app')).toEqual(['start']);
 });
 
+scenario('the gate opens again on a Pod that has no room for our annotation', async (box) => {
+  await box.start(pod('web', [container('app')], { gated: true }));
+  await box.patch(PODS, 'web', { metadata: { annotations: { full: 'x'.repeat(256 * 1024 - 'full'.length) } } });
+
+  expect((await box.restart('web', ['app'], drain(0))).verdict.reason).toBe('Recreated');
+  const { metadata } = await box.until(PODS, 'web', 'ready again', isReady);
+  expect(Object.keys(metadata.annotations)).toEqual(['full']);
+});
+
 scenario("another holder's entry is kept, and one of ours without a request is removed", async (box) => {
   await box.start(pod('web', [container('app')], { gated: true }));
   const foreign = { userAgent: 'Lifecycle', key: 'upgrade' };

@@ -1,7 +1,7 @@
 import { expect } from '@jest/globals';
 import { containerStatusOf } from '../../src/api/pod.ts';
 import { PODS } from '../../src/api/resources.ts';
-import { container, execHook, pod, sidecar } from '../support/pods.ts';
+import { container, execHook, pod, shell, sidecar } from '../support/pods.ts';
 import { awaitSignal, uptime } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
 
@@ -65,4 +65,17 @@ scenario('a sidecar is restarted while the Pod is still initialising', async (bo
   ]);
   box.signal('go');
   await box.saw('app', 'start');
+});
+
+scenario('a forced request for all containers frees a Pod whose sidecar hangs at its start', async (box) => {
+  const startupProbe = { ...shell('[ $n -gt 1 ]'), periodSeconds: 1, timeoutSeconds: 10, failureThreshold: 600 };
+  const containers = [container('a'), container('b'), container('c')];
+  await box.createPod(pod('web', containers, { initContainers: [sidecar('mesh', { startupProbe })] }));
+  await box.saw('mesh', 'start');
+
+  // A container that is stopped in its first moment may not be listening for the signal yet.
+  const strategy = { forceRecreate: true, terminationGracePeriodSeconds: 2 };
+  const { verdict, states } = await box.restart('web', ['a', 'b', 'c', 'mesh'], { strategy });
+  expect([verdict.reason, ...states.map(({ isKilled }) => isKilled)]).toEqual(['Recreated', true, true, true, true]);
+  expect(box.story('mesh')).toEqual(['start', 'term', 'exit', 'start']);
 });

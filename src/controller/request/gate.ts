@@ -1,20 +1,24 @@
-import { hasGate, holdersOf, OUR_AGENT } from '../../api/gate.ts';
+import { hasGate, holdersOf, isHeldBy, OUR_AGENT } from '../../api/gate.ts';
 import { READINESS_GATE } from '../../api/names.ts';
 import { isSameJson, keyOf } from '../../api/object.ts';
-import { isFinished, podConditionOf, type Pod, type PodCondition } from '../../api/pod.ts';
-import { hasDrainFinalizer, occupiesPod, type RecreateRequest } from '../../api/request.ts';
+import { isFinished, podConditionOf, showsRunning, type Pod, type PodCondition } from '../../api/pod.ts';
+import { hasDrainFinalizer, occupiesPod, type ContainerState, type RecreateRequest } from '../../api/request.ts';
 import { timestamp } from '../../api/time.ts';
+import type { Timers } from '../timers.ts';
+
+/** The kubelet sees an exit within a second or two, unless it is blocked or down. */
+const EXIT_PATIENCE_SECONDS = 10;
 
 /**
  * The gate condition that the Pod should get, or undefined if it is right as it is. Only a request whose finalizer is
  * saved holds the gate, so there is always something left that will open it.
  */
-export function planGate(pod: Pod, requests: readonly RecreateRequest[], nowMs: number): PodCondition | undefined {
+export function planGate(pod: Pod, requests: readonly RecreateRequest[], timers: Timers): PodCondition | undefined {
   if (!hasGate(pod) || isFinished(pod)) return undefined;
   const current = podConditionOf(pod, READINESS_GATE);
   const holders = holdersOf(pod);
   const wanted = requests
-    .filter((request) => hasDrainFinalizer(request) && occupiesPod(request))
+    .filter((request) => hasDrainFinalizer(request) && (occupiesPod(request) || awaitsExit(request, pod, timers)))
     .map(({ metadata }) => ({ userAgent: OUR_AGENT, key: keyOf(metadata) }));
   const next = [...holders.filter(({ userAgent }) => userAgent !== OUR_AGENT), ...wanted];
   const status = next.length > 0 ? 'False' : 'True';
@@ -22,6 +26,15 @@ export function planGate(pod: Pod, requests: readonly RecreateRequest[], nowMs: 
   const ours = holders.filter(({ userAgent }) => userAgent === OUR_AGENT);
   const isOthersAffair = ours.length + wanted.length === 0 && next.length > 0;
   if (isOthersAffair || (isSameJson(ours, wanted) && current?.status === status)) return undefined;
-  const lastTransitionTime = current?.status === status ? current.lastTransitionTime : timestamp(nowMs);
+  const lastTransitionTime = current?.status === status ? current.lastTransitionTime : timestamp(timers.now.wallMs);
   return { type: READINESS_GATE, status, message: JSON.stringify(next), lastTransitionTime };
+}
+
+/** Opening the gate while the Pod still shows a stopped instance as running would put it back in service without it. */
+function awaitsExit({ metadata, status }: RecreateRequest, pod: Pod, timers: Timers): boolean {
+  const isUnseen = ({ name, previousContainerID, stopTime }: ContainerState): boolean =>
+    stopTime !== undefined &&
+    showsRunning(pod, name, previousContainerID) &&
+    !timers.isPast(stopTime, EXIT_PATIENCE_SECONDS);
+  return isHeldBy(pod, keyOf(metadata)) && (status?.containerRecreateStates?.some(isUnseen) ?? false);
 }

@@ -19,6 +19,8 @@ export function isLater(
   isLive: boolean,
 ): status is ContainerStatus {
   if (!status?.containerID || status.containerID === baseline.previousContainerID) return false;
+  // After a forced stop the baseline is another instance, whose count a node that has lost them may give as lower.
+  if (status.containerID === container.statusContext?.containerID) return false;
   if (status.restartCount > (baseline.previousRestartCount ?? 0)) return true;
   return isLive && baseline.previousContainerID === container.statusContext?.containerID;
 }

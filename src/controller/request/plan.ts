@@ -12,7 +12,7 @@ import { DAEMON_PATIENCE_SECONDS, QUIET_SECONDS, type RequestFacts, type Scene, 
 import { mayPredateAdmission } from './instance.ts';
 import { requestAhead } from './queue.ts';
 import { isJudged } from './state.ts';
-import { hasHadTurn, isOverdue, recordStop } from './stop.ts';
+import { hasHadTurn, isOverdue, isUnclaimed, recordStop } from './stop.ts';
 import { completed, failureOf, waiting, waitOf } from './verdict.ts';
 
 export interface RequestPlan {
@@ -26,10 +26,12 @@ export interface RequestPlan {
 
 type Step = Pick<RequestPlan, 'status'> & Partial<Pick<RequestPlan, 'nudge'>>;
 
-/** Whether the cached Pod may be older than the request. Then read it live before planning. */
+/** Whether the cached Pod may be too old to plan by. Then read it live before planning. */
 export function needsLivePod({ request, pod }: Pick<RequestFacts, 'request' | 'pod'>): boolean {
   if (isCompleted(request) || request.metadata.deletionTimestamp) return false;
   if (!pod?.spec.nodeName || !pod.status?.podIPs) return true;
+  // The end of minStartedSeconds is a verdict that no news of the Pod brings about, and a stalled watch brings none.
+  if (request.status?.containerRecreateStates?.some(({ activity }) => activity === 'Settling')) return true;
   return request.spec.containers.some((container) =>
     mayPredateAdmission(containerStatusOf(pod, container.name), container),
   );
@@ -131,7 +133,7 @@ function work(scene: Scene, current: RequestStatus): Step {
   if (states.every(isJudged) || (failure && failurePolicy !== 'Ignore'))
     return { status: completed(status, failure, scene) };
 
-  const isUnanswered = status.stopOrders?.some(({ name }) => !named(status.stopReports, name));
+  const isUnanswered = status.stopOrders?.some(({ name }) => isUnclaimed(named(status.stopReports, name)));
   let wait = isUnanswered && !scene.hasDaemon ? daemonWait(scene) : waitOf(states);
   if (drain && !drain.isOver) wait = { reason: 'Draining', message: drain.condition.message };
   const end = earlyEnd(scene, status, wait.message);

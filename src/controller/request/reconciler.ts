@@ -2,7 +2,7 @@ import { verdictOf } from '../../api/condition.ts';
 import { hasGate } from '../../api/gate.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { isSameJson, keyOf } from '../../api/object.ts';
-import type { Pod } from '../../api/pod.ts';
+import type { Pod, PodCondition } from '../../api/pod.ts';
 import {
   hasBegun,
   isCompleted,
@@ -52,7 +52,15 @@ export class RequestReconciler {
         );
       },
     });
+  }
+
+  /** Only the leader listens: a standby would collect the key of every Pod that ever was. */
+  start(): void {
+    const { pods, requests } = this.#context.caches;
     this.#subscribe();
+    for (const request of requests.values()) this.queue.add(podKeyOf(request));
+    for (const pod of pods.values()) if (hasGate(pod)) this.queue.add(podKey(pod.metadata));
+    this.queue.start();
   }
 
   #subscribe(): void {
@@ -190,27 +198,37 @@ export class RequestReconciler {
   }
 
   async #updatePod(key: string, pod: Pod | undefined, nudge: boolean, timers: Timers): Promise<void> {
-    const { client, caches } = this.#context;
+    const { caches, log } = this.#context;
     const requests = caches.requestsOfPod(key);
     const deleted = this.#deletedRestarts.get(key);
-    const gate = pod && planGate(pod, requests, timers.now.wallMs);
+    const gate = pod && planGate(pod, requests, timers);
     const lastRestart = pod && planLastRestart(pod, requests, deleted, timers);
     if (pod && (gate || lastRestart || nudge)) {
       const annotations = {
         [ANNOTATION.lastRestart]: lastRestart,
         [ANNOTATION.nudge]: nudge ? preciseTimestamp(timers.now.wallMs) : undefined,
       };
-      const patch = {
-        // The list of holders is shared with others, so changing it needs the version that it was read at.
-        metadata: { uid: pod.metadata.uid, resourceVersion: gate && pod.metadata.resourceVersion, annotations },
-        status: gate && { conditions: [gate] },
-      };
-      const written = await client
-        .patch(PODS, pod.metadata, patch, { type: 'strategic', subresource: 'status' })
-        .catch(ignoring(404));
-      if (written) caches.pods.observe(written);
+      await this.#patchPod(pod, gate, annotations).catch(async (err: unknown) => {
+        // A Pod may have no room for annotations, or a policy may forbid them. That must not keep its gate closed.
+        if (!(lastRestart || nudge) || !hasStatus(err, 400, 403, 422)) throw err;
+        log.warn({ err, pod: keyOf(pod.metadata) }, 'Pod not annotated');
+        if (gate) await this.#patchPod(pod, gate, undefined);
+      });
     }
     if (this.#deletedRestarts.get(key) === deleted) this.#deletedRestarts.delete(key);
+  }
+
+  async #patchPod(pod: Pod, gate: PodCondition | undefined, annotations: object | undefined): Promise<void> {
+    const { client, caches } = this.#context;
+    const patch = {
+      // The list of holders is shared with others, so changing it needs the version that it was read at.
+      metadata: { uid: pod.metadata.uid, resourceVersion: gate && pod.metadata.resourceVersion, annotations },
+      status: gate && { conditions: [gate] },
+    };
+    const written = await client
+      .patch(PODS, pod.metadata, patch, { type: 'strategic', subresource: 'status' })
+      .catch(ignoring(404));
+    if (written) caches.pods.observe(written);
   }
 
   async #keepHouse(request: RecreateRequest, pod: Pod | undefined, timers: Timers): Promise<void> {

@@ -1,3 +1,4 @@
+import { announcedBackOffSeconds } from '../../api/back-off.ts';
 import { named } from '../../api/object.ts';
 import {
   containerStatusOf,
@@ -6,8 +7,9 @@ import {
   restartPolicyOf,
   restartsAfter,
   type ContainerStatus,
+  type Pod,
 } from '../../api/pod.ts';
-import type { ContainerState, RequestedContainer } from '../../api/request.ts';
+import type { ContainerState, RequestedContainer, StopReport } from '../../api/request.ts';
 import { clip } from '../../api/text.ts';
 import { shouldSkipBackOff, skipBackOff, waitOutBackOff } from './back-off.ts';
 import { QUIET_SECONDS, type Failure, type Progress, type Scene } from './facts.ts';
@@ -39,11 +41,8 @@ export function judgeReplacement(scene: Scene, requested: RequestedContainer, pr
   const exitLabel = `exit ${isNew ? status?.containerID : state.previousContainerID}`;
   if (!isNew) timers.elapsedMs(exitLabel);
 
-  if (container && exitCode !== undefined && !restartsAfter(pod, container, exitCode)) {
-    const policy = restartPolicyOf(pod, container);
-    const message = `it exited with code ${exitCode}, after which restartPolicy ${policy} does not start it again; recreate the Pod`;
-    return fail({ reason: 'NotRestarted', message });
-  }
+  const finalExit = finalExitOf(pod, requested.name, exitCode);
+  if (finalExit) return fail(finalExit);
   if (isFinished(pod)) {
     return fail({ reason: 'NotRestarted', message: `the Pod has finished (${pod.status?.phase}); recreate it` });
   }
@@ -70,6 +69,26 @@ export function judgeReplacement(scene: Scene, requested: RequestedContainer, pr
   }
   if (exitCode === undefined) return { ...progress, state: doing(state, 'Starting') };
   return waitOutBackOff(scene, { ...progress, state }, status, exitLabel);
+}
+
+/** Follows a forced stop that has found nothing running, and is to take the next instance. */
+export function awaitInstance(scene: Scene, progress: Progress, report: StopReport): Progress {
+  const { state } = progress;
+  const status = containerStatusOf(scene.pod, state.name);
+  const exitCode = status && exitCodeOf(status);
+  const finalExit = finalExitOf(scene.pod, state.name, exitCode);
+  if (finalExit) return { state: failed(state, finalExit, scene.now) };
+  return status && exitCode !== undefined && announcedBackOffSeconds(status) !== undefined
+    ? waitOutBackOff(scene, progress, status, `exit ${status.containerID}`)
+    : { ...progress, state: doing(state, 'WaitingForInstance', report.message) };
+}
+
+function finalExitOf(pod: Pod, name: string, exitCode: number | undefined): Failure | undefined {
+  const container = named(restartableContainers(pod), name);
+  if (!container || exitCode === undefined || restartsAfter(pod, container, exitCode)) return undefined;
+  const policy = restartPolicyOf(pod, container);
+  const message = `it exited with code ${exitCode}, after which restartPolicy ${policy} does not start it again; recreate the Pod`;
+  return { reason: 'NotRestarted', message };
 }
 
 function withReplacement(state: ContainerState, status: ContainerStatus): ContainerState {

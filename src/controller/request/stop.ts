@@ -1,9 +1,10 @@
 import { named } from '../../api/object.ts';
-import { containerStatusOf, gracePeriodOf, sidecarsOf, signalOrder } from '../../api/pod.ts';
+import { containerStatusOf, gracePeriodOf, sidecarsOf, signalOrder, type Pod } from '../../api/pod.ts';
 import {
   isClaim,
   isFinal,
   type ContainerState,
+  type RecreateRequest,
   type RequestedContainer,
   type StopOrder,
   type StopReport,
@@ -13,6 +14,7 @@ import type { Instant } from '../../kube/clock.ts';
 import type { Timers } from '../timers.ts';
 import { DAEMON_PATIENCE_SECONDS, QUIET_SECONDS, type Progress, type Scene } from './facts.ts';
 import { admittedBaseline, isLater } from './instance.ts';
+import { awaitInstance } from './replacement.ts';
 import { doing, failed, isJudged } from './state.ts';
 
 const RECONNECT_MS = 15_000;
@@ -31,10 +33,19 @@ export function isTurnOf(name: string, { request, pod }: Scene, states: readonly
   if (request.spec.strategy?.orderedRecreate) return before(states, name).every(isJudged);
 
   const regular = states.filter((state) => !named(sidecarsOf(pod), state.name));
+  if (!named(regular, name) && areKeptFromStarting(regular, request, pod)) return true;
   // Sidecars start their hooks with the last regular container. The daemon holds their signals back.
   const leader = named(regular, name) ?? regular.at(-1);
   return (
     !leader || before(regular, leader.name).every((state) => isJudged(state) || state.previousContainerID !== undefined)
+  );
+}
+
+/** In a Pod that is still initialising, a forced stop waits for containers that may in turn wait for a sidecar. */
+function areKeptFromStarting(regular: readonly ContainerState[], { status }: RecreateRequest, pod: Pod): boolean {
+  return (
+    regular.some(({ name }) => named(status?.stopReports, name)?.phase === 'Waiting') &&
+    regular.every(({ name }) => !containerStatusOf(pod, name)?.state?.running)
   );
 }
 
@@ -89,22 +100,28 @@ export function followStop(
     return { order, state: failed({ ...state, hook: report.hook }, failure, now) };
   }
 
-  const isUnclaimed = !report && isIgnored(order, timers);
-  if (isUnclaimed || isOverdue(order, report, timers)) {
-    const what = isUnclaimed ? 'take up the stop within' : 'report the stop, past the grace period, for';
+  const isLeft = isUnclaimed(report) && isIgnored(scene, order, report);
+  if (isLeft || isOverdue(order, report, timers)) {
+    const what = isLeft ? 'take up the stop within' : 'report the stop, past the grace period, for';
     const message = `the daemon on node ${pod.spec.nodeName} did not ${what} ${DAEMON_PATIENCE_SECONDS} s; check its Pod and its runtime socket`;
     return {
-      order: isUnclaimed ? undefined : { ...order, abandoned: true },
+      order: isLeft ? undefined : { ...order, abandoned: true },
       state: failed(state, { reason: 'DaemonUnavailable', message }, now),
     };
   }
   if (!report || isFinal(report) || !timers.isPast(order.orderTime, QUIET_SECONDS)) return { order, state };
-  if (report.phase === 'Waiting') return { order, state: doing(state, 'WaitingForInstance', report.message) };
+  if (report.phase === 'Waiting') return awaitInstance(scene, { order, state }, report);
   return { order, state: doing({ ...state, hook: report.hook }, report.phase) };
 }
 
-/** A new leader first gives the daemon time to reconnect: what was down may have been the API server. */
-function isIgnored({ name, orderTime }: StopOrder, timers: Timers): boolean {
+export function isUnclaimed(report: StopReport | undefined): boolean {
+  return !report || report.phase === 'Waiting';
+}
+
+function isIgnored({ timers, hasDaemon }: Scene, { name, orderTime }: StopOrder, report?: StopReport): boolean {
+  // A daemon that waits for an instance writes nothing more, so only its Pod can tell that it is gone.
+  if (report) return !hasDaemon && timers.hasLasted('no daemon', DAEMON_PATIENCE_SECONDS * 1000);
+  // A new leader first gives the daemon time to reconnect: what was down may have been the API server.
   const hasWatched = timers.hasLasted(`order ${name}`, RECONNECT_MS);
   return timers.isPast(orderTime, DAEMON_PATIENCE_SECONDS) && hasWatched;
 }

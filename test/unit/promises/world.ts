@@ -121,7 +121,7 @@ class World {
     const caches = { ...createCaches(life.client, 'crr-system', log), hasReadyDaemon: () => true };
     const unused = { events: { record() {} }, metrics: { recordRequest() {} } };
     const availability = new Availability(caches);
-    const { queue } = new RequestReconciler({
+    const reconciler = new RequestReconciler({
       client: life.client,
       clock,
       log,
@@ -132,7 +132,7 @@ class World {
     });
     this.#feed(life, 'Pod', caches.pods, { trim: trimPod, behind: this.random.below(6) });
     this.#feed(life, REQUEST, caches.requests, { trim: trimRequest });
-    queue.start();
+    reconciler.start();
   }
 
   #startDaemon() {

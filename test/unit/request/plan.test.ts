@@ -1,6 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
+import { DRAIN_FINALIZER } from '../../../src/api/names.ts';
+import { planGate } from '../../../src/controller/request/gate.ts';
 import { needsLivePod } from '../../../src/controller/request/plan.ts';
-import { admitted, Course, exited, instance, podWith, waiting } from './builders.ts';
+import { Timers } from '../../../src/controller/timers.ts';
+import { admitted, at, Course, exited, instance, podWith, waiting } from './builders.ts';
 
 describe('judging a replacement of instance 3', () => {
   const unknown = instance(4, {
@@ -42,6 +45,19 @@ describe('judging a replacement of instance 3', () => {
     expect(course.report('Stopped', 5).plan(1, podWith(instance(4)), { isPodLive: true }).reason).toBe(
       'WaitingForReplacement',
     );
+  });
+
+  test('on a node that lost its restart counts, the admitted instance is no replacement of a forced stop', () => {
+    const course = new Course(podWith(instance(3)), { strategy: { forceRecreate: true } });
+    course.plan(0);
+    expect(course.report('Stopped', 0).plan(1).reason).toBe('WaitingForReplacement');
+  });
+
+  test('the end of minStartedSeconds is not judged from the cache', () => {
+    const course = Course.stopped(3, { strategy: { minStartedSeconds: 10 } });
+    expect(needsLivePod(course)).toBe(false);
+    course.plan(1, podWith(instance(4)));
+    expect(needsLivePod(course)).toBe(true);
   });
 
   test('minStartedSeconds starts afresh when readiness drops', () => {
@@ -141,6 +157,40 @@ describe('bounds', () => {
   });
 });
 
+describe('a forced order that waits for an instance', () => {
+  function waitingCourse(pod) {
+    const course = new Course(pod, { strategy: { forceRecreate: true } });
+    course.plan(0);
+    return course.report('Waiting');
+  }
+
+  test('is withdrawn when its daemon has been gone for 60 s', () => {
+    const course = waitingCourse(podWith(exited(0, 1)));
+    const without = (second) => course.plan(second, course.pod, { hasDaemon: false });
+    expect([course.plan(100).reason, without(101).reason, without(160).reason]).toEqual([
+      'Stopping',
+      'WaitingForDaemon',
+      'WaitingForDaemon',
+    ]);
+    expect(without(161)).toMatchObject({ reason: 'DaemonUnavailable', status: { stopOrders: undefined } });
+  });
+
+  test('is withdrawn if no instance will start', () => {
+    const course = waitingCourse(podWith(exited(0, 0), { spec: { restartPolicy: 'OnFailure' } }));
+    expect(course.plan(3)).toMatchObject({ reason: 'NotRestarted', status: { stopOrders: undefined } });
+  });
+
+  test("shows the kubelet's back-off, and nudges when that is over", () => {
+    const course = waitingCourse(podWith(waiting(3, 'CrashLoopBackOff', 'back-off 40s restarting failed container')));
+    expect(course.plan(3)).toMatchObject({
+      reason: 'BackOff',
+      nudge: false,
+      status: { stopOrders: [{ name: 'app' }] },
+    });
+    expect(course.plan(43).nudge).toBe(true);
+  });
+});
+
 describe('the drain', () => {
   const spec = { readinessGates: [{ conditionType: 'KruisePodReady' }] };
   const held = {
@@ -158,6 +208,19 @@ describe('the drain', () => {
     course.plan(5, gated('True', held));
     expect(course.plan(7, gated('False', held)).recheckInMs).toBe(4000);
     expect([course.plan(10.999).reason, course.plan(11).reason]).toEqual(['Draining', 'Stopping']);
+  });
+
+  test.each([
+    ['still shows the stopped instance', instance(0), 9, undefined],
+    ['still shows it after 10 s', instance(0), 10, 'True'],
+    ['shows its exit', exited(0, 0), 1, 'True'],
+  ])('of a request that ended during its stop, when the Pod %s', (_, status, second, gate) => {
+    const course = new Course(gated('False', held), { strategy: { unreadyGracePeriodSeconds: 0 } });
+    course.plan(0);
+    Object.assign(course.request.metadata, { finalizers: [DRAIN_FINALIZER], deletionTimestamp: 'now' });
+    course.report('Stopped').plan(0);
+    const pod = podWith(status, { spec, conditions: [held] });
+    expect(planGate(pod, [course.request], new Timers(at(second)))?.status).toBe(gate);
   });
 
   test('does not begin on a node without a daemon', () => {
