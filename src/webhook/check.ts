@@ -24,6 +24,7 @@ runProcess('check', async ({ log, connect }) => {
     spec: {
       podName: setting('POD_NAME'),
       containers: [{ name: container }],
+      strategy: { orderedRecreate: true },
       activeDeadlineSeconds: 90,
       ttlSecondsAfterFinished: 60,
     },
@@ -50,7 +51,17 @@ runProcess('check', async ({ log, connect }) => {
 
   if (process.argv.includes('--restart')) {
     // The Pod's status may not show the sidecar yet.
-    const { metadata } = await until('admission', () => client.create(REQUESTS, request('subject')));
+    const admitted = await until('admission', () =>
+      client.create(REQUESTS, request('subject')).catch((error: unknown) => {
+        if (hasStatus(error, 403)) return { denial: error.message };
+        throw error;
+      }),
+    );
+    if ('denial' in admitted) {
+      const user = `system:serviceaccount:${setting('POD_NAMESPACE')}:crr-operator-check`;
+      throw new Error(`${admitted.denial}. For helm test, exempt ${user} from that policy`);
+    }
+    const { metadata } = admitted;
     const done = await until<RecreateRequest>('the restart', async () => {
       const current = await client.get(REQUESTS, metadata);
       return current && isCompleted(current) ? current : undefined;

@@ -96,6 +96,20 @@ test('helm test restarts a container', async () => {
   expect(made).toMatchObject([{ status: { containerRecreateStates: [{ isKilled: true, phase: 'Succeeded' }] } }]);
 });
 
+test('under a policy that forbids it, helm test says whom to exempt', async () => {
+  const metadata = { name: 'only-app' };
+  await kube.create(POLICIES, { metadata, spec: { rules: { allowedContainers: ['app'] } } });
+  try {
+    await expect(helm(['test', ...RELEASE])).rejects.toThrow();
+    const user = `system:serviceaccount:${OPERATOR_NAMESPACE}:crr-operator-check`;
+    expect(await kubectl(['-n', OPERATOR_NAMESPACE, 'logs', 'crr-operator-test'])).toContain(`exempt ${user}`);
+    await kube.patch(POLICIES, metadata, { spec: { exempt: { users: [user] } } });
+    await helm(['test', ...RELEASE]);
+  } finally {
+    await kube.delete(POLICIES, metadata);
+  }
+});
+
 test('an uninstall ends what is active, opens every gate, and keeps the CRDs and finished requests', async () => {
   const labels = { app: 'rolled' };
   await Promise.all([

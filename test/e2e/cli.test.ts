@@ -9,6 +9,7 @@ import { kube, refusalOf, until } from '../support/cluster.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
+import { policyScenario, untilRefused } from '../support/users.ts';
 
 /** Its hook lasts until the test signals `go`. */
 const held = (name) => container(name, { lifecycle: execHook(awaitSignal('go')) });
@@ -211,4 +212,12 @@ scenario('the preflight and doctor show the gate, the budget and the policy, and
   } finally {
     await kube.delete(POLICIES, policy.metadata);
   }
+});
+
+policyScenario('doctor passes a Pod whose policy only asks for an order', async (box, addPolicy) => {
+  await box.start(pod('web', [container('app')]));
+  await addPolicy({ rules: { requireOrdered: true } });
+  await untilRefused(() => box.request('web', ['app'], { dryRun: true }), 'requireOrdered');
+  const { code, stdout } = await crr(box, 'doctor web');
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/^ok +container app/m)]);
 });

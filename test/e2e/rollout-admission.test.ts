@@ -18,9 +18,12 @@ scenario('someone who may create rollouts but not requests can neither create no
   expect((await refusalOf(createRollout(box, { client }))).message).toContain(text);
 
   await createRollout(box, { client: await user(box, 'whole') });
-  for (const spec of [{ trigger: 'again' }, { paused: true }]) {
-    expect((await refusalOf(box.patch(ROLLOUTS, 'roll', { spec }, { client }))).message).toContain(text);
+  const withReason = (reason) => ({ metadata: { annotations: { [ANNOTATION.reason]: reason } } });
+  for (const patch of [{ spec: { trigger: 'again' } }, { spec: { paused: true } }, withReason('other')]) {
+    expect((await refusalOf(box.patch(ROLLOUTS, 'roll', patch, { client }))).message).toContain(text);
   }
+  const tooLong = { ...withReason('x'.repeat(2000)), spec: { paused: true } };
+  expect((await refusalOf(box.patch(ROLLOUTS, 'roll', tooLong))).message).toContain(ANNOTATION.reason);
 });
 
 scenario('what could restart nothing is refused by name', async (box) => {

@@ -26,7 +26,10 @@ export async function checkPod(session: Session, pod: Pod): Promise<Finding[]> {
   const { client, namespace } = session;
   const [trials, budgets = [], activeRequests = []] = await Promise.all([
     inParallel(restartableContainers(pod), ({ name: container }) =>
-      tryAdmission(client, manifestOf(requestSpecOf(pod, [container], {}), namespace, 'kubectl crr doctor')).then(
+      tryAdmission(
+        client,
+        manifestOf(requestSpecOf(pod, [container], { ordered: true }), namespace, 'kubectl crr doctor'),
+      ).then(
         (admission) => ({ container, admission }),
         (error: unknown) => ({ container, obstacle: explain(error).message }),
       ),

@@ -43,12 +43,17 @@ export async function follow(client: KubeClient, first: Restart, view: View, sig
   const ending = Promise.withResolvers<Ending>();
   const end = (cause: Ending['cause'], error?: unknown): void => ending.resolve({ restart, cause, error });
 
+  let dueShow: NodeJS.Immediate | undefined;
   const parts = new Informer(client, REQUESTS, { ...requestsQuery(first), onError: () => {} });
   parts.onChange((current, previous) => {
     if (current) requests.set(current.metadata.uid, current);
     // A finished one keeps its row, though its TTL has passed.
     else if (previous && !isCompleted(previous)) requests.delete(previous.metadata.uid);
-    show();
+    // Once for a whole page or chunk: each picture goes through all the requests.
+    dueShow ??= setImmediate(() => {
+      dueShow = undefined;
+      show();
+    });
   });
 
   const whole = watchOne(client, first, view, (error) => end('locked out', error));
@@ -74,6 +79,7 @@ export async function follow(client: KubeClient, first: Restart, view: View, sig
   const result = await ending.promise;
   whole.stop();
   parts.stop();
+  clearImmediate(dueShow);
 
   // The two watches are not in step, and the last picture should agree with the verdict.
   if (result.cause === 'verdict') {

@@ -79,4 +79,7 @@ webhooks:
     rules:
       - { {{- $rollouts }}, operations: [CREATE, UPDATE]}
     matchConditions:
-      - {name: changes-spec, expression: {{ quote $changesSpec }}}
+      - name: changes-spec-or-reason
+        expression: >-
+          {{ $changesSpec }} ||
+          object.metadata.?annotations[?'crr-operator.dev/reason'] != oldObject.metadata.?annotations[?'crr-operator.dev/reason']
