@@ -46,6 +46,8 @@ export function waitOutBackOff(
 ): Progress {
   const { state } = progress;
   const announced = announcedBackOffSeconds(status);
+  // A first exit meets no back-off. If its replacement is slow the node is busy, and nudges would add to that.
+  if (announced === undefined && status.restartCount === 0) return { ...progress, state: doing(state, 'Starting') };
   // The kubelet names the wait only when it next looks. Until then, expect the shortest.
   const waitMs = (announced ?? BACK_OFF_STEPS[0]) * 1000;
   const nudge =

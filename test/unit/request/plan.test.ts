@@ -247,6 +247,13 @@ describe('back-off', () => {
     ]);
   });
 
+  test.each([
+    [0, false],
+    [1, true],
+  ])('with no wait announced, a slow replacement of instance %i is nudged: %s', (n, nudge) => {
+    expect(Course.stopped(n).plan(10, podWith(exited(n, 0))).nudge).toBe(nudge);
+  });
+
   const skip = { strategy: { skipBackOff: true } };
   test.each([
     ['a restart that ran briefly', 3, {}, 599, exited(3, 0), true],
