@@ -1,8 +1,11 @@
-import { resource } from '../../src/api/resources.ts';
+import { POLICIES, resource } from '../../src/api/resources.ts';
+import { kube } from '../../test/support/cluster.ts';
+import { onlyIn, untilRefused } from '../../test/support/users.ts';
 import { median, ms, percentile, range, whole } from '../numbers.ts';
 import { interleaved, onStage } from './stage.ts';
 
 const CONFIG_MAPS = resource('v1', 'ConfigMap', 'configmaps');
+const POLICY_CHANGES = 20;
 
 const timed = (call) => async () => {
   const startMs = performance.now();
@@ -11,6 +14,15 @@ const timed = (call) => async () => {
 };
 
 const describe = (times) => `${ms(median(times))} / ${ms(percentile(times, 99))}`;
+
+async function policyLagMs(stage, pod, suffix) {
+  const metadata = { name: `${stage.box.namespace}-${suffix}` };
+  const spec = { namespaceSelector: onlyIn(stage.box), rules: { requireReason: true } };
+  return timed(async () => {
+    await kube.create(POLICIES, { metadata, spec });
+    await untilRefused(() => stage.dryRun(pod), metadata.name);
+  })().finally(() => kube.delete(POLICIES, metadata));
+}
 
 export function measureAdmission({ scale: { dryRuns }, report }) {
   return onStage(async (stage) => {
@@ -28,6 +40,15 @@ export function measureAdmission({ scale: { dryRuns }, report }) {
       floor: describe(pairs.slice(warmUps).map((pair) => pair.floor)),
       target: 'p99 25 ms or less',
       isMet: percentile(ours, 99) <= 25,
+    });
+
+    const lags = [];
+    for (const turn of range(POLICY_CHANGES)) lags.push(await policyLagMs(stage, pod, `turn-${turn}`));
+    report.add({
+      measure: `From a new policy until it is in force, slowest of ${POLICY_CHANGES}`,
+      result: ms(Math.max(...lags)),
+      target: '1 s or less',
+      isMet: Math.max(...lags) <= 1000,
     });
   });
 }

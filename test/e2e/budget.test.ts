@@ -5,8 +5,8 @@ import { BUDGETS, REQUESTS } from '../../src/api/resources.ts';
 import { refusalOf } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
-import { scenario } from '../support/scenario.ts';
-import { policyScenario, untilRefused, user } from '../support/users.ts';
+import { policyScenario, scenario } from '../support/scenario.ts';
+import { untilRefused, user } from '../support/users.ts';
 import {
   createRollout,
   fewestReadyDuring,

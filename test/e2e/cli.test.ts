@@ -8,8 +8,8 @@ import { crr, grant, launch, relay } from '../support/cli.ts';
 import { kube, refusalOf, until } from '../support/cluster.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
-import { scenario } from '../support/scenario.ts';
-import { policyScenario, untilRefused } from '../support/users.ts';
+import { policyScenario, scenario } from '../support/scenario.ts';
+import { untilRefused } from '../support/users.ts';
 
 /** Its hook lasts until the test signals `go`. */
 const held = (name) => container(name, { lifecycle: execHook(awaitSignal('go')) });

@@ -7,8 +7,8 @@ import { NAMESPACES, PODS, REQUESTS } from '../../src/api/resources.ts';
 import { impersonating, kube, kubectl, refusalOf, until } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
-import { scenario } from '../support/scenario.ts';
-import { may, onlyIn, policyScenario, untilRefused, user } from '../support/users.ts';
+import { policyScenario, scenario } from '../support/scenario.ts';
+import { may, onlyIn, untilRefused, user } from '../support/users.ts';
 import { createRollout } from '../support/workloads.ts';
 
 const selector = { matchLabels: { app: 'web' } };

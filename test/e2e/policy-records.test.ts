@@ -8,8 +8,8 @@ import { Policies } from '../../src/webhook/policy/policies.ts';
 import { CLUSTER_DIR, impersonating, kube, refusalOf, until } from '../support/cluster.ts';
 import { scrape, sum } from '../support/operator.ts';
 import { container, pod } from '../support/pods.ts';
-import { scenarioIf } from '../support/scenario.ts';
-import { policyScenario, untilRefused, withPolicies } from '../support/users.ts';
+import { policyScenario, scenarioIf } from '../support/scenario.ts';
+import { untilRefused, withPolicies } from '../support/users.ts';
 
 const AUDIT_LOG = `${CLUSTER_DIR}/log/audit.log`;
 const force = (box, dryRun) => box.request('web', ['app'], { strategy: { forceRecreate: true }, dryRun });

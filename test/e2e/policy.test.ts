@@ -4,8 +4,8 @@ import { BUDGETS, NAMESPACES, POLICIES, REQUESTS, ROLLOUTS } from '../../src/api
 import { kube, refusalOf, until } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
-import { scenario } from '../support/scenario.ts';
-import { may, onlyIn, policyScenario, untilRefused, user } from '../support/users.ts';
+import { policyScenario, scenario } from '../support/scenario.ts';
+import { may, onlyIn, untilRefused, user } from '../support/users.ts';
 import { createRollout, createWorkload, finished, startBudget, waitingFor } from '../support/workloads.ts';
 
 const selector = { matchLabels: { app: 'web' } };

@@ -1,5 +1,6 @@
 import { test } from '@jest/globals';
 import { Sandbox } from './sandbox.ts';
+import { withPolicies } from './users.ts';
 
 /** Wraps a test body: it gets a namespace of its own, whose state is printed if it fails. */
 export const inSandbox = (body) => async () => {
@@ -22,4 +23,8 @@ export function scenario(name, body) {
 /** Like `scenario`, but reported as skipped where the cluster lacks what it needs. */
 export function scenarioIf(isPossible, name, body) {
   (isPossible ? test.concurrent : test.concurrent.skip)(name, inSandbox(body));
+}
+
+export function policyScenario(name, body) {
+  scenario(name, withPolicies(body));
 }

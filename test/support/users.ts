@@ -1,7 +1,6 @@
 // Impersonated users with rights in one Sandbox, and the policies that bind them.
 import { groupOf, POLICIES, REQUESTS, resource } from '../../src/api/resources.ts';
 import { impersonating, kube, refusalOf, until } from './cluster.ts';
-import { scenario } from './scenario.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const ROLES = resource(`${RBAC}/v1`, 'Role', 'roles');
@@ -47,10 +46,6 @@ export function withPolicies(body) {
       await Promise.all(names.map((policy) => kube.delete(POLICIES, { name: policy })));
     }
   };
-}
-
-export function policyScenario(name, body) {
-  scenario(name, withPolicies(body));
 }
 
 /** Waits until a dry run is refused with this text. Several go at once, to reach each replica of the webhook. */
