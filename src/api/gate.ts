@@ -1,5 +1,5 @@
 import { LABEL, READINESS_GATE } from './names.ts';
-import { containerStatusOf, isReady, podConditionOf, restartableContainers, type Pod } from './pod.ts';
+import { isReady, podConditionOf, type Pod } from './pod.ts';
 
 /** One entry of the gate condition's message, in OpenKruise's format. */
 export interface Holder {
@@ -48,8 +48,9 @@ export function isFitToServe(pod: Pod): boolean {
       ? holdersOf(pod).every(({ userAgent }) => userAgent === OUR_AGENT)
       : podConditionOf(pod, conditionType)?.status === 'True';
   return (
+    // The kubelet gives this reason only if all containers are ready. A Pod on a lost node has none.
+    podConditionOf(pod, 'Ready')?.reason === 'ReadinessGatesNotReady' &&
     hasGate(pod) &&
-    (pod.spec.readinessGates ?? []).every(isGateOpen) &&
-    restartableContainers(pod).every(({ name }) => containerStatusOf(pod, name)?.ready)
+    (pod.spec.readinessGates ?? []).every(isGateOpen)
   );
 }

@@ -37,7 +37,7 @@ export function trimPod(pod: Pod): Pod {
         const { type } = condition;
         if (type === READINESS_GATE) return [condition];
         const isNeeded = type === 'Ready' || spec.readinessGates?.some((gate) => gate.conditionType === type);
-        return isNeeded ? [{ type, status: condition.status }] : [];
+        return isNeeded ? [{ type, status: condition.status, reason: condition.reason }] : [];
       }),
       containerStatuses: status?.containerStatuses?.map(trimStatus),
       initContainerStatuses: status?.initContainerStatuses?.map(trimStatus),

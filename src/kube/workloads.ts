@@ -28,16 +28,18 @@ export function describeTarget({ targetRef, selector }: RolloutTarget): string {
   return targetRef ? `${targetRef.kind} ${targetRef.name}` : `selector ${formatSelector(selector ?? {})}`;
 }
 
-/** How many Pods the workload wants. A plain selector, like a workload that is gone, wants none. */
+/** How many Pods the workload wants. A plain selector, like a workload that is gone or replaced, wants none. */
 export async function readWantedPods(
   client: KubeClient,
   namespace: string,
   { targetRef }: RolloutTarget,
+  uid: string | undefined,
 ): Promise<number> {
   const workload =
     targetRef && (await client.get(workloadResource(targetRef.kind), { namespace, name: targetRef.name }));
-  const ofDaemonSet = (workload?.status as Partial<V1DaemonSetStatus> | undefined)?.desiredNumberScheduled;
-  return workload?.spec?.replicas ?? ofDaemonSet ?? 0;
+  if (!workload || workload.metadata.uid !== uid) return 0;
+  const ofDaemonSet = (workload.status as Partial<V1DaemonSetStatus> | undefined)?.desiredNumberScheduled;
+  return workload.spec?.replicas ?? ofDaemonSet ?? 0;
 }
 
 /** Undefined if the workload does not exist. */

@@ -9,6 +9,7 @@ import { awaitSignal } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
 import {
   createRollout,
+  createWorkload,
   fewestReadyDuring,
   finished,
   mostDownAtOnce,
@@ -165,6 +166,18 @@ scenario('a replica that cannot be created counts as unavailable, until the work
 
   await edit({ replicas: 1 });
   expect(await finished(box)).toMatchObject({ total: 1, succeeded: 1 });
+});
+
+scenario('a run goes on when its workload is made again over the same Pods', async (box) => {
+  await startWorkload(box, 'StatefulSet', plain, 2);
+  await createRollout(box, { kind: 'StatefulSet', paused: true });
+  await waitingFor(box, 'Paused');
+  await box.kubectl(['delete', 'statefulset', 'web', '--cascade=orphan']);
+  await createWorkload(box, 'StatefulSet', plain, 2);
+  await box.patch(ROLLOUTS, 'roll', { spec: { paused: false } });
+
+  expect(await finished(box)).toMatchObject({ succeeded: 2 });
+  expect(mostDownAtOnce(box)).toBe(1);
 });
 
 scenario('a StatefulSet goes from the highest ordinal, and the successor of a deleted Pod is spared', async (box) => {

@@ -18,6 +18,7 @@ import { awaitInstance } from './replacement.ts';
 import { doing, failed, isJudged } from './state.ts';
 
 const RECONNECT_MS = 15_000;
+const DAEMON_POLL_MS = 5000;
 
 export function hasHadTurn({ activity }: ContainerState): boolean {
   return activity !== 'WaitingForTurn';
@@ -45,7 +46,7 @@ export function isTurnOf(name: string, { request, pod }: Scene, states: readonly
 function areKeptFromStarting(regular: readonly ContainerState[], { status }: RecreateRequest, pod: Pod): boolean {
   return (
     regular.some(({ name }) => named(status?.stopReports, name)?.phase === 'Waiting') &&
-    regular.every(({ name }) => !containerStatusOf(pod, name)?.state?.running)
+    regular.every(({ name }) => containerStatusOf(pod, name)?.state?.waiting?.reason === 'PodInitializing')
   );
 }
 
@@ -120,7 +121,10 @@ export function isUnclaimed(report: StopReport | undefined): boolean {
 
 function isIgnored({ timers, hasDaemon }: Scene, { name, orderTime }: StopOrder, report?: StopReport): boolean {
   // A daemon that waits for an instance writes nothing more, so only its Pod can tell that it is gone.
-  if (report) return !hasDaemon && timers.hasLasted('no daemon', DAEMON_PATIENCE_SECONDS * 1000);
+  if (report) {
+    timers.recheckIn(DAEMON_POLL_MS);
+    return !hasDaemon && timers.hasLasted('no daemon', DAEMON_PATIENCE_SECONDS * 1000);
+  }
   // A new leader first gives the daemon time to reconnect: what was down may have been the API server.
   const hasWatched = timers.hasLasted(`order ${name}`, RECONNECT_MS);
   return timers.isPast(orderTime, DAEMON_PATIENCE_SECONDS) && hasWatched;

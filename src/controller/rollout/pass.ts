@@ -31,7 +31,7 @@ export class Pass {
 
   /** Whether it waits for something that no watch reports: the API server's answer, or a workload scaled down. */
   get needsPolling(): boolean {
-    const lacksPods = this.#run !== undefined && missingPods(this.#run) > 0;
+    const lacksPods = this.#run !== undefined && !this.#rollout.spec.paused && missingPods(this.#run) > 0;
     return lacksPods || this.#attempts.values().some(({ outcome }) => outcome === 'unanswered');
   }
 

@@ -15,6 +15,7 @@ export interface Run {
   roster: Roster;
   places: Map<string, number>;
   census: Census;
+  workloadUid: string | undefined;
   /** How many Pods the workload wants, and how many it had when that was read. */
   size?: { wanted: number; present: number };
   /** UIDs of Pods that a live read has shown to be gone. */
@@ -70,7 +71,8 @@ export class Runs {
     await this.#rosters.remove(uid, number);
     const present = presentPods(run);
     if (present !== run.size?.present || missingPods(run) > 0) {
-      run.size = { wanted: await readWantedPods(this.#context.client, namespace, rollout.spec), present };
+      const wanted = await readWantedPods(this.#context.client, namespace, rollout.spec, run.workloadUid);
+      run.size = { wanted, present };
     }
     return run;
   }
@@ -93,7 +95,8 @@ export class Runs {
     const places = new Map(roster.map(([name], place) => [name, place]));
     const includes = target?.includes ?? ((pod: Pod): boolean => places.has(pod.metadata.name));
     const census = this.#context.availability.census(namespace, uid, includes);
-    const run = { namespace, number, roster, places, census, gone: new Set<string>() };
+    const workloadUid = target?.workload?.metadata.uid;
+    const run = { namespace, number, roster, places, census, workloadUid, gone: new Set<string>() };
     this.#runs.set(uid, run);
     return run;
   }

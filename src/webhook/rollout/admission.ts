@@ -39,8 +39,8 @@ export async function validateRollout(admission: RolloutAdmission, context: Webh
     ]);
   }
   // Nothing may stand in the way of stopping a rollout.
-  const keepsReason = metadata.annotations?.[ANNOTATION.reason] === stored?.metadata.annotations?.[ANNOTATION.reason];
-  if (stored && keepsReason && spec.paused && isSameJson({ ...stored.spec, paused: true }, spec)) return {};
+  const onlyPauses = stored && spec.paused && isSameJson({ ...stored.spec, paused: true }, spec);
+  if (onlyPauses && reasonProblems(metadata).length === 0) return {};
   if (!stored && !isSameJson(stampedRequester(metadata), requesterOf(userInfo))) {
     return refuse(400, [
       `annotation ${ANNOTATION.requestedBy}: another webhook changed it; exempt rollouts from that webhook`,

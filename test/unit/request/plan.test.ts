@@ -166,6 +166,7 @@ describe('a forced order that waits for an instance', () => {
 
   test('is withdrawn when its daemon has been gone for 60 s', () => {
     const course = waitingCourse(podWith(exited(0, 1)));
+    expect(course.plan(10).recheckInMs).toBe(5000);
     const without = (second) => course.plan(second, course.pod, { hasDaemon: false });
     expect([course.plan(100).reason, without(101).reason, without(160).reason]).toEqual([
       'Stopping',
@@ -173,6 +174,22 @@ describe('a forced order that waits for an instance', () => {
       'WaitingForDaemon',
     ]);
     expect(without(161)).toMatchObject({ reason: 'DaemonUnavailable', status: { stopOrders: undefined } });
+  });
+
+  test.each([
+    ['PodInitializing', ['app', 'mesh']],
+    ['CrashLoopBackOff', ['app']],
+  ])('lets a sidecar go ahead only in a Pod that is initialising: %s', (reason, ordered) => {
+    const notStarted = instance(0, { ready: false, state: { waiting: { reason: 'PodInitializing' } } }, 'other');
+    const spec = { initContainers: [{ name: 'mesh', restartPolicy: 'Always' }] };
+    const containers = ['app', 'other', 'mesh'].map((name) => ({ name }));
+    const course = new Course(podWith([waiting(0, reason), notStarted], { spec }), {
+      containers,
+      strategy: { forceRecreate: true },
+    });
+    course.plan(0);
+    const { stopOrders } = course.report('Waiting').plan(1).status;
+    expect(stopOrders.map(({ name }) => name)).toEqual(ordered);
   });
 
   test('is withdrawn if no instance will start', () => {

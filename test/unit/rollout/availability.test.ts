@@ -67,20 +67,24 @@ test.each([
 
 test.each([
   ['is unready only by our drain, which has ended', {}, true],
-  ['has an unready container too', { isContainerReady: false }, false],
+  ['has an unready container too', { reason: 'ContainersNotReady' }, false],
+  ['is on a lost node', { reason: '' }, false],
   ["is behind someone else's hold", { holders: [{ userAgent: 'Lifecycle' }] }, false],
   ['is behind another gate', { other: 'False' }, false],
-])('a spent budget and a Pod that %s', (_, { isContainerReady = true, holders = [], other = 'True' }, isSpent) => {
-  const readinessGates = [{ conditionType: 'KruisePodReady' }, { conditionType: 'other' }];
-  const pod = podOf('a', { ready: false, spec: { readinessGates } });
-  pod.status.containerStatuses[0].ready = isContainerReady;
-  pod.status.conditions.push(
-    { type: 'KruisePodReady', message: JSON.stringify(holders) },
-    { type: 'other', status: other },
-  );
-  const { availability } = setUp({ status: { disruptionsAllowed: 0 } });
-  expect(availability.spentBudget(trimPod(pod)) !== undefined).toBe(isSpent);
-});
+])(
+  'a spent budget and a Pod that %s',
+  (_, { reason = 'ReadinessGatesNotReady', holders = [], other = 'True' }, isSpent) => {
+    const readinessGates = [{ conditionType: 'KruisePodReady' }, { conditionType: 'other' }];
+    const pod = podOf('a', { ready: false, spec: { readinessGates } });
+    pod.status.conditions[0].reason = reason;
+    pod.status.conditions.push(
+      { type: 'KruisePodReady', message: JSON.stringify(holders) },
+      { type: 'other', status: other },
+    );
+    const { availability } = setUp({ status: { disruptionsAllowed: 0 } });
+    expect(availability.spentBudget(trimPod(pod)) !== undefined).toBe(isSpent);
+  },
+);
 
 test.each([
   ['its Pod shows a replacement', ({ pods }) => pods.put(runningPod('containerd://2', '3'))],
