@@ -78,7 +78,8 @@ export class KubeClient {
       const parameters = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token };
       const page = await this.transport.json<Page<T>>({ path: withQuery(pathOf(resource, { namespace }), parameters) });
       token = page.metadata.continue;
-      yield page;
+      // Kubernetes 1.30 leaves `items` out of an empty list of some kinds.
+      yield { ...page, items: page.items ?? [] };
     } while (token);
   }
 

@@ -14,6 +14,11 @@ test.each(['', '.', '..', 'a/log', 'a%2Flog'])('the name "%s" reaches no other p
   expect(server.calls).toEqual([]);
 });
 
+test('a list without items is empty', async () => {
+  const server = await mockServer((call) => call.answer({ metadata: {} }));
+  expect(await server.client().list(WIDGETS)).toEqual([]);
+});
+
 async function recorderOn(onCall) {
   const server = await mockServer(onCall);
   const errors = [];
