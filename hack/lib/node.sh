@@ -89,7 +89,10 @@ boot_node() { # boot_node N
   ctr -n k8s.io images import "$CLUSTER_DIR/pause.tar"
   ctr -n k8s.io images import "$CLUSTER_DIR/busybox.tar"
   await "the API server" test -e "$CLUSTER_DIR/run/api-ready"
+  # Without a minimum age, a garbage collection that meets a replacement just before its start takes it for the
+  # newest dead instance, and removes the one before it. Tests could then not rely on lastState or previous logs.
   supervise "kubelet$n" kubelet --config "$home/kubelet.yaml" --kubeconfig "$CLUSTER_DIR/node$n.conf" \
+    --minimum-container-ttl-duration 1m \
     --node-ip "$(node_addresses "$n")" --feature-gates "$(feature_gates)" --housekeeping-interval 30s
   # kube-proxy backs off for seconds if its Node is not there yet.
   await "node$n to register" kubectl get "node/node$n"
