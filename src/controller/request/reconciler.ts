@@ -2,46 +2,37 @@ import { verdictOf } from '../../api/condition.ts';
 import { hasGate } from '../../api/gate.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { isSameJson, keyOf } from '../../api/object.ts';
-import type { Pod, PodCondition } from '../../api/pod.ts';
-import {
-  hasBegun,
-  isCompleted,
-  isSettled,
-  type LastRestart,
-  type RecreateRequest,
-  type RequestStatus,
-} from '../../api/request.ts';
+import type { Pod } from '../../api/pod.ts';
+import { hasBegun, isCompleted, isSettled, type RecreateRequest, type RequestStatus } from '../../api/request.ts';
 import { PODS, REQUESTS } from '../../api/resources.ts';
-import { preciseTimestamp } from '../../api/time.ts';
 import { hasStatus, ignoring, isConflict } from '../../kube/errors.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import { statusPatch, type ControllerContext } from '../context.ts';
 import { ifSamePod, parsePodKey, podKey, podKeyOf, type PodIdentity } from '../pod-key.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 import type { Wait } from './facts.ts';
-import { planGate } from './gate.ts';
 import { isExpired, planMetadata } from './housekeeping.ts';
-import { planLastRestart, restartOf } from './last-restart.ts';
 import { noticesOf } from './notices.ts';
 import { needsLivePod, planRequest } from './plan.ts';
+import { PodWriter } from './pod-writer.ts';
 import { queueOf } from './queue.ts';
 import { hasFinalStatus } from './trim.ts';
 
-/** Applies the plans for requests and gates. It works Pod by Pod, so that one Pod's requests never race each other. */
+/** Applies the plans for requests. It works Pod by Pod, so that one Pod's requests never race each other. */
 export class RequestReconciler {
   readonly queue: WorkQueue;
   readonly #context: ControllerContext;
+  readonly #pods: PodWriter;
   /** By request UID. */
   readonly #stopwatches = new Map<string, Stopwatches>();
   /** By Pod key: a request whose last write may or may not have been stored. */
   readonly #inDoubt = new Map<string, RecreateRequest>();
-  /** By Pod key: what a request stopped that was deleted before the Pod was annotated. */
-  readonly #deletedRestarts = new Map<string, LastRestart>();
   /** Pod keys. */
   readonly #waitingForBudget = new Set<string>();
 
   constructor(context: ControllerContext) {
     this.#context = context;
+    this.#pods = new PodWriter(context);
     this.queue = new WorkQueue({
       concurrency: 16,
       work: (key) => this.#reconcile(key),
@@ -89,9 +80,7 @@ export class RequestReconciler {
 
   #forget(request: RecreateRequest): void {
     this.#stopwatches.delete(request.metadata.uid);
-    const restart = restartOf(request, 'deleted');
-    const key = podKeyOf(request);
-    if (restart && restart.time > (this.#deletedRestarts.get(key)?.time ?? '')) this.#deletedRestarts.set(key, restart);
+    this.#pods.noteDeleted(request);
   }
 
   async #reconcile(key: string): Promise<number | undefined> {
@@ -137,7 +126,7 @@ export class RequestReconciler {
       if (!isSameJson(plan.status, request.status ?? {})) await this.#writeStatus(request, plan.status, pod);
     }
 
-    await this.#updatePod(key, currentPod(), nudge, recheck);
+    await this.#pods.update(key, currentPod(), nudge, recheck);
     for (const request of caches.requestsOfPod(key)) await this.#keepHouse(request, currentPod(), recheck);
     return recheck.recheckInMs;
   }
@@ -195,40 +184,6 @@ export class RequestReconciler {
           message: `request ${request.metadata.name}: ${notice.message}`,
         });
     }
-  }
-
-  async #updatePod(key: string, pod: Pod | undefined, nudge: boolean, timers: Timers): Promise<void> {
-    const { caches, log } = this.#context;
-    const requests = caches.requestsOfPod(key);
-    const deleted = this.#deletedRestarts.get(key);
-    const gate = pod && planGate(pod, requests, timers);
-    const lastRestart = pod && planLastRestart(pod, requests, deleted, timers);
-    if (pod && (gate || lastRestart || nudge)) {
-      const annotations = {
-        [ANNOTATION.lastRestart]: lastRestart,
-        [ANNOTATION.nudge]: nudge ? preciseTimestamp(timers.now.wallMs) : undefined,
-      };
-      await this.#patchPod(pod, gate, annotations).catch(async (err: unknown) => {
-        // A Pod may have no room for annotations, or a policy may forbid them. That must not keep its gate closed.
-        if (!(lastRestart || nudge) || !hasStatus(err, 400, 403, 422)) throw err;
-        log.warn({ err, pod: keyOf(pod.metadata) }, 'Pod not annotated');
-        if (gate) await this.#patchPod(pod, gate, undefined);
-      });
-    }
-    if (this.#deletedRestarts.get(key) === deleted) this.#deletedRestarts.delete(key);
-  }
-
-  async #patchPod(pod: Pod, gate: PodCondition | undefined, annotations: object | undefined): Promise<void> {
-    const { client, caches } = this.#context;
-    const patch = {
-      // The list of holders is shared with others, so changing it needs the version that it was read at.
-      metadata: { uid: pod.metadata.uid, resourceVersion: gate && pod.metadata.resourceVersion, annotations },
-      status: gate && { conditions: [gate] },
-    };
-    const written = await client
-      .patch(PODS, pod.metadata, patch, { type: 'strategic', subresource: 'status' })
-      .catch(ignoring(404));
-    if (written) caches.pods.observe(written);
   }
 
   async #keepHouse(request: RecreateRequest, pod: Pod | undefined, timers: Timers): Promise<void> {

@@ -1,0 +1,63 @@
+import { ANNOTATION } from '../../api/names.ts';
+import { keyOf } from '../../api/object.ts';
+import type { Pod, PodCondition } from '../../api/pod.ts';
+import type { LastRestart, RecreateRequest } from '../../api/request.ts';
+import { PODS } from '../../api/resources.ts';
+import { preciseTimestamp } from '../../api/time.ts';
+import { hasStatus, ignoring } from '../../kube/errors.ts';
+import type { ControllerContext } from '../context.ts';
+import { podKeyOf } from '../pod-key.ts';
+import type { Timers } from '../timers.ts';
+import { planGate } from './gate.ts';
+import { planLastRestart, restartOf } from './last-restart.ts';
+
+/** Writes what a Pod's requests ask of it: its gate, its last-restart annotation and nudges. */
+export class PodWriter {
+  readonly #context: ControllerContext;
+  /** By Pod key: what a request stopped that was deleted before the Pod was annotated. */
+  readonly #deletedRestarts = new Map<string, LastRestart>();
+
+  constructor(context: ControllerContext) {
+    this.#context = context;
+  }
+
+  noteDeleted(request: RecreateRequest): void {
+    const restart = restartOf(request, 'deleted');
+    const key = podKeyOf(request);
+    if (restart && restart.time > (this.#deletedRestarts.get(key)?.time ?? '')) this.#deletedRestarts.set(key, restart);
+  }
+
+  async update(key: string, pod: Pod | undefined, nudge: boolean, timers: Timers): Promise<void> {
+    const { caches, log } = this.#context;
+    const requests = caches.requestsOfPod(key);
+    const deleted = this.#deletedRestarts.get(key);
+    const gate = pod && planGate(pod, requests, timers);
+    const lastRestart = pod && planLastRestart(pod, requests, deleted, timers);
+    if (pod && (gate || lastRestart || nudge)) {
+      const annotations = {
+        [ANNOTATION.lastRestart]: lastRestart,
+        [ANNOTATION.nudge]: nudge ? preciseTimestamp(timers.now.wallMs) : undefined,
+      };
+      await this.#patch(pod, gate, annotations).catch(async (err: unknown) => {
+        // A Pod may have no room for annotations, or a policy may forbid them. That must not keep its gate closed.
+        if (!(lastRestart || nudge) || !hasStatus(err, 400, 403, 422)) throw err;
+        log.warn({ err, pod: keyOf(pod.metadata) }, 'Pod not annotated');
+        if (gate) await this.#patch(pod, gate, undefined);
+      });
+    }
+    if (this.#deletedRestarts.get(key) === deleted) this.#deletedRestarts.delete(key);
+  }
+
+  async #patch(pod: Pod, gate: PodCondition | undefined, annotations: object | undefined): Promise<void> {
+    const { client, caches } = this.#context;
+    const patch = {
+      // The list of holders is shared with others, so changing it needs the version that it was read at.
+      metadata: { uid: pod.metadata.uid, resourceVersion: gate && pod.metadata.resourceVersion, annotations },
+      status: gate && { conditions: [gate] },
+    };
+    const written = await client
+      .patch(PODS, pod.metadata, patch, { type: 'strategic', subresource: 'status' })
+      .catch(ignoring(404));
+    if (written) caches.pods.observe(written);
+  }
+}
