@@ -50,6 +50,9 @@ connect_node() { # connect_node N
   for peer in "${NODES[@]}"; do
     [ "$peer" = "$n" ] || ip route add "10.78.$peer.0/24" via "10.77.0.1$peer"
   done
+  # Now and then a SYN to a Service misses kube-proxy's translation. Conntrack would remember that for every
+  # retry; dropped, it is forgotten. A Service without endpoints still refuses, earlier on the way.
+  iptables -t mangle -A POSTROUTING -d 10.79.0.0/24 -j DROP
 }
 
 cni_config() { # cni_config N
