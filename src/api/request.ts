@@ -51,6 +51,15 @@ export function isClaim(report: StopReport | undefined): boolean {
   return report?.phase === 'RunningHook' || report?.phase === 'Stopping';
 }
 
+export function isUnclaimed(report: StopReport | undefined): boolean {
+  return !report || report.phase === 'Waiting';
+}
+
+/** Whether the daemon is stopping the instance, or has stopped it. */
+export function isStopBegun(report: StopReport | undefined): boolean {
+  return isClaim(report) || report?.phase === 'Stopped';
+}
+
 export function isFinal(report: StopReport | undefined): boolean {
   return report?.phase === 'Stopped' || report?.phase === 'NotRunning' || report?.phase === 'Failed';
 }
@@ -63,7 +72,7 @@ export function hasStopUnderWay({ status }: Pick<RecreateRequest, 'status'>): bo
 }
 
 export function hasStoppedNothing({ status }: RecreateRequest): boolean {
-  return !status?.stopReports?.some((report) => isClaim(report) || report.phase === 'Stopped');
+  return !status?.stopReports?.some(isStopBegun);
 }
 
 /** Whether the request has its Pod in hand: it heads the queue, and the Pod counts as unavailable. */

@@ -1,5 +1,5 @@
 import { showsRunning, type Pod } from '../api/pod.ts';
-import { isClaim, type RecreateRequest } from '../api/request.ts';
+import { isStopBegun, type RecreateRequest } from '../api/request.ts';
 import { MAX_TIMER_MS } from '../kube/work-queue.ts';
 import { podKey, podKeyOf } from './pod-key.ts';
 import { DAEMON_PATIENCE_SECONDS } from './request/facts.ts';
@@ -24,7 +24,7 @@ export class UnseenStops {
     const key = podKeyOf(request);
     const { stopOrders = [], stopReports = [] } = request.status ?? {};
     const graceSeconds = Math.max(0, ...stopOrders.map((order) => order.gracePeriodSeconds));
-    for (const { name, containerID } of stopReports.filter((each) => isClaim(each) || each.phase === 'Stopped')) {
+    for (const { name, containerID } of stopReports.filter(isStopBegun)) {
       const stop = { name, containerID };
       if (!pod || !showsRunning(pod, name, containerID)) continue;
       this.#stops.set(key, (this.#stops.get(key) ?? new Set<UnseenStop>()).add(stop));

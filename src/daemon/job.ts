@@ -1,5 +1,12 @@
 import { named } from '../api/object.ts';
-import { isClaim, isCompleted, type HookResult, type RecreateRequest, type StopOrder } from '../api/request.ts';
+import {
+  isClaim,
+  isCompleted,
+  isUnclaimed,
+  type HookResult,
+  type RecreateRequest,
+  type StopOrder,
+} from '../api/request.ts';
 import type { Logger } from '../runtime/log.ts';
 import type { HookCall } from './hooks/run.ts';
 import type { Journal } from './journal.ts';
@@ -41,8 +48,8 @@ export function taskOf(request: RecreateRequest | undefined, container: string):
   if (!request || !order) return undefined;
   if (isClaim(report)) return 'resume';
   if (isCompleted(request) || request.metadata.deletionTimestamp) return undefined;
-  if (!report || report.phase === 'Waiting') return 'stop';
-  return order.removeRecords && report.phase === 'Stopped' && !report.recordsRemoved ? 'remove records' : undefined;
+  if (isUnclaimed(report)) return 'stop';
+  return order.removeRecords && report?.phase === 'Stopped' && !report.recordsRemoved ? 'remove records' : undefined;
 }
 
 export function isStillAsked({ reporter, request, order, closing }: Job, task: Task): boolean {

@@ -1,7 +1,7 @@
 import { ANNOTATION } from '../../api/names.ts';
 import { named } from '../../api/object.ts';
 import type { Pod } from '../../api/pod.ts';
-import { isClaim, isCompleted, type LastRestart, type RecreateRequest } from '../../api/request.ts';
+import { isCompleted, isStopBegun, type LastRestart, type RecreateRequest } from '../../api/request.ts';
 import type { Timers } from '../timers.ts';
 import { QUIET_SECONDS } from './facts.ts';
 
@@ -12,7 +12,7 @@ export function restartOf(request: RecreateRequest, which: 'stored' | 'deleted' 
   const { metadata, status } = request;
   const stops = (status?.containerRecreateStates ?? []).flatMap(({ name, stopTime }) => {
     const report = named(status?.stopReports, name);
-    const isBegun = which === 'deleted' && (isClaim(report) || report?.phase === 'Stopped');
+    const isBegun = which === 'deleted' && isStopBegun(report);
     const time = stopTime ?? (isBegun ? named(status?.stopOrders, name)?.orderTime : undefined);
     return time === undefined ? [] : { name, time };
   });

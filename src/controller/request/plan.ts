@@ -2,7 +2,7 @@ import { withCondition } from '../../api/condition.ts';
 import { hasGate } from '../../api/gate.ts';
 import { named } from '../../api/object.ts';
 import { containerStatusOf } from '../../api/pod.ts';
-import { hasBegun, isCompleted, type ContainerState, type RequestStatus } from '../../api/request.ts';
+import { hasBegun, isCompleted, isUnclaimed, type ContainerState, type RequestStatus } from '../../api/request.ts';
 import { preciseTimestamp } from '../../api/time.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 import { advanceContainers } from './containers.ts';
@@ -12,7 +12,7 @@ import { DAEMON_PATIENCE_SECONDS, QUIET_SECONDS, type RequestFacts, type Scene, 
 import { mayPredateAdmission } from './instance.ts';
 import { requestAhead } from './queue.ts';
 import { isJudged } from './state.ts';
-import { hasHadTurn, isOverdue, isUnclaimed, recordStop } from './stop.ts';
+import { hasHadTurn, isOverdue, recordStop } from './stop.ts';
 import { completed, failureOf, waiting, waitOf } from './verdict.ts';
 
 export interface RequestPlan {

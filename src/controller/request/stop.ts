@@ -3,6 +3,7 @@ import { containerStatusOf, gracePeriodOf, sidecarsOf, signalOrder, type Pod } f
 import {
   isClaim,
   isFinal,
+  isUnclaimed,
   type ContainerState,
   type RecreateRequest,
   type RequestedContainer,
@@ -113,10 +114,6 @@ export function followStop(
   if (!report || isFinal(report) || !timers.isPast(order.orderTime, QUIET_SECONDS)) return { order, state };
   if (report.phase === 'Waiting') return awaitInstance(scene, { order, state }, report);
   return { order, state: doing({ ...state, hook: report.hook }, report.phase) };
-}
-
-export function isUnclaimed(report: StopReport | undefined): boolean {
-  return !report || report.phase === 'Waiting';
 }
 
 function isIgnored({ timers, hasDaemon }: Scene, { name, orderTime }: StopOrder, report?: StopReport): boolean {
