@@ -18,19 +18,24 @@ NPM_ARGS = $(if $(ARGS),-- $(ARGS))
 SCRIPTS := .ci/run $(addprefix hack/,cgroup-v2 cluster demo deploy env image integration-tools releases test-dockerfile tools with-cluster)
 CAN_RUN_CLUSTER := $(filter Linux-0,$(shell uname -s)-$(shell id -u))
 
-.PHONY: help deps node cluster-tools build generate lint typecheck unit image release dockerfile \
+.PHONY: help deps node cluster-tools build generate lint typecheck unit image release release-test dockerfile \
 	integration-tools releases up deploy down e2e disruptive-1 disruptive-2 chaos bench test demo
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 	@printf '\nVariables: KUBERNETES=1.34|1.30  CONTAINERD=1.7|1.6|2  IMAGE=NAME:TAG  ARGS=...  CLUSTER_DIR=PATH  REPOSITORY=NAME\n'
 
 demo: cluster-tools build ## Restart a container, and follow a new certificate, in a throwaway cluster (root)
 	@exec hack/demo
 
-test: lint typecheck unit $(if $(CAN_RUN_CLUSTER),e2e) ## Run lint, typecheck, unit and, as root, e2e
+# Installing uses one core at most, so the cluster's tools are installed while the checks run.
+test: ## Run lint, typecheck, unit and, as root, e2e
+	@exec $(MAKE) --jobs 2 SIDE_BY_SIDE=1 lint typecheck $(if $(CAN_RUN_CLUSTER),cluster-tools) unit \
+		$(if $(CAN_RUN_CLUSTER),integration-tools releases)
 ifeq ($(CAN_RUN_CLUSTER),)
 	@echo "Lint, types and unit tests passed. NOT RUN: the end-to-end tests, which need root on Linux: sudo make e2e"
+else
+	@exec $(MAKE) e2e
 endif
 
 deps: node node_modules/.package-lock.json ## Install Node, if needed, and the npm packages
@@ -74,9 +79,15 @@ e2e: cluster-tools integration-tools build releases ## Run the end-to-end tests 
 	@CLUSTER_AUDIT=1 exec hack/with-cluster $(NPM) test:parallel
 	@exec $(MAKE) --jobs 2 SIDE_BY_SIDE=1 disruptive-1 disruptive-2
 
-# These tests need a cluster to themselves, and mostly wait. So two clusters each take half of the files.
-disruptive-1 disruptive-2: disruptive-%:
-	@CLUSTER_AUDIT=1 exec hack/with-cluster $(NPM) test:disruptive -- --shard $*/2
+# These tests need a cluster to themselves, and often wait. So two clusters share the files, in halves that take about
+# the same time. Jest's own shards go by the files' names.
+FIRST_HALF := '/(automation|certificates|lifecycle|rollout|upgrade)\.test'
+
+disruptive-1:
+	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathPatterns $(FIRST_HALF)
+
+disruptive-2:
+	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathIgnorePatterns $(FIRST_HALF)
 
 chaos: cluster-tools build ## Run the fault tests and the soak in a throwaway cluster (root); RESTARTS=N sets its size
 	@exec hack/with-cluster $(NPM) test:chaos $(NPM_ARGS)
@@ -90,6 +101,9 @@ image: build ## Write the image to dist/image.tar, without Docker
 release: build ## Write the image, chart, install.yaml, plugin, SBOM and checksums to dist/
 	@hack/tools helm
 	@$(RUN) node hack/release/main.ts
+
+release-test: cluster-tools build ## Make a release, and install from its files in a throwaway cluster (root)
+	@exec hack/with-cluster $(NPM) test:release
 
 dockerfile: cluster-tools build ## Test the Dockerfile with buildah (root)
 	@hack/test-dockerfile

@@ -12,5 +12,11 @@ export default {
   // Cluster tests mostly wait, so more of them run at once than there are cores.
   maxWorkers: 3,
   maxConcurrency: 5,
-  projects: [project('unit'), project('e2e', onCluster), project('disruptive', onCluster), project('chaos', onCluster)],
+  projects: [
+    project('unit'),
+    project('e2e', onCluster),
+    project('disruptive', onCluster),
+    project('chaos', onCluster),
+    project('release', onCluster),
+  ],
 };
