@@ -73,7 +73,7 @@ export class Ledger {
 
   /**
    * What forbids taking the Pod down now: one of its budgets, or the limit of the rollout that asks. `alsoDown` names the
-   * Pods that the rollout has proposed already. A Pod that is unready in its own right counts against no limit.
+   * Pods to which the rollout has given a place. A Pod that is unready in its own right counts against no limit.
    */
   blockerOf(pod: Pod, rollout?: Group, alsoDown: readonly string[] = []): Blocker | undefined {
     const { namespace = '' } = pod.metadata;

@@ -6,6 +6,7 @@ import type { Pod } from '../../kube/resources.ts';
 import type { ControllerContext } from '../context.ts';
 import type { Group } from '../disruption/group.ts';
 import { Ledger } from '../disruption/ledger.ts';
+import { podsKeepingTheirPlace } from '../rollout/places.ts';
 import type { Wait } from './input.ts';
 import { queuedBehind } from './verdict.ts';
 
@@ -53,7 +54,8 @@ export function waitToBegin(
     return { reason: 'WaitingForRollout', message: 'waiting for its rollout to let it begin', needsPolling: isListed };
   }
   if (rollout.spec.paused) return { reason: 'WaitingForRollout', message: 'its rollout is paused', isBounded: true };
-  const blocker = ledger.blockerOf(pod, group);
+  const alsoDown = podsKeepingTheirPlace(rollout, (other) => caches.requests.get({ namespace, name: other }));
+  const blocker = ledger.blockerOf(pod, group, alsoDown);
   return (
     blocker && {
       ...blocker,

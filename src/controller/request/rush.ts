@@ -22,13 +22,10 @@ export function watchForRush(requests: Store<RecreateRequest>): () => boolean {
   return () => isRush;
 }
 
-/** Whether only the record is left to keep of a Pod's requests, and it can still wait. One that drained has a gate to open. */
+/** Whether only the record is left to keep of a Pod's requests, and it can still wait. */
 export function mayYield(requests: readonly RecreateRequest[], timers: Timers): boolean {
   return requests.every(
-    (request) =>
-      isWorkOver(request) &&
-      request.spec.strategy?.unreadyGracePeriodSeconds === undefined &&
-      !timers.isPast(request.status?.completionTime ?? '', YIELD_SECONDS),
+    (request) => isWorkOver(request) && !timers.isPast(request.status?.completionTime ?? '', YIELD_SECONDS),
   );
 }
 

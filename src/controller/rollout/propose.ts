@@ -14,6 +14,7 @@ import { childOf, type Child } from './child.ts';
 import { BUSY_POLL_MS, LOOK_AHEAD, type RolloutInput, type RunInput } from './input.ts';
 import { demotedIndexes, fewDeferred, goesLast, isTurnOfLast, MAX_CONFIRMED, type LastView } from './last.ts';
 import { intervalOf } from './pace.ts';
+import { mayLeaveEarly } from './places.ts';
 import { isInRanges, valuesIn, withoutValue, withValue } from './ranges.ts';
 import type { Roster } from './roster.ts';
 import { withFailure, type RolloutWait, type RunStatus } from './status.ts';
@@ -98,13 +99,10 @@ class Proposer {
     }
   }
 
-  /** With serveWhileSettling. The first success shows that the restart is sound, so until then each Pod keeps its place. */
-  #hasGivenUpItsPlace({ pod: name, podUID, request: requestName, canarySeconds }: ActivePod): boolean {
-    const { strategy, intervalSeconds } = this.#spec;
-    // An interval counts from a Pod's verdict, so the next Pod must not start before that.
-    if (!strategy?.serveWhileSettling || this.#status.succeeded === 0 || canarySeconds || intervalSeconds) return false;
-    const request = this.#input.request(requestName);
-    const pod = request && isServingWhileSettling(request) ? this.#input.pod(name, podUID) : undefined;
+  #hasGivenUpItsPlace(entry: ActivePod): boolean {
+    if (!mayLeaveEarly({ spec: this.#input.rollout.spec, status: this.#status }, entry)) return false;
+    const request = this.#input.request(entry.request);
+    const pod = request && isServingWhileSettling(request) ? this.#input.pod(entry.pod, entry.podUID) : undefined;
     return pod !== undefined && this.#run.isBackInService(pod);
   }
 

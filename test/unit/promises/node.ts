@@ -83,13 +83,14 @@ export class Node {
   }
 
   /** The container stays up, but fails its readiness probe for a while. */
-  sicken(instance, forMs) {
+  sicken(instance, forMs, { isReportedAtOnce = false } = {}) {
     if (!instance.ready) return;
     const setReady = (ready) => {
       instance.ready = ready && instance.state === 'running';
       this.#reportSoon(instance.pod);
     };
     setReady(false);
+    if (isReportedAtOnce) this.#report(instance.pod);
     setTimeout(() => setReady(true), forMs);
   }
 

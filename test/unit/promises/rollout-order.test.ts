@@ -52,9 +52,21 @@ const PROMOTED_WHILE_WAITING = {
   rollout: { containers: ['a'], maxUnavailable: 1 },
 };
 
+/** The first Pod's request has to wait, because another Pod turns unready. That one is restarted first, and settles. */
+const OVERTAKEN_WHILE_WAITING = {
+  seed: 1,
+  faultRate: 0,
+  events: [],
+  primaries: [],
+  failovers: [],
+  sickensAtFirstListing: 'web-1',
+  serveWhileSettling: true,
+  rollout: { containers: ['a'], maxUnavailable: 1 },
+};
+
 /** Adds the nodes, the failovers and a user who resumes each run. It notes when each request was made, began and ended. */
-function setUp(world, { primaries, failovers, inPool, edit, promotesFirstListed }) {
-  const { api } = world;
+function setUp(world, { primaries, failovers, inPool, edit, promotesFirstListed, sickensAtFirstListing }) {
+  const { api, node } = world;
   Object.assign(world, { turns: new Map(), failoverTimesMs: [], resumedRuns: new Set() });
   const promote = (names) => {
     world.primaries = names;
@@ -88,6 +100,8 @@ function setUp(world, { primaries, failovers, inPool, edit, promotesFirstListed 
     const { metadata, spec, status } = object;
     const [nowMs, run] = [performance.now(), metadata.labels[LABEL.rolloutRun]];
     if (promotesFirstListed && world.turns.size === 0) failOver([spec.podName]);
+    if (sickensAtFirstListing && world.turns.size === 0)
+      node.sicken(node.latest(sickensAtFirstListing, 'a'), 600_000, { isReportedAtOnce: true });
     const turn = world.turns.get(metadata.uid) ?? { run, pod: spec.podName, spec, createdMs: nowMs };
     world.turns.set(metadata.uid, turn);
     if (status?.startTime)
@@ -172,7 +186,7 @@ test('last, pauseAfter, intervalSeconds, narrowing, edits and serveWhileSettling
   await fc.assert(property, {
     seed: SEED,
     numRuns: Math.ceil(RUNS),
-    examples: [[PROMOTED_WHILE_WAITING]],
+    examples: [[PROMOTED_WHILE_WAITING], [OVERTAKEN_WHILE_WAITING]],
     endOnFailure: true,
   });
   // The plots must reach each case.
