@@ -7,7 +7,7 @@ import { heal, report } from '../support/faults.ts';
 import { growthOf, MAX_GROWTH_MIB } from './soak/creep.ts';
 import { Dealer } from './soak/faults.ts';
 import { changedFiles, forgeries, missingKeys } from './soak/guards.ts';
-import { abandonedDrains, harmedNeighbour, randomRequests, takeovers } from './soak/requests.ts';
+import { abandonedDrains, fullGrace, harmedNeighbour, randomRequests, takeovers } from './soak/requests.ts';
 import { automation, evictableRollouts, rollouts } from './soak/rollouts.ts';
 import { MINUTES, RESTARTS, SEED, Soak } from './soak/soak.ts';
 
@@ -20,6 +20,7 @@ function startActors(soak) {
     ...Array.from({ length: RANDOM_PODS }, (_, index) => randomRequests(soak, index)),
     ...['configmap', 'secret'].flatMap((source, index) => [
       takeovers(soak, index),
+      fullGrace(soak, index),
       changedFiles(soak, index, source),
       missingKeys(soak, index + 1, source),
       automation(soak, source),
@@ -44,8 +45,9 @@ function printSummary(soak, growth) {
     report(`${String(own.length).padStart(6)} x ${name}${handovers && `; handover in ${handovers} s`}`);
   }
   report(`Resident MiB by quarter of the second stretch. The last may exceed the second by ${MAX_GROWTH_MIB}:`);
-  for (const { process, mib, creeps } of growth) {
-    report(`  ${mib.map((value) => value.toFixed(1).padStart(6)).join('')}  ${process}${creeps ? ': CREEPS' : ''}`);
+  for (const { process, mib, creeps, isMissed } of growth) {
+    const flaw = creeps ? ': CREEPS' : isMissed ? ': NOT SEEN THROUGHOUT' : '';
+    report(`  ${mib.map((value) => value.toFixed(1).padStart(6)).join('')}  ${process}${flaw}`);
   }
 }
 
@@ -80,14 +82,17 @@ test(
     }
 
     const struck = new Set(soak.strikes.map(({ fault }) => fault));
-    const isJudged = (role) => growth.some(({ process }) => process.startsWith(role));
+    const isSampled = (role) => growth.some(({ process }) => process.startsWith(role));
     expect({
       violations: soak.tally.violations.map(({ what }) => what),
       creeping: growth.filter(({ creeps }) => creeps),
       missingRestarts: Math.max(0, RESTARTS - soak.restarts),
       checksWithoutCases: soak.tally.unexercised,
       faultsNotDealt: dealer.deck.filter((fault) => !struck.has(fault)).map(({ name }) => name),
-      memoryNotJudged: ['leader', 'webhook', 'daemon'].filter((role) => !isJudged(role)),
+      memoryNotJudged: [
+        ...['leader', 'webhook', 'daemon'].filter((role) => !isSampled(role)),
+        ...growth.filter(({ isMissed }) => isMissed).map(({ process }) => process),
+      ],
     }).toEqual({
       violations: [],
       creeping: [],

@@ -87,13 +87,13 @@ export async function restartCounts(box, container = 'app') {
   return (await box.list(PODS)).map((pod) => containerStatusOf(pod, container)?.restartCount);
 }
 
-/** By the containers' own word: the most Pods that had one between SIGTERM and its next start. */
-export function mostDownAtOnce(box) {
+/** By the containers' own word: the most Pods that had one between SIGTERM and its next start, or the word `upAt`. */
+export function mostDownAtOnce(box, upAt = 'start') {
   const down = new Map();
   let most = 0;
   for (const { pod, container, text } of box.witness()) {
     if (text === 'term') down.set(`${pod}/${container}`, pod);
-    if (text === 'start') down.delete(`${pod}/${container}`);
+    if (text === upAt) down.delete(`${pod}/${container}`);
     most = Math.max(most, new Set(down.values()).size);
   }
   return most;

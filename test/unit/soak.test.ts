@@ -48,6 +48,7 @@ const BROKEN = [
   ['restart', { old: { ...old, term: [] } }, 'SIGTERM came once'],
   ['restart', { state: { ...state, exitCode: 0 } }, 'got SIGKILL'],
   ['restart', { killAfterSeconds: 6 }, 'got SIGKILL'],
+  ['restart', { graceSeconds: 10 }, 'whole grace period'],
   ['restart', { wasInterrupted: true, later: [] }, 'went down'],
   ['restart', { verdictAt: 11 }, 'had exited before'],
   ['restart', { later: [] }, 'a later one runs'],
@@ -119,8 +120,11 @@ describe("the soak's judgement of memory", () => {
     expect(growthOf(samplesOf('leader', mibAt))).toMatchObject([{ process: 'leader', creeps }]);
   });
 
-  test('leaves out a process that did not last', () => {
+  test('names a process that did not last', () => {
     const samples = [...samplesOf('short', () => 70, 60), ...samplesOf('long', () => 70)];
-    expect(growthOf(samples).map(({ process }) => process)).toEqual(['long']);
+    expect(growthOf(samples)).toEqual([
+      { process: 'short', mib: [], isMissed: true },
+      { process: 'long', mib: [70, 70, 70, 70], creeps: false },
+    ]);
   });
 });

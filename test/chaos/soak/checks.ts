@@ -1,11 +1,14 @@
 // What the soak checks, by the kind of record that it judges. `when` says which records are cases of a check.
 // test/unit/soak.test.ts shows for each check a record that fails it.
 
+/** On a busy machine a container may take this long to say that it has got a signal. */
+const LATE_WORD_SECONDS = 1;
+
 const wasStopped = ({ hook, term }) => hook.length + term.length > 0;
 const countOf = (faults, trait) => faults.filter((fault) => fault[trait]).length;
 const interruptions = ({ faults }) => countOf(faults, 'interruptsStops');
 /** The limit of promises 3 and 10: a kubelet that restarts reports containers as ready before it has probed them. */
-const isKubeletTruthful = ({ faults }) => countOf(faults, 'misreportsReadiness') === 0;
+export const isKubeletTruthful = ({ faults }) => countOf(faults, 'misreportsReadiness') === 0;
 
 /**
  * One container that was restarted. `old` and `later` are its instances by their own account, `state` is the request's
@@ -46,6 +49,13 @@ const restart = [
     holds: (it) =>
       (it.state.exitCode === 137 || interruptions(it) > 0) &&
       it.later[0]?.startedAt - it.askedAt >= it.killAfterSeconds,
+  },
+  {
+    promise: 2,
+    name: 'a container had its whole grace period between SIGTERM and its replacement',
+    // A fault can hold the signal up after the grace period has begun.
+    when: ({ graceSeconds, faults }) => graceSeconds !== undefined && faults.length === 0,
+    holds: ({ old, later, graceSeconds }) => later[0]?.startedAt - old.term[0] >= graceSeconds - LATE_WORD_SECONDS,
   },
   {
     promise: 2,

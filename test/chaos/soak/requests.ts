@@ -12,6 +12,7 @@ import { actorFor, slowStarter, Subject } from './subject.ts';
 
 const CONTAINERS = ['app', 'worker', 'proxy'];
 const SHORT_GRACE_SECONDS = 3;
+const FULL_GRACE_SECONDS = 12;
 const LONG_SECONDS = 600;
 
 export const onNode = (index) => ({ ...GATED, nodeName: `node${1 + (index % 2)}`, terminationGracePeriodSeconds: 120 });
@@ -43,6 +44,15 @@ export async function randomRequests(soak, index) {
       ...(oneIn(3) && { serveWhileSettling: true }),
     }),
   );
+}
+
+/** Only SIGKILL ends this container. Its grace period is long enough to show through the kubelet's delays. */
+export async function fullGrace(soak, index) {
+  const spec = { ...onNode(index), terminationGracePeriodSeconds: FULL_GRACE_SECONDS };
+  const manifest = pod('web', [container('app', { ignoresTerm: true })], spec);
+  const traits = { app: { hasShortGrace: true, graceSeconds: FULL_GRACE_SECONDS } };
+  const subject = await Subject.start(soak, await soak.sandbox(`grace${index}`), manifest, { traits });
+  return actorFor(subject, (round) => subject.restart(`round-${round}`, ['app']));
 }
 
 /** A stop hangs for ten minutes, in its hook or after SIGTERM, and a forced request takes it over. */

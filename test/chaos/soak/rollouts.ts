@@ -8,7 +8,9 @@ import { until } from '../../support/cluster.ts';
 import { EVICTABLE } from '../../support/faults-cluster.ts';
 import { GATED } from '../../support/faults-witness.ts';
 import { container, execHook, pod } from '../../support/pods.ts';
+import { uptime } from '../../support/sandbox.ts';
 import { createRollout, mostDownAtOnce, readyPods, startBudget, startWorkload } from '../../support/workloads.ts';
+import { isKubeletTruthful } from './checks.ts';
 import { createSource, fileReader, SOURCES, volumesOf } from './guards.ts';
 import { dice, IN_TIME, persist } from './soak.ts';
 import { slowStarter, Subject } from './subject.ts';
@@ -59,10 +61,11 @@ export async function rollouts(soak) {
   const subjects = await subjectsOf(soak, box, pods, { traits: { app: { startsSlowly: true } } });
   const { below, oneIn } = dice('rollouts');
   return actorForAll(box, subjects, async (round) => {
-    const [maxUnavailable, linesBefore] = [1 + below(3), box.witness().length];
+    const [maxUnavailable, linesBefore, startedAt] = [1 + below(3), box.witness().length, uptime()];
     const strategy = { ...QUICK, ...(oneIn(2) && { minStartedSeconds: 2, serveWhileSettling: oneIn(2) }) };
     const run = await roll(soak, box, subjects, `round-${round}`, { kind: 'StatefulSet', maxUnavailable, strategy });
-    const mostDown = mostDownAtOnce({ witness: () => box.witness().slice(linesBefore) });
+    const upAt = isKubeletTruthful({ faults: soak.faultsSince(startedAt) }) ? 'ready' : 'start';
+    const mostDown = mostDownAtOnce({ witness: () => box.witness().slice(linesBefore) }, upAt);
     soak.tally.judge('run', { ...run, cause: 'rollout', pods: REPLICAS, mostDown, maxUnavailable });
   });
 }
