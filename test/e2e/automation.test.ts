@@ -135,7 +135,9 @@ scenario('a helm upgrade that changes both the configuration and the template re
 
 scenario('a configuration that crashes costs one Pod, and its fix repairs that Pod first and goes on', async (box) => {
   await createMap(box, 'web', { v: 'good' });
-  const app = reader('app', 'web', 'v', { onStart: '[ $V != bad ] || exit 3' });
+  // Without the probe, a busy kubelet can show an instance as ready for longer than minStartedSeconds after its crash.
+  const readinessProbe = { ...shell('[ $V != bad ]'), periodSeconds: 2, timeoutSeconds: 10 };
+  const app = reader('app', 'web', 'v', { onStart: '[ $V != bad ] || exit 3', readinessProbe });
   await startWorkload(box, 'StatefulSet', pod('web', [app]), 3);
   await follow(box, { rollout: { ...OF_SET, strategy: { minStartedSeconds: 3 } } });
 

@@ -4,7 +4,7 @@ import { ROLLOUTS } from '../../src/api/resources.ts';
 import { resource } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
 import { crr, crrOnTerminal, launch, onTerminal } from '../support/cli.ts';
-import { container, execHook, pod } from '../support/pods.ts';
+import { container, execHook, pod, READY_ONLY_AT_FIRST } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
 import { inSandbox, scenario } from '../support/scenario.ts';
 import { finished, startWorkload, stoppedPods } from '../support/workloads.ts';
@@ -75,7 +75,7 @@ scenario("the operator's own Pods are left out", async (box) => {
 });
 
 scenario('workloads are chosen by their own labels, and none starts after a failure', async (box) => {
-  const broken = container('app', { onStart: '[ $n = 1 ] || sleep 0.2; [ $n = 1 ] || exit 3' });
+  const broken = container('app', { onStart: '[ $n = 1 ] || sleep 0.2; [ $n = 1 ] || exit 3', ...READY_ONLY_AT_FIRST });
   await startSets(box, { a: container('app'), b: container('app'), c: broken, d: container('app') });
   await box.kubectl(['label', 'sts', 'b', 'c', 'd', 'team=x']);
   const { code, stderr } = await crr(box, 'restart sts -l team=x --min-started 3');
