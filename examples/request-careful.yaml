@@ -13,6 +13,6 @@ spec:
   strategy:
     orderedRecreate: true
     unreadyGracePeriodSeconds: 3
-    minStartedSeconds: 2
+    minStartedSeconds: 10
   activeDeadlineSeconds: 300
   ttlSecondsAfterFinished: 1800

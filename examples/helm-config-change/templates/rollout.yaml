@@ -12,5 +12,5 @@ spec:
   containers:
     - name: app
   strategy:
-    minStartedSeconds: 2
+    minStartedSeconds: 10
   trigger: '{{ include (print $.Template.BasePath "/configmap.yaml") . | sha256sum }}'
