@@ -100,6 +100,18 @@ is_frozen() { # is_frozen CHILD
   return 1
 }
 
+# Under v1 a freeze never ends if a process waits for one that is frozen already, as runc does in vfork and exec.
+# Only a thaw gets them past that point.
+try_to_freeze() { # try_to_freeze CHILD
+  set_frozen "$1" 1
+  for _ in {1..20}; do
+    if is_frozen "$1"; then return; fi
+    sleep 0.05
+  done
+  set_frozen "$1" 0
+  return 1
+}
+
 # One attempt to end every process of the cluster and remove its cgroups. Succeeds once none is left.
 remove_cgroups() {
   local dir file status=0
