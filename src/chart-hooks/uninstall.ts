@@ -9,6 +9,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
 import { PODS, resource } from '../kube/resources.ts';
 import { formatSelector } from '../kube/selector.ts';
+import { shell } from '../kube/shell.ts';
 import { workloadResource } from '../kube/workloads.ts';
 import { setting } from '../process/environment.ts';
 import { runProcess } from '../process/process.ts';
@@ -41,7 +42,7 @@ async function stopServersForHelm(client: KubeClient, namespace: string): Promis
 async function requireStoppedServers(client: KubeClient, namespace: string): Promise<void> {
   for (const name of SERVERS) {
     if (isStopped(await client.get(DEPLOYMENTS, { namespace, name }))) continue;
-    const command = `kubectl -n ${namespace} scale deployment ${SERVERS.join(' ')} --replicas 0`;
+    const command = shell`kubectl -n ${namespace} scale deployment ${SERVERS} --replicas 0`;
     throw new Error(`${name} still runs, so nothing was changed. To uninstall, first run: ${command}`);
   }
 }

@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { shell } from '../kube/shell.ts';
 import { quote } from '../kube/text.ts';
 import { errorLines } from './cluster/failure.ts';
 import { openSession, type ClusterFlags, type Session } from './cluster/session.ts';
@@ -118,5 +119,5 @@ function usageError({ code, message }: CommanderError, first: string): CliError 
   const [cause = '', suggestion] = message.replace(/^error: /, '').split(/\n(?=\(Did you mean)/);
   const options = [...(VERBS.find(({ name }) => name === first)?.flags?.() ?? []), ...clusterFlags()];
   const meant = code === 'commander.unknownOption' ? suggestFlag(cause, options) : undefined;
-  return new CliError(cause, meant ?? suggestion?.slice(1, -1) ?? `See kubectl crr ${first} --help`);
+  return new CliError(cause, meant ?? suggestion?.slice(1, -1) ?? `See ${shell`kubectl crr ${first} --help`}`);
 }

@@ -1,5 +1,6 @@
 import { READ_SECRETS_ROLE, COMPONENT } from '../api/names.ts';
 import type { Container, Pod } from '../kube/resources.ts';
+import { shell } from '../kube/shell.ts';
 
 export type Volume = NonNullable<Pod['spec']['volumes']>[number];
 type Mount = NonNullable<Container['volumeMounts']>[number];
@@ -138,5 +139,5 @@ function mountedKeys(items: Projection['items'], mounted: readonly string[]): st
 
 /** The command with which a namespace's admin lets the controller read that namespace's Secrets. */
 export function grantSecretsCommand(namespace: string, operatorNamespace: string): string {
-  return `kubectl create rolebinding ${READ_SECRETS_ROLE} --namespace ${namespace} --clusterrole ${READ_SECRETS_ROLE} --serviceaccount ${operatorNamespace}:${COMPONENT.controller}`;
+  return shell`kubectl create rolebinding ${READ_SECRETS_ROLE} --namespace ${namespace} --clusterrole ${READ_SECRETS_ROLE} --serviceaccount ${operatorNamespace}:${COMPONENT.controller}`;
 }

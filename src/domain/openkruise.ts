@@ -2,6 +2,7 @@
 import type { V1CustomResourceDefinition, V1MutatingWebhookConfiguration } from '@kubernetes/client-node';
 import { REQUESTS } from '../api/resources.ts';
 import { groupOf, resource, type Stored } from '../kube/resources.ts';
+import { shell } from '../kube/shell.ts';
 
 type Crd = Stored<V1CustomResourceDefinition>;
 type Configuration = Stored<V1MutatingWebhookConfiguration>;
@@ -27,13 +28,13 @@ export interface Conflict {
 const FOREIGN_CRD: Conflict = {
   reason: 'ForeignCRD',
   problem: `the CRD ${REQUEST_CRD.name} is not crr-operator's, so requests cannot be carried out`,
-  remedy: `uninstall OpenKruise, run kubectl delete crd ${REQUEST_CRD.name}, and install crr-operator again`,
+  remedy: `uninstall OpenKruise, run ${shell`kubectl delete crd ${REQUEST_CRD.name}`}, and install crr-operator again`,
 };
 
 const OPENKRUISE_INSTALLED: Conflict = {
   reason: 'OpenKruiseInstalled',
   problem: 'OpenKruise also handles ContainerRecreateRequests in this cluster, so a container may be stopped twice',
-  remedy: `uninstall one of the two; if OpenKruise is gone, run kubectl delete mutatingwebhookconfiguration ${OPENKRUISE_CONFIGURATION.name}`,
+  remedy: `uninstall one of the two; if OpenKruise is gone, run ${shell`kubectl delete mutatingwebhookconfiguration ${OPENKRUISE_CONFIGURATION.name}`}`,
 };
 
 /** Takes the request CRD and OpenKruise's webhook configuration, where they exist. */

@@ -11,9 +11,10 @@ export function shell(parts: readonly string[], ...values: Argument[]): string {
     const words = [value].flat().map(String);
     const after = parts[index + 1] ?? '';
     const isOperand = before.endsWith(' ') && !before.trimEnd().split(' ').at(-1)?.startsWith('-');
-    if (!isOperand || !words.some((word) => word.startsWith('-'))) return before + words.map(quoted).join(' ') + after;
-    dashed.push(...words.map(quoted));
-    return before.trimEnd() + after;
+    const text = words.map(quoted).join(' ');
+    const isDashed = isOperand && words.some((word) => word.startsWith('-'));
+    if (isDashed) dashed.push(text);
+    return (isDashed || !text ? before.trimEnd() : before + text) + after;
   }, parts[0] ?? '');
   return [line, ...(dashed.length > 0 ? ['--', ...dashed] : [])].join(' ');
 }

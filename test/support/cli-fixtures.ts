@@ -1,3 +1,4 @@
+import { kubectlFor } from '../../src/cli/cluster/session.ts';
 import { Invocation } from '../../src/cli/invocation.ts';
 import { Printer } from '../../src/cli/terminal/printer.ts';
 
@@ -5,7 +6,7 @@ export const NOW = Date.parse('2030-01-01T12:00:00Z');
 
 export const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
 
-export const kubectl = (words, namespace = 'shop') => `kubectl ${words} -n ${namespace}`;
+export const kubectl = kubectlFor({ namespace: 'shop' });
 
 function metadata(name, more = {}) {
   return { name, namespace: 'shop', uid: `uid-${name}`, resourceVersion: '1', creationTimestamp: ago(60), ...more };

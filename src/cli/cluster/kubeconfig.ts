@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { parse } from 'yaml';
 import { named } from '../../kube/object.ts';
+import { shell } from '../../kube/shell.ts';
 import { CliError } from '../exit.ts';
 import { isMissingFile, runSubprocess } from './subprocess.ts';
 
@@ -67,7 +68,8 @@ export async function readKubeconfig(source: Source): Promise<Kubeconfig> {
     return JSON.parse(output.stdout) as Kubeconfig;
   } catch {
     const culprit = filesOf(source).find((path) => output.stderr.includes(`"${path}"`));
-    throw unreadable(culprit, output.stderr, `See why: kubectl config view${file ? ' --kubeconfig FILE' : ''}`);
+    const kubectlView = file ? shell`kubectl config view --kubeconfig ${file}` : 'kubectl config view';
+    throw unreadable(culprit, output.stderr, `See why: ${kubectlView}`);
   }
 }
 

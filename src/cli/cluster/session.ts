@@ -3,6 +3,7 @@ import type { OutgoingHttpHeaders } from 'node:http';
 import { KubeClient } from '../../kube/client.ts';
 import { ClusterClock } from '../../kube/clock.ts';
 import { inClusterConnection, type Connection } from '../../kube/connection.ts';
+import { shell, type Argument } from '../../kube/shell.ts';
 import { CliError } from '../exit.ts';
 import { readContext } from './context.ts';
 import { connectionFor } from './credentials.ts';
@@ -17,13 +18,15 @@ export interface ClusterFlags {
   requestTimeout?: number;
 }
 
+/** Makes a command to suggest, with the flags that take it to the same cluster and namespace: kubectl`logs ${pod}`. */
+export type Kubectl = typeof shell & { in: (namespace: string | undefined) => Kubectl };
+
 export interface Session {
   client: KubeClient;
   namespace: string;
   /** The control plane's time. A laptop's own clock may be far off. */
   nowMs: () => number;
-  /** A command to suggest, with the flags that take it to the same cluster and namespace. */
-  kubectl: (words: string, namespace?: string) => string;
+  kubectl: Kubectl;
 }
 
 const POD_NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
@@ -54,13 +57,13 @@ export async function openSession(flags: ClusterFlags, env: NodeJS.ProcessEnv): 
     client,
     namespace,
     nowMs: () => clock.now().wallMs,
-    kubectl: (words, where = namespace) => kubectlCommand(words, { ...flags, namespace: where }),
+    kubectl: kubectlFor({ ...flags, namespace }),
   };
 }
 
 /** The same connection, for another namespace. */
 export function inNamespace(session: Session, namespace: string): Session {
-  return { ...session, namespace, kubectl: (words, where = namespace) => session.kubectl(words, where) };
+  return { ...session, namespace, kubectl: session.kubectl.in(namespace) };
 }
 
 /** As in kubectl, 0 means no limit. The result is capped, because Node fires a longer timer at once. */
@@ -68,13 +71,17 @@ export function timerMs(seconds: number): number {
   return Math.min(Math.ceil(seconds * 1000) || Infinity, MAX_TIMER_MS);
 }
 
-export function kubectlCommand(words: string, { namespace, context, kubeconfig }: ClusterFlags): string {
-  const flags = Object.entries({ '-n': namespace, '--context': context, '--kubeconfig': kubeconfig });
-  return ['kubectl', words, ...flags.flatMap(([flag, value]) => (value ? [flag, shellWord(value)] : []))].join(' ');
-}
-
-function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
+export function kubectlFor(flags: ClusterFlags): Kubectl {
+  const { namespace, context, kubeconfig } = flags;
+  const given = Object.entries({ '-n': namespace, '--context': context, '--kubeconfig': kubeconfig }).flatMap(
+    ([flag, value]) => (value ? [{ flag, value }] : []),
+  );
+  const command = ([first, ...rest]: readonly string[], ...values: Argument[]): string => {
+    const parts = [['kubectl', first].join(' '), ...rest];
+    for (const { flag } of given) parts.push(`${parts.pop()} ${flag} `, '');
+    return shell(parts, ...values, ...given.map(({ value }) => value));
+  };
+  return Object.assign(command, { in: (other = namespace) => kubectlFor({ ...flags, namespace: other }) });
 }
 
 function impersonationHeaders(flags: ClusterFlags, user: UserEntry = {}): OutgoingHttpHeaders {

@@ -110,17 +110,15 @@ async function reportReadiness(
   io.printObjects(automation, flags);
   report.line();
   if (!ready) {
-    report.line(
-      `Stopped waiting: the controller has not judged ${reference} yet. See ${session.kubectl('crr doctor')}`,
-    );
+    report.line(`Stopped waiting: the controller has not judged ${reference} yet. See ${session.kubectl`crr doctor`}`);
     return EXIT.stillRunning;
   }
   if (ready.status === 'False') {
     report.line({ text: `Not ready (${ready.reason}): `, style: 'red' }, ready.message);
-    report.line(`It recovers by itself once that is mended. See ${session.kubectl(`crr status ${reference}`)}`);
+    report.line(`It recovers by itself once that is mended. See ${session.kubectl`crr status ${reference}`}`);
     return EXIT.failed;
   }
-  if (automation.spec.suspend) report.line(`It is suspended. Resume it: ${session.kubectl(`crr resume ${reference}`)}`);
-  else report.line({ text: 'Ready. ', style: 'green' }, `See ${session.kubectl(`crr status ${reference}`)}`);
+  if (automation.spec.suspend) report.line(`It is suspended. Resume it: ${session.kubectl`crr resume ${reference}`}`);
+  else report.line({ text: 'Ready. ', style: 'green' }, `See ${session.kubectl`crr status ${reference}`}`);
   return EXIT.succeeded;
 }

@@ -64,7 +64,7 @@ async function cancel(words: string[], session: Session, io: Invocation): Promis
     if (isAutomation(object) && named.length === 0) {
       const reference = automationReference(object);
       io.stdout.line(
-        `${reference} has no run under way. Hold its next ones: ${session.kubectl(`crr pause ${reference}`)}`,
+        `${reference} has no run under way. Hold its next ones: ${session.kubectl`crr pause ${reference}`}`,
       );
     }
   }
@@ -135,9 +135,7 @@ async function cancelRollout(first: Rollout, session: Session): Promise<string[]
   return [
     `${referenceTo(rollout)} cancelled, with ${tally(rollout)}.`,
     ...deleted.map((request) => `  ${aftermathOf(request)}`),
-    ...(owner
-      ? [`  crra/${owner.name} can start another run. Hold it: ${kubectl(`crr pause crra/${owner.name}`)}`]
-      : []),
+    ...(owner ? [`  crra/${owner.name} can start another run. Hold it: ${kubectl`crr pause crra/${owner.name}`}`] : []),
     ...reapplyWarning(rollout),
   ];
 }

@@ -70,7 +70,7 @@ async function readSubject(words: string[], session: Session): Promise<{ pods: P
   if (words.length === 0) return { pods: [] };
   const topic = await readTopic(words, session);
   if (topic.kind !== 'Pod' && topic.kind !== 'Workload') {
-    const hint = `For ${formatTopic(topic)}, see ${session.kubectl(`crr status ${formatTopic(topic)}`)}`;
+    const hint = `For ${formatTopic(topic)}, see ${session.kubectl`crr status ${formatTopic(topic)}`}`;
     throw new CliError('doctor takes a Pod or a workload', hint);
   }
   const pods = await podsOfTopic(topic, session);

@@ -54,13 +54,13 @@ async function pause(rollout: Rollout, { client, kubectl }: Session, io: Invocat
   const outcome = outcomeOf(rollout);
   // Report an error, or the user would believe that the pause had saved some Pods from a restart.
   if (outcome !== 'running') {
-    throw new CliError(`${reference} has ${outcome} already`, `See ${kubectl(`crr status ${reference}`)}`);
+    throw new CliError(`${reference} has ${outcome} already`, `See ${kubectl`crr status ${reference}`}`);
   }
   if (rollout.spec.paused) return `${reference} is paused already.`;
   const patch = { metadata: { uid: rollout.metadata.uid }, spec: { paused: true } };
   const { status } = await client.patch(ROLLOUTS, rollout.metadata, patch, { onWarning: io.warn });
   const underWay = status?.active ? ` It will finish the ${count(status.active, 'Pod')} being restarted.` : '';
-  return `${reference} paused.${underWay} Resume it: ${kubectl(`crr resume ${reference}`)}`;
+  return `${reference} paused.${underWay} Resume it: ${kubectl`crr resume ${reference}`}`;
 }
 
 async function resume(rollout: Rollout, { client, kubectl }: Session, io: Invocation): Promise<string> {
@@ -68,7 +68,7 @@ async function resume(rollout: Rollout, { client, kubectl }: Session, io: Invoca
   const patch = resumePatch(rollout);
   if (!patch) return `${reference} is not paused.`;
   await client.patch(ROLLOUTS, rollout.metadata, patch, { onWarning: io.warn });
-  return `${reference} resumed. Follow it: ${kubectl(`crr wait ${reference}`)}`;
+  return `${reference} resumed. Follow it: ${kubectl`crr wait ${reference}`}`;
 }
 
 /** As with a CronJob, this leaves the run under way alone. So it says what that run is doing. */
@@ -83,7 +83,7 @@ async function suspend(isPaused: boolean, automation: Automation, session: Sessi
     await client.patch(AUTOMATIONS, metadata, patch, { onWarning: io.warn });
     io.stdout.line(
       isPaused
-        ? `${reference} paused. It starts no more runs. Resume it: ${kubectl(`crr resume ${reference}`)}`
+        ? `${reference} paused. It starts no more runs. Resume it: ${kubectl`crr resume ${reference}`}`
         : `${reference} resumed.${status?.pendingSince ? ' A change is waiting, so a run will follow.' : ''}`,
     );
   }
@@ -92,7 +92,7 @@ async function suspend(isPaused: boolean, automation: Automation, session: Sessi
   for (const run of runs.filter((rollout) => outcomeOf(rollout) === 'running')) {
     const name = referenceTo(run);
     const isHeld = resumePatch(run) !== undefined;
-    if (isPaused && !isHeld) io.stdout.line(`Its run ${name} goes on. Pause that too: ${kubectl(`crr pause ${name}`)}`);
-    if (!isPaused && isHeld) io.stdout.line(`Its run ${name} is paused. Resume that: ${kubectl(`crr resume ${name}`)}`);
+    if (isPaused && !isHeld) io.stdout.line(`Its run ${name} goes on. Pause that too: ${kubectl`crr pause ${name}`}`);
+    if (!isPaused && isHeld) io.stdout.line(`Its run ${name} is paused. Resume that: ${kubectl`crr resume ${name}`}`);
   }
 }

@@ -87,7 +87,7 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
     ` created, to restart ${containersOf(created).join(', ')} in ${subjectOf(created)}`,
   );
   if (flags.pauseAfter !== undefined) {
-    const resume = session.kubectl(`crr resume ${reference}`);
+    const resume = session.kubectl`crr resume ${reference}`;
     report.line(`It pauses after ${count(flags.pauseAfter, 'Pod')}, until you run: ${resume}`);
   }
   // Restarts that start at the same moment see each other only once they are stored.
@@ -96,7 +96,7 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
   }
   if (flags.wait) return followToEnd(created, flags, session, io);
 
-  report.line(`Follow it: ${session.kubectl(`crr wait ${reference}`)}`);
+  report.line(`Follow it: ${session.kubectl`crr wait ${reference}`}`);
   io.printObjects(created, flags);
   return EXIT.succeeded;
 }

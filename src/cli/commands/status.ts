@@ -84,7 +84,7 @@ async function findLatest(topic: Topic, session: Session, report: Printer): Prom
   const chosen = running[0] ?? restarts[0] ?? automations[0];
   if (!chosen) {
     await checkExists(topic, session);
-    throw new CliError(`no restart of ${formatTopic(topic)} is on record`, `See ${kubectl('crr history')}`);
+    throw new CliError(`no restart of ${formatTopic(topic)} is on record`, `See ${kubectl`crr history`}`);
   }
   for (const other of running.slice(1)) report.line(`Also under way: ${referenceTo(other)}`);
   for (const automation of automations.filter((candidate) => candidate !== chosen)) {
@@ -115,7 +115,7 @@ async function showAutomation(
     ...frameOf({ whole: automationRow(automation), parts: [] }, { nowMs: session.nowMs(), width: report.width }),
     ...triggerLines(automation),
     ...(run ? [[], ...(await restartLines(run, session, report))] : []),
-    ...(automation.spec.suspend ? [[`Resume it: ${session.kubectl(`crr resume ${reference}`)}`]] : []),
+    ...(automation.spec.suspend ? [[`Resume it: ${session.kubectl`crr resume ${reference}`}`]] : []),
   ]);
   io.printObjects(automation, flags);
   const ready = readinessOf(automation)?.status;

@@ -44,7 +44,7 @@ export async function followToEnd(
 ): Promise<ExitCode> {
   io.setUnderWay(true);
   const timeout = AbortSignal.timeout(timerMs(flags.timeout ?? 0));
-  const resume = session.kubectl(`crr resume ${referenceTo(first)}`, first.metadata.namespace);
+  const resume = session.kubectl.in(first.metadata.namespace)`crr resume ${referenceTo(first)}`;
   const view = withResumeHint(openView(io.report(flags), session.nowMs), resume);
   const following = follow(session.client, first, view, AbortSignal.any([io.signal, timeout]));
   const { restart, cause, error } = await following.finally(() => view.close());

@@ -32,14 +32,14 @@ export function judgeAutomations(automations: readonly Automation[], kubectl: Se
     const reference = automationReference(automation);
     const { warn, fail } = about(reference);
     const ready = readinessOf(automation);
-    const see = `see ${kubectl(`crr status ${reference}`)}`;
+    const see = `see ${kubectl`crr status ${reference}`}`;
     if (ready?.status === 'False') {
       return [fail(`${ready.reason}: ${ready.message}`, [REMEDIES[ready.reason], see].filter(Boolean).join('; '))];
     }
     if (ready?.status !== 'True')
       return [warn('the controller has not seen it yet', 'if this lasts, check the controller')];
     return automation.spec.suspend
-      ? [warn('it is paused, so it starts no runs', kubectl(`crr resume ${reference}`))]
+      ? [warn('it is paused, so it starts no runs', kubectl`crr resume ${reference}`)]
       : [];
   });
   const working = automations.length - findings.length;

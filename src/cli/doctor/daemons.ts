@@ -58,7 +58,7 @@ export async function checkDaemons(
 export function judgeDaemons(facts: DaemonFacts, kubectl: Session['kubectl']): Finding[] {
   const { namespace, nodes, daemons, diagnoses } = facts;
   const { ok, warn, fail } = about('daemons');
-  const describeSet = kubectl(`describe ds/${COMPONENT.daemon}`, namespace);
+  const describeSet = kubectl.in(namespace)`describe ds/${COMPONENT.daemon}`;
   if (daemons.length === 0 && nodes.length === 0) return [fail('no node has a daemon', `see ${describeSet}`)];
 
   const byNode = Map.groupBy(daemons, ({ spec }) => spec.nodeName);
@@ -80,7 +80,12 @@ export function judgeDaemons(facts: DaemonFacts, kubectl: Session['kubectl']): F
     findings.push(ok(`ready, with a working runtime socket, on ${where}`));
   }
   if (down.length > 0) {
-    findings.push(warnOrFail(`the node is not ready: ${listSome(down)}`, `see kubectl describe node ${down[0]}`));
+    findings.push(
+      warnOrFail(
+        `the node is not ready: ${listSome(down)}`,
+        `see ${kubectl.in('')`describe node ${down.slice(0, 1)}`}`,
+      ),
+    );
   }
   if (missing.length > 0) {
     const remedy = `let the chart's daemon.tolerations, daemon.nodeSelector and daemon.affinity cover it; see ${describeSet}`;
@@ -92,8 +97,8 @@ export function judgeDaemons(facts: DaemonFacts, kubectl: Session['kubectl']): F
     const trouble = troubleOf(pod);
     const cause = trouble ?? diagnoses.get(pod.metadata.name) ?? 'it has no working runtime socket, or is starting';
     const remedy = trouble
-      ? `see ${kubectl(`describe pod/${pod.metadata.name}`, namespace)}`
-      : `check the node's runtime, or set the chart's daemon.runtimeSocket; see ${kubectl(`logs ${pod.metadata.name}`, namespace)}`;
+      ? `see ${kubectl.in(namespace)`describe pod/${pod.metadata.name}`}`
+      : `check the node's runtime, or set the chart's daemon.runtimeSocket; see ${kubectl.in(namespace)`logs ${pod.metadata.name}`}`;
     findings.push(fail(`not ready on node ${name}: ${cause}`, remedy));
   }
   if (unready.length > MAX_DIAGNOSED) {

@@ -27,7 +27,7 @@ export async function checkLeader({ client, nowMs, kubectl }: Session, { namespa
     const holder = lease?.spec?.holderIdentity?.split('_')[0];
     if (holder && isAlive) return [ok(`${holder} is the leader`)];
     const cause = holder ? `the leader ${holder} has stopped renewing its Lease` : 'there is no leader';
-    const remedy = `see ${kubectl(`describe deploy/${COMPONENT.controller}`, namespace)}, and its logs`;
+    const remedy = `see ${kubectl.in(namespace)`describe deploy/${COMPONENT.controller}`}, and its logs`;
     return [fail(`${cause}, so no restart makes progress`, remedy)];
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;

@@ -46,9 +46,7 @@ export function judgePod(facts: PodFacts, kubectl: Session['kubectl']): Finding[
   const findings = [...judgeContainers(facts, kubectl), judgeGate(pod, kubectl)];
   const [ahead] = requestsAhead(activeRequests, pod).map(referenceTo);
   if (ahead) {
-    findings.push(
-      about('queue').warn(`a new restart would wait for ${ahead}`, `see ${kubectl(`crr status ${ahead}`)}`),
-    );
+    findings.push(about('queue').warn(`a new restart would wait for ${ahead}`, `see ${kubectl`crr status ${ahead}`}`));
   }
   return [...findings, ...budgets.flatMap((budget) => judgeBudget(budget, pod, kubectl) ?? [])];
 }
@@ -57,10 +55,10 @@ function judgeBudget(budget: Budget, pod: Pod, kubectl: Session['kubectl']): Fin
   const { warn } = about('budget');
   const { name } = budget.metadata;
   const problem = covers(budget, pod) && budgetProblem(budget);
-  if (problem) return warn(problem, `a rollout would wait until then; see ${kubectl(`describe pdb ${name}`)}`);
+  if (problem) return warn(problem, `a rollout would wait until then; see ${kubectl`describe pdb/${name}`}`);
   if (!spentBudget([budget], pod)) return undefined;
   const text = `PodDisruptionBudget ${name} allows no disruption now, so a rollout would wait`;
-  return warn(text, `bring its other Pods back, or loosen it; see ${kubectl(`get pdb ${name}`)}`);
+  return warn(text, `bring its other Pods back, or loosen it; see ${kubectl`get pdb/${name}`}`);
 }
 
 function judgeContainers({ pod, trials }: PodFacts, kubectl: Session['kubectl']): Finding[] {
@@ -68,7 +66,7 @@ function judgeContainers({ pod, trials }: PodFacts, kubectl: Session['kubectl'])
   return trials.flatMap(({ container, admission, obstacle }) => {
     const { ok, warn, fail, skip } = about(`container ${container}`);
     if (!admission) return skip(`not tried: ${obstacle}`, 'mend what is reported above');
-    const retry = `try your flags with ${kubectl(`crr restart ${pod.metadata.name} -c ${container} --dry-run=server`)}`;
+    const retry = `try your flags with ${kubectl`crr restart ${pod.metadata.name} -c ${container} --dry-run=server`}`;
     if (admission.refusal !== undefined) return (isAnyAllowed ? warn : fail)(`refused: ${admission.refusal}`, retry);
     return [ok('it can be restarted'), ...admission.warnings.map((text) => warn(text, retry))];
   });
@@ -81,6 +79,6 @@ function judgeGate(pod: Pod, kubectl: Session['kubectl']): Finding {
   if (podConditionOf(pod, READINESS_GATE)?.status === 'True') return ok(`the Pod has the ${READINESS_GATE} gate`);
   const holders = holdersOf(pod).map(({ userAgent, key }) => `${userAgent} ${key}`);
   if (holders.length === 0) return warn('the gate has not been opened, so the Pod is unready', 'check the controller');
-  const remedy = `wait for that to end; see ${kubectl(`crr history ${pod.metadata.name}`)}`;
+  const remedy = `wait for that to end; see ${kubectl`crr history ${pod.metadata.name}`}`;
   return warn(`the Pod is kept unready by ${holders.join(', ')}`, remedy);
 }

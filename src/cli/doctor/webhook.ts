@@ -43,10 +43,10 @@ export function judgeWebhook({ install, probeError, pods }: WebhookFacts, kubect
   const ready = pods?.filter(isReady).length ?? 0;
   const trouble = pods?.map(troubleOf).find(Boolean);
   const replicas = pods && `${ready} of ${count(pods.length, 'Pod')} ready${trouble ? ` (${trouble})` : ''}`;
-  const inspect = `see ${kubectl(`describe deploy/${COMPONENT.webhook}`, install.namespace)}`;
+  const inspect = `see ${kubectl.in(install.namespace)`describe deploy/${COMPONENT.webhook}`}`;
   if (pods && ready === 0 && !isDenial(probeError)) return [fail(`no restart can be admitted: ${replicas}`, inspect)];
   if (isWebhookDown(probeError)) {
-    const logs = kubectl(`logs deploy/${COMPONENT.webhook}`, install.namespace);
+    const logs = kubectl.in(install.namespace)`logs deploy/${COMPONENT.webhook}`;
     return [fail(explain(probeError).message, `let the API server reach it, through any firewall; see ${logs}`)];
   }
   if (isForbidden(probeError)) {

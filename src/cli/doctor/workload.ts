@@ -15,7 +15,7 @@ export function sampleOf(pods: readonly Pod[]): Pod | undefined {
 export function judgeWorkload(reference: string, pods: readonly Pod[], kubectl: Session['kubectl']): Finding {
   const { ok, warn, fail } = about(reference);
   const sample = sampleOf(pods);
-  if (!sample) return fail('it has no Pods to restart', `see ${kubectl(`describe ${reference}`)}`);
+  if (!sample) return fail('it has no Pods to restart', `see ${kubectl`describe ${reference}`}`);
   const unready = pods.filter((pod) => !isReady(pod)).map(({ metadata }) => metadata.name);
   const ready = `${pods.length - unready.length} of ${count(pods.length, 'Pod')} ready`;
   const text = `${ready}; the checks below are of ${sample.metadata.name}`;

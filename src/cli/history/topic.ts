@@ -61,6 +61,6 @@ export async function checkExists(topic: Topic, session: Session): Promise<void>
   if (builtIn) throw await notFound(session, { kind: builtIn, name });
   throw new CliError(
     `there is no ${topic.owner.kind} ${quote(name)} in namespace ${quote(namespace)}`,
-    `See ${session.kubectl(`get ${formatTopic(topic).replace(/\/.*/, '')}`)}`,
+    `See ${session.kubectl`get ${formatTopic(topic).replace(/\/.*/, '')}`}`,
   );
 }

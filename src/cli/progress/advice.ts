@@ -12,23 +12,22 @@ export interface Case {
   kubectl: Session['kubectl'];
 }
 
-const doctor = ({ pod, kubectl }: Case): string => kubectl(pod ? `crr doctor ${pod}` : 'crr doctor');
-const describe = ({ pod, reference, kubectl }: Case): string => kubectl(`describe ${pod ? `pod/${pod}` : reference}`);
-const history = ({ pod, kubectl }: Case): string => kubectl(pod ? `crr history ${pod}` : 'crr history');
+const doctor = ({ pod, kubectl }: Case): string => kubectl`crr doctor ${pod ?? []}`;
+const describe = ({ pod, reference, kubectl }: Case): string => kubectl`describe ${pod ? `pod/${pod}` : reference}`;
+const history = ({ pod, kubectl }: Case): string => kubectl`crr history ${pod ?? []}`;
 
 function logs(failure: Case): string {
   const { pod, container, hasCrashed, kubectl } = failure;
-  return pod && container
-    ? kubectl(`logs ${pod} -c ${container}${hasCrashed ? ' --previous' : ''}`)
-    : describe(failure);
+  if (!pod || !container) return describe(failure);
+  return hasCrashed ? kubectl`logs ${pod} -c ${container} --previous` : kubectl`logs ${pod} -c ${container}`;
 }
 
 const NEXT_STEPS: Record<RolloutFailureReason, (failure: Case) => string> = {
   ReplacementFailed: (failure) => `fix what stops it from starting; the kubelet keeps trying. See ${logs(failure)}`,
   DeadlineExceeded: (failure) => `find what it waited for, or allow a longer --deadline. See ${describe(failure)}`,
-  PodGone: ({ kubectl }) => `a new Pod starts with new containers, so see whether one exists: ${kubectl('get pods')}`,
+  PodGone: ({ kubectl }) => `a new Pod starts with new containers, so see whether one exists: ${kubectl`get pods`}`,
   ConfigMissing: ({ kubectl }) =>
-    `restore what is named above, or replace the Pod. See what exists with ${kubectl('get configmaps,secrets')}`,
+    `restore what is named above, or replace the Pod. See what exists with ${kubectl`get configmaps,secrets`}`,
   ConfigNotDelivered: (failure) =>
     `do what is said above, or restart on the old files without --require-current-config. See ${describe(failure)}`,
   DaemonUnavailable: (failure) => `check the node's daemon with ${doctor(failure)}`,
@@ -41,12 +40,12 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Case) => string> = {
   Refused: (failure) =>
     `meet the rule that is named above. To try first, add --dry-run=server, or run ${doctor(failure)}`,
   RequestDeleted: (failure) => `somebody deleted one of its requests; see what was restarted with ${history(failure)}`,
-  InvalidTarget: ({ kubectl }) => `check that the workload exists and has Pods: ${kubectl('get pods')}`,
+  InvalidTarget: ({ kubectl }) => `check that the workload exists and has Pods: ${kubectl`get pods`}`,
   RosterLost: (failure) => `start a new rollout; see what was restarted already with ${history(failure)}`,
 };
 
 /** A later operator may have reasons that this plugin has never heard of. */
 export function nextStep(reason: string, failure: Case): string {
   const step = Object.hasOwn(NEXT_STEPS, reason) ? NEXT_STEPS[reason as RolloutFailureReason] : undefined;
-  return step?.(failure) ?? `see ${failure.kubectl(`describe ${failure.reference}`)}`;
+  return step?.(failure) ?? `see ${failure.kubectl`describe ${failure.reference}`}`;
 }

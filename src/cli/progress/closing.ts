@@ -4,15 +4,13 @@ import { conditionOf, verdictOf } from '../../domain/condition.ts';
 import { hasStoppedNothing } from '../../domain/request.ts';
 import { isAwaitingResume } from '../../domain/resume.ts';
 import { clip, count } from '../../kube/text.ts';
-import type { Session } from '../cluster/session.ts';
+import type { Kubectl } from '../cluster/session.ts';
 import { formatDuration } from '../input/duration.ts';
 import { containersOf, isRequest, referenceTo, secondsTaken, subjectOf, type Restart } from '../restart-object.ts';
 import type { Line } from '../terminal/printer.ts';
 import { nextStep } from './advice.ts';
 import type { FailedContainer } from './evidence.ts';
 import { isOfLatestRun, tally } from './rollout.ts';
-
-type Kubectl = Session['kubectl'];
 
 const MAX_LOG_LINE = 500;
 
@@ -90,7 +88,7 @@ function containerLines({ pod, state, log, logProblem }: FailedContainer, verdic
 export function deletedLines(restart: Restart, kubectl: Kubectl): Line[] {
   const stopped = isRequest(restart) && hasStoppedNothing(restart) ? 'it had stopped nothing' : 'a stop had begun';
   const seen = isRequest(restart) ? stopped : tally(restart);
-  const look = kubectl(isRequest(restart) ? `describe ${subjectOf(restart)}` : 'get pods');
+  const look = isRequest(restart) ? kubectl`describe ${subjectOf(restart)}` : kubectl`get pods`;
   return [
     [{ text: 'Failed: ', style: 'red' }, `${referenceTo(restart)} was deleted before a verdict was seen.`],
     [`When last seen: ${seen}.`],
@@ -106,8 +104,8 @@ export function stillRunningLines(restart: Restart, kubectl: Kubectl, why?: stri
   return [
     [{ text: why ? `Stopped waiting ${why}; ${state}` : state, style: 'yellow' }],
     isPaused
-      ? [`  Resume it: ${kubectl(`crr resume ${reference}`)}`]
-      : [`  Follow it: ${kubectl(`crr wait ${reference}`)}`],
-    [`  Cancel it: ${kubectl(`crr cancel ${reference}`)}`],
+      ? [`  Resume it: ${kubectl`crr resume ${reference}`}`]
+      : [`  Follow it: ${kubectl`crr wait ${reference}`}`],
+    [`  Cancel it: ${kubectl`crr cancel ${reference}`}`],
   ];
 }

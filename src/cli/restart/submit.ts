@@ -38,7 +38,7 @@ export async function submit(
     const reference = referenceTo(manifest);
     throw new CliError(
       `cannot tell whether ${reference} was created: ${explain(error).message}`,
-      `Before you try again, run ${kubectl(`crr status ${reference}`)}`,
+      `Before you try again, run ${kubectl`crr status ${reference}`}`,
     );
   }
 }

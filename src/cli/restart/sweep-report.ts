@@ -96,10 +96,10 @@ export function summaryLines(turns: readonly Turn[], kubectl: Session['kubectl']
     [verdict, `of ${count(turns.length, 'rollout')}, ${counts.join(', ')}.`],
     ...open.flatMap(({ draft: { manifest }, progress }): Line[] => [
       ...(progress?.whole.state === 'paused'
-        ? [[`  Resume it: ${kubectl(`crr resume ${referenceTo(manifest)}`, manifest.metadata.namespace)}`]]
+        ? [[`  Resume it: ${kubectl.in(manifest.metadata.namespace)`crr resume ${referenceTo(manifest)}`}`]]
         : []),
-      [`  Follow it: ${kubectl(`crr wait ${referenceTo(manifest)}`, manifest.metadata.namespace)}`],
-      [`  Cancel it: ${kubectl(`crr cancel ${referenceTo(manifest)}`, manifest.metadata.namespace)}`],
+      [`  Follow it: ${kubectl.in(manifest.metadata.namespace)`crr wait ${referenceTo(manifest)}`}`],
+      [`  Cancel it: ${kubectl.in(manifest.metadata.namespace)`crr cancel ${referenceTo(manifest)}`}`],
     ]),
   ];
 }

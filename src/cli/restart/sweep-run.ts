@@ -85,7 +85,7 @@ async function takeTurn(turn: Turn, run: Run): Promise<void> {
   const part: View = {
     show(progress): void {
       if (progress.whole.state === 'paused' && turn.progress?.whole.state !== 'paused') {
-        view.note(`${label} is paused. Resume it: ${kubectl(`crr resume ${referenceTo(rollout)}`)}`);
+        view.note(`${label} is paused. Resume it: ${kubectl`crr resume ${referenceTo(rollout)}`}`);
       }
       turn.progress = progress;
       redraw();

@@ -68,7 +68,7 @@ export async function readGroup(named: RolloutTarget, narrowing: Narrowing, sess
     (await missingNamespace(session)) ??
     new CliError(
       `${subject ? `${subject} has` : 'there is'} ${which} in namespace ${quote(session.namespace)}`,
-      `See ${session.kubectl('get pods -o wide --show-labels')}`,
+      `See ${session.kubectl`get pods -o wide --show-labels`}`,
     )
   );
 }

@@ -22,10 +22,10 @@ export function foldLastCell(row: Line, width: number, indent: number): Line[] {
   return [row.slice(0, -1), ...paragraph(prose, width, indent)];
 }
 
-/** Wraps prose between words. From a kubectl command on it stays one line, so that the command can be copied. */
+/** Wraps prose between words. From a command on it stays one line, so that the command can be copied. */
 export function paragraph(prose: Span, width: number, indent: number): Line[] {
   const style = typeof prose === 'string' ? undefined : prose.style;
-  const [, words = '', command = ''] = /^(.*?)(\bkubectl .*)?$/.exec(textOf(prose)) ?? [];
+  const [, words = '', command = ''] = /^(.*?)(\b(?:kubectl|helm) .*)?$/.exec(textOf(prose)) ?? [];
   const wrapped = wrapAnsi(words, Math.max(1, width - indent), { hard: true }).split('\n');
   return [...wrapped, command].filter(Boolean).map((text) => [' '.repeat(indent), { text, style }]);
 }

@@ -3,6 +3,7 @@ import type { Condition } from '../../api/condition.ts';
 import { ANNOTATION, CONDITION } from '../../api/names.ts';
 import { conditionOf, verdictOf } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
+import { shell } from '../../kube/shell.ts';
 import { clip, count } from '../../kube/text.ts';
 import { isActive, lastRolloutOf } from './history.ts';
 import type { AutomationInput, AutomationProblem } from './input.ts';
@@ -12,7 +13,7 @@ export function requesterProblem({ automation: { metadata } }: AutomationInput):
   if (metadata.annotations?.[ANNOTATION.requestedBy]) return undefined;
   return {
     reason: 'RunRefused',
-    message: `it was stored without admission, so it has no requester; to run it in your name: kubectl annotate --namespace ${metadata.namespace} crra/${metadata.name} ${ANNOTATION.requestedBy}=me`,
+    message: `it was stored without admission, so it has no requester; to run it in your name: ${shell`kubectl annotate --namespace ${metadata.namespace ?? ''} crra/${metadata.name} ${ANNOTATION.requestedBy}=me`}`,
   };
 }
 

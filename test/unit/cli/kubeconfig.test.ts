@@ -6,7 +6,6 @@ import { stringify } from 'yaml';
 import { readContext } from '../../../src/cli/cluster/context.ts';
 import { connectionFor } from '../../../src/cli/cluster/credentials.ts';
 import { proxyFromEnvironment } from '../../../src/cli/cluster/proxy.ts';
-import { kubectlCommand } from '../../../src/cli/cluster/session.ts';
 
 // Nothing here opens a connection.
 const directory = mkdtempSync(join(tmpdir(), 'crr-kubeconfig-'));
@@ -151,10 +150,4 @@ test.each([
 ])('HTTPS_PROXY for %s with NO_PROXY=%j is used: %s', (server, NO_PROXY, isUsed) => {
   const proxy = proxyFromEnvironment(server, { HTTPS_PROXY: 'proxy.test:3128', NO_PROXY });
   expect(proxy).toBe(isUsed ? 'http://proxy.test:3128' : undefined);
-});
-
-test('a suggested command can be pasted into a shell', () => {
-  expect(kubectlCommand('get pods', { namespace: 'shop', context: "ann's lab" })).toBe(
-    String.raw`kubectl get pods -n shop --context 'ann'\''s lab'`,
-  );
 });
