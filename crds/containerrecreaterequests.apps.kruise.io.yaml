@@ -213,7 +213,7 @@ spec:
                       description: Start all containers' hooks and grace periods at once, as on Pod deletion.
                     forceRecreate:
                       type: boolean
-                      description: Stop whatever instance is running, even one that is still starting or was replaced since admission.
+                      description: Stop whatever instance is running, even one that is still starting, was replaced since admission, or may not come back.
                     terminationGracePeriodSeconds:
                       type: integer
                       description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
@@ -488,7 +488,7 @@ spec:
                     properties:
                       reason:
                         type: string
-                        description: NeighbourRestarted, ReplacementRestarted, ContainerKilled or ConfigNotCurrent.
+                        description: NeighbourRestarted, ReplacementRestarted, ContainerKilled, ConfigNotCurrent or ConfigNotChecked.
                       message:
                         type: string
                         description: The same, for people.
@@ -570,11 +570,34 @@ spec:
                             items:
                               type: string
                             description: Files that come from neither a ConfigMap nor a Secret.
-                          absent:
+                          skipDigest:
+                            type: boolean
+                            description: The controller could not compare the files, so they are not to be read.
+                          subPaths:
                             type: array
                             items:
-                              type: string
-                            description: Names that a subPath mounts, but the sources lack.
+                              type: object
+                              required:
+                                - container
+                                - index
+                                - path
+                              properties:
+                                container:
+                                  type: string
+                                  description: Name of a container or native sidecar.
+                                  minLength: 1
+                                  maxLength: 63
+                                index:
+                                  type: integer
+                                  description: The mount's place in the container's volumeMounts.
+                                  format: int32
+                                path:
+                                  type: string
+                                  description: Its subPath.
+                                isAbsent:
+                                  type: boolean
+                                  description: Whether the sources have nothing for that path.
+                            description: The mounts that have a subPath.
                       description: The volumes to digest.
                     containers:
                       type: array
@@ -618,6 +641,11 @@ spec:
                               - SubPathGone
                               - SubPathHidden
                             description: Why there is no digest.
+                          goneSubPaths:
+                            type: array
+                            items:
+                              type: integer
+                            description: Indexes of the order's subPaths whose content a restart would lose. Unset if that is unknown.
                       description: Each volume of the order.
                     instances:
                       type: array
@@ -974,7 +1002,7 @@ spec:
                       description: Start all containers' hooks and grace periods at once, as on Pod deletion.
                     forceRecreate:
                       type: boolean
-                      description: Stop whatever instance is running, even one that is still starting or was replaced since admission.
+                      description: Stop whatever instance is running, even one that is still starting, was replaced since admission, or may not come back.
                     terminationGracePeriodSeconds:
                       type: integer
                       description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
@@ -1249,7 +1277,7 @@ spec:
                     properties:
                       reason:
                         type: string
-                        description: NeighbourRestarted, ReplacementRestarted, ContainerKilled or ConfigNotCurrent.
+                        description: NeighbourRestarted, ReplacementRestarted, ContainerKilled, ConfigNotCurrent or ConfigNotChecked.
                       message:
                         type: string
                         description: The same, for people.
@@ -1331,11 +1359,34 @@ spec:
                             items:
                               type: string
                             description: Files that come from neither a ConfigMap nor a Secret.
-                          absent:
+                          skipDigest:
+                            type: boolean
+                            description: The controller could not compare the files, so they are not to be read.
+                          subPaths:
                             type: array
                             items:
-                              type: string
-                            description: Names that a subPath mounts, but the sources lack.
+                              type: object
+                              required:
+                                - container
+                                - index
+                                - path
+                              properties:
+                                container:
+                                  type: string
+                                  description: Name of a container or native sidecar.
+                                  minLength: 1
+                                  maxLength: 63
+                                index:
+                                  type: integer
+                                  description: The mount's place in the container's volumeMounts.
+                                  format: int32
+                                path:
+                                  type: string
+                                  description: Its subPath.
+                                isAbsent:
+                                  type: boolean
+                                  description: Whether the sources have nothing for that path.
+                            description: The mounts that have a subPath.
                       description: The volumes to digest.
                     containers:
                       type: array
@@ -1379,6 +1430,11 @@ spec:
                               - SubPathGone
                               - SubPathHidden
                             description: Why there is no digest.
+                          goneSubPaths:
+                            type: array
+                            items:
+                              type: integer
+                            description: Indexes of the order's subPaths whose content a restart would lose. Unset if that is unknown.
                       description: Each volume of the order.
                     instances:
                       type: array

@@ -5,6 +5,7 @@ export const SUCCESS_REASON = 'Recreated';
 export const REQUEST_FAILURE_REASONS = [
   'DeadlineExceeded',
   'PodGone',
+  'ContainerNotRestartable',
   'ConfigMissing',
   'ConfigNotDelivered',
   'DaemonUnavailable',
@@ -43,6 +44,7 @@ export const CONFIG_REASON = {
   tooLarge: 'TooLarge',
   filesNotFound: 'FilesNotFound',
   filesUnreadable: 'FilesUnreadable',
+  notUtf8: 'NotUTF8',
   noAnswer: 'NoAnswer',
   replacedMeanwhile: 'ReplacedMeanwhile',
   tookOver: 'TookOver',

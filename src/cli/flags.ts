@@ -83,7 +83,7 @@ export function strategyFlags(): Option[] {
       'ordered',
     ),
     new Option('--ignore-failures', "go on with the Pod's other containers after one has failed"),
-    new Option('--force-recreate', 'stop even a container that is still starting, or was just replaced'),
+    new Option('--force-recreate', 'stop even a container that is starting, was just replaced, or may not come back'),
     new Option('--now', 'forced, with no drain, hook or grace period; it takes over a stop under way').conflicts([
       'drain',
       'gracePeriod',

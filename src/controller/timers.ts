@@ -9,7 +9,6 @@ export type StopwatchName =
   | 'no daemon'
   | 'config nudge'
   | 'config nudged blindly'
-  | 'config order unanswered'
   | `config check ${string}`
   | `no daemon for ${string}`
   | `order unclaimed ${string}`

@@ -1,17 +1,19 @@
 // What the ConfigMaps and Secrets in the API server mean for a restart. The controller and the plugin's dry run share it.
-import { posix } from 'node:path';
 import type { Cause } from '../api/condition.ts';
 import { CONFIG_REASON } from '../api/reasons.ts';
 import type { ConfigOrder, Strategy } from '../api/request.ts';
 import type { ConfigObject, ConfigRead } from '../kube/config-objects.ts';
-import type { Container, Pod } from '../kube/resources.ts';
+import type { Container, ContainerStatus, Pod } from '../kube/resources.ts';
 import { quote } from '../kube/text.ts';
 import { volumeDigest } from './config-digest.ts';
+import { isAbsent, subPathGone, type SubPath } from './config-sub-paths.ts';
 import {
+  cleanPath,
   configMountsOf,
   configUsesOf,
   hasTooManyMounts,
   mountedPathOf,
+  otherPathsOf,
   projectionsOf,
   sourceKeyOf,
   type ConfigUse,
@@ -25,10 +27,16 @@ import { containerStatusOf, restartableContainers } from './pod.ts';
 export type Sources = ReadonlyMap<string, ConfigRead>;
 
 /** A volume as the kubelet would write it now. */
-export type ExpectedVolume = ConfigOrder['volumes'][number] & {
-  digest: string;
+export type ExpectedVolume = Pick<ConfigOrder['volumes'][number], 'name' | 'type' | 'skip'> & {
+  subPaths: SubPath[];
+  /** Whether it can do without one of its sources. */
+  isOptional: boolean;
+  /** Undefined if its files cannot be compared. Its subPaths can still be checked. */
+  digest?: string;
   /** Why the volume will stay stale if it is stale now. */
-  frozen: Cause | undefined;
+  frozen?: Cause;
+  /** Why its files may differ from the digest although they are current. */
+  lossy?: Cause;
 };
 
 export interface ConfigAssessment {
@@ -40,9 +48,9 @@ export interface ConfigAssessment {
   doubt: Cause | undefined;
   /** The sources of which nothing is known. */
   unread: (ConfigUse & { read: Exclude<ConfigRead, ConfigObject | 'NotFound'> })[];
-  /** The volumes whose files can be compared with their sources. */
+  /** The volumes to ask the node about. */
   volumes: ExpectedVolume[];
-  /** Set if the volumes are too many or too large to compare. `volumes` is then empty. */
+  /** Set if the volumes are too many or too large to compare. None then has a digest. */
   isTooLarge: boolean;
 }
 
@@ -52,7 +60,8 @@ const MAX_FILES = 20_000;
 type Chosen = readonly { name: string }[];
 
 function containersOf(pod: Pod, chosen: Chosen): Container[] {
-  return restartableContainers(pod).filter((container) => chosen.some(({ name }) => name === container.name));
+  const names = new Set(chosen.map(({ name }) => name));
+  return restartableContainers(pod).filter(({ name }) => names.has(name));
 }
 
 export function usesConfig(pod: Pod, chosen: Chosen): boolean {
@@ -79,6 +88,7 @@ export function assessConfig(pod: Pod, chosen: Chosen, sources: Sources): Config
   };
   const unchecked = new Set<string | undefined>();
   for (const container of containers) {
+    const status = containerStatusOf(pod, container.name);
     for (const use of configUsesOf(pod, container)) {
       const read = sources.get(sourceKeyOf(use)) ?? 'Failed';
       if (typeof read === 'string' && read !== 'NotFound') {
@@ -95,29 +105,51 @@ export function assessConfig(pod: Pod, chosen: Chosen, sources: Sources): Config
         const message = `${lack}, and container ${container.name} cannot start without it; restore it, or replace the Pod`;
         result.missing ??= { reason: CONFIG_REASON.missing, message };
       } else if (!use.volume && isImmutableAndNewer(read, pod)) {
-        const finding = judgeImmutableVariables(pod, container, use, read);
+        const finding = judgeImmutableVariables(status, use, read);
         if (finding) result[finding] ??= immutableReplaced(use, finding === 'undeliverable');
       }
     }
   }
-  const mounts = containers.flatMap((container) => configMountsOf(pod, container));
-  const volumes = new Set(mounts.map(({ volume }) => volume));
-  const comparable = [...volumes].filter(({ name }) => !unchecked.has(name));
-  result.isTooLarge = volumes.size > 0 && (hasTooManyMounts(pod) || countFiles(comparable, sources) > MAX_FILES);
-  if (result.isTooLarge) return result;
-  const mountsByVolume = Map.groupBy(mounts, ({ volume }) => volume);
-  for (const volume of comparable) {
-    const paths = mountsByVolume.get(volume)?.map(({ mount }) => mountedPathOf(mount)) ?? [];
-    const absent = absentSubPaths(volume, paths, sources);
-    if (absent[0] !== undefined) result.doubt ??= subPathMissing(volume.name, absent);
-    result.volumes.push({ ...expected(pod, volume, sources), ...(absent.length > 0 && { absent }) });
+  const mounts = containers.flatMap((container) =>
+    configMountsOf(pod, container).map((entry) => ({ ...entry, container: container.name })),
+  );
+  if (mounts.length > 0 && hasTooManyMounts(pod)) return { ...result, isTooLarge: true };
+  const byVolume = Map.groupBy(mounts, ({ volume }) => volume);
+  const comparable = [...byVolume.keys()].filter(({ name }) => !unchecked.has(name));
+  result.isTooLarge = countFiles(comparable, sources) > MAX_FILES;
+  for (const [volume, ofVolume] of byVolume) {
+    const isRead = !unchecked.has(volume.name);
+    const subPaths = ofVolume.flatMap(({ container, index, mount }): SubPath[] => {
+      const mounted = mountedPathOf(mount);
+      if (mounted.length === 0) return [];
+      const isLacking = isRead && isAbsent(volume, mounted, (source) => objectOf(source, sources));
+      return [{ container, index, path: cleanPath(mount.subPath ?? ''), isAbsent: isLacking || undefined }];
+    });
+    const files = isRead && !result.isTooLarge ? expected(pod, volume, sources) : undefined;
+    if (!files && subPaths.length === 0) continue;
+    const type = (volume.projected && 'projected') ?? (volume.secret ? 'secret' : 'configmap');
+    const isOptional = projectionsOf(volume).some(({ optional }) => optional);
+    result.volumes.push({ name: volume.name, type, skip: [], subPaths, isOptional, ...files });
   }
   return result;
 }
 
-/** Why a request with this strategy must stop nothing, whatever the node holds. */
+/**
+ * What the sources alone say of the subPaths of these volumes, for when the node cannot be asked. A key that a required
+ * source lacks has probably gone. With an optional source it may well never have been there.
+ */
+export function presumeSubPaths(volumes: readonly ExpectedVolume[]): { gone?: Cause; doubt?: Cause } {
+  const result: { gone?: Cause; doubt?: Cause } = {};
+  for (const { name, subPaths, isOptional } of volumes) {
+    const absent = subPaths.find((subPath) => subPath.isAbsent);
+    if (absent) result[isOptional ? 'doubt' : 'gone'] ??= subPathGone(name, absent, false);
+  }
+  return result;
+}
+
+/** Why a request with this strategy must stop nothing. */
 export function configRefusalOf(
-  { missing, undeliverable }: ConfigAssessment,
+  { missing, undeliverable }: { missing?: Cause; undeliverable?: Cause },
   { forceRecreate, requireCurrentConfig }: Strategy = {},
 ): { reason: 'ConfigMissing' | 'ConfigNotDelivered'; cause: Cause } | undefined {
   if (missing && (requireCurrentConfig || !forceRecreate)) return { reason: 'ConfigMissing', cause: missing };
@@ -145,12 +177,11 @@ function isImmutableAndNewer(read: ConfigRead | undefined, { metadata }: Pod): r
  * was made anew. After a restart the Pod's status no longer tells the two apart.
  */
 function judgeImmutableVariables(
-  pod: Pod,
-  { name }: Container,
+  status: ContainerStatus | undefined,
   { optional }: ConfigUse,
   { creationTimestamp }: ConfigObject,
 ): 'undeliverable' | 'doubt' | undefined {
-  const { state, lastState, restartCount = 0 } = containerStatusOf(pod, name) ?? {};
+  const { state, lastState, restartCount = 0 } = status ?? {};
   const times = [state?.running?.startedAt, state?.terminated?.finishedAt, lastState?.terminated?.finishedAt];
   if (times.some((time) => time && time <= creationTimestamp)) return optional ? 'doubt' : 'undeliverable';
   return restartCount > 0 ? 'doubt' : undefined;
@@ -161,26 +192,6 @@ function immutableReplaced(source: SourceName, isCertain = true): Cause {
   return {
     reason: CONFIG_REASON.immutableReplaced,
     message: `the immutable ${describeSource(source)} ${effect} the kubelet keeps the old content while a Pod on its node uses it; give it a new name, or replace all those Pods together`,
-  };
-}
-
-/** The sources alone cannot show harm: the key may never have existed, and the container may do well with the empty folder. */
-function absentSubPaths(volume: Volume, paths: readonly string[][], sources: Sources): string[] {
-  const projections = projectionsOf(volume);
-  if (projections.some(({ optional }) => optional)) return [];
-  const files = projections.flatMap((projection) => {
-    const read = sources.get(sourceKeyOf(projection));
-    return typeof read === 'object' ? itemsOf(projection, read).map(({ path }) => cleanPath(path)) : [];
-  });
-  const entries = new Set([...files, ...otherPathsOf(volume)].map((path) => path.split('/', 1)[0]));
-  return [...new Set(paths.flatMap(([first]) => (first === undefined || entries.has(first) ? [] : first)))];
-}
-
-export function subPathMissing(volume: string, absent: readonly string[] = []): Cause {
-  const names = absent.slice(0, 3).map((name) => quote(name));
-  return {
-    reason: CONFIG_REASON.volumeSourceMissing,
-    message: `volume ${volume} has no ${names.join(' or ')}, which a subPath names, so the container gets an empty folder there and may not start; restore that key before it restarts`,
   };
 }
 
@@ -195,40 +206,38 @@ function countFiles(volumes: readonly Volume[], sources: Sources): number {
   }, 0);
 }
 
+function objectOf(source: SourceName, sources: Sources): ConfigObject | undefined {
+  const read = sources.get(sourceKeyOf(source));
+  return typeof read === 'object' ? read : undefined;
+}
+
 /** Follows the kubelet: an absent optional source or key gives no file, and a later projection wins a path. */
-function expected(pod: Pod, volume: Volume, sources: Sources): ExpectedVolume {
+function expected(
+  pod: Pod,
+  volume: Volume,
+  sources: Sources,
+): Pick<ExpectedVolume, 'skip' | 'digest' | 'frozen' | 'lossy'> {
   const files = new Map<string, string>();
   let frozen: Cause | undefined;
+  let lossy: Cause | undefined;
   for (const projection of projectionsOf(volume)) {
-    const read = sources.get(sourceKeyOf(projection));
-    if (typeof read !== 'object') continue;
+    const read = objectOf(projection, sources);
+    if (!read) continue;
     for (const { key, path } of itemsOf(projection, read)) {
       const digest = read.data.get(key) ?? read.binaryData.get(key);
       if (digest) files.set(cleanPath(path), digest);
+      if (read.lossyKeys.has(key)) lossy ??= notUtf8(projection, key);
     }
     if (isImmutableAndNewer(read, pod)) frozen ??= immutableReplaced(projection);
   }
   const skip = otherPathsOf(volume);
   for (const path of skip) files.delete(path);
-  const type = (volume.projected && 'projected') ?? (volume.secret ? 'secret' : 'configmap');
-  return { name: volume.name, type, skip, digest: volumeDigest(files), frozen };
+  return { skip, digest: volumeDigest(files), frozen, lossy };
 }
 
-/** The files of a projected volume that hold tokens, certificates or facts about the Pod. */
-function otherPathsOf({ projected }: Volume): string[] {
-  const sources = projected?.sources ?? [];
-  return sources
-    .flatMap(({ downwardAPI, serviceAccountToken, clusterTrustBundle, podCertificate }) => [
-      ...(downwardAPI?.items ?? []).map(({ path }) => path),
-      serviceAccountToken?.path,
-      clusterTrustBundle?.path,
-      podCertificate?.credentialBundlePath,
-      podCertificate?.keyPath,
-      podCertificate?.certificateChainPath,
-    ])
-    .flatMap((path) => (path ? cleanPath(path) : []));
-}
-
-function cleanPath(path: string): string {
-  return posix.normalize(path).replace(/\/$/, '');
+function notUtf8(source: SourceName, key: string): Cause {
+  return {
+    reason: CONFIG_REASON.notUtf8,
+    message: `key ${quote(key)} of ${describeSource(source)} is not UTF-8, so its file cannot be compared; move it to binaryData`,
+  };
 }

@@ -31,7 +31,7 @@ export interface Projection extends SourceName {
   optional: boolean;
 }
 
-const SERVICE_ACCOUNT_PATH = '/var/run/secrets/kubernetes.io/serviceaccount';
+export const SERVICE_ACCOUNT_PATH = '/var/run/secrets/kubernetes.io/serviceaccount';
 /** Characters of a volume's JSON, counted for each mount of it. 200 mounts of a volume with 200 items take half of it. */
 const MAX_MOUNTED_LENGTH = 4_000_000;
 /** Each source of each mount counts this much more, which allows a Pod 5,000 of them. */
@@ -51,11 +51,14 @@ export function projectionsOf({ configMap, secret, projected }: Volume): Project
 }
 
 /** The container's mounts of ConfigMaps and Secrets. Every Pod has the service account's volume, which does not count. */
-export function configMountsOf(pod: Pick<Pod, 'spec'>, container: Container): { mount: Mount; volume: Volume }[] {
-  return (container.volumeMounts ?? []).flatMap((mount) => {
+export function configMountsOf(
+  pod: Pick<Pod, 'spec'>,
+  container: Container,
+): { mount: Mount; index: number; volume: Volume }[] {
+  return (container.volumeMounts ?? []).flatMap((mount, index) => {
     if (mount.mountPath === SERVICE_ACCOUNT_PATH || mount.name.startsWith('kube-api-access-')) return [];
     const volume = configVolumesOf(pod).get(mount.name);
-    return volume ? [{ mount, volume }] : [];
+    return volume ? [{ mount, index, volume }] : [];
   });
 }
 
@@ -131,10 +134,34 @@ function segmentsOf(path: string): string[] {
   return path.split('/').filter((segment) => segment && segment !== '.');
 }
 
-function mountedKeys(items: Projection['items'], mounted: readonly string[]): string[] | undefined {
+/** Whether a file of a volume is the mounted path, or lies under it. */
+export function isWithin(path: string, mounted: readonly string[]): boolean {
+  const segments = segmentsOf(path);
+  return mounted.every((segment, index) => segments[index] === segment);
+}
+
+export function mountedKeys(items: Projection['items'], mounted: readonly string[]): string[] | undefined {
   if (!items) return mounted.length > 0 ? mounted.slice(0, 1) : undefined;
-  const isMounted = (segments: string[]): boolean => mounted.every((segment, index) => segments[index] === segment);
-  return items.filter(({ path }) => isMounted(segmentsOf(path))).map(({ key }) => key);
+  return items.filter(({ path }) => isWithin(path, mounted)).map(({ key }) => key);
+}
+
+/** The files of a projected volume that hold tokens, certificates or facts about the Pod. */
+export function otherPathsOf({ projected }: Volume): string[] {
+  const sources = projected?.sources ?? [];
+  return sources
+    .flatMap(({ downwardAPI, serviceAccountToken, clusterTrustBundle, podCertificate }) => [
+      ...(downwardAPI?.items ?? []).map(({ path }) => path),
+      serviceAccountToken?.path,
+      clusterTrustBundle?.path,
+      podCertificate?.credentialBundlePath,
+      podCertificate?.keyPath,
+      podCertificate?.certificateChainPath,
+    ])
+    .flatMap((path) => (path ? cleanPath(path) : []));
+}
+
+export function cleanPath(path: string): string {
+  return segmentsOf(path).join('/');
 }
 
 /** The command with which a namespace's admin lets the controller read that namespace's Secrets. */

@@ -54,13 +54,20 @@ export function alwaysComesBack(pod: HasPodSpec, container: Container): boolean 
   return restartPolicyOf(pod, container) === 'Always' && !mayRestartAllContainers(container);
 }
 
-/** Whether the kubelet starts the container again after this exit code. */
-export function restartsAfter(pod: HasPodSpec, container: Container, exitCode: number): boolean {
-  const hasMatchingRule = container.restartPolicyRules?.some(
+type RestartRule = NonNullable<Container['restartPolicyRules']>[number];
+
+/** The kubelet follows the first rule that matches. */
+export function restartRuleFor({ restartPolicyRules }: Container, exitCode: number): RestartRule | undefined {
+  return restartPolicyRules?.find(
     ({ exitCodes }) => exitCodes && (exitCodes.values ?? []).includes(exitCode) === (exitCodes.operator === 'In'),
   );
+}
+
+/** Whether the kubelet starts the container again after this exit code. */
+export function restartsAfter(pod: HasPodSpec, container: Container, exitCode: number): boolean {
   const policy = restartPolicyOf(pod, container);
-  return hasMatchingRule === true || policy === 'Always' || (policy === 'OnFailure' && exitCode !== 0);
+  const hasRule = restartRuleFor(container, exitCode) !== undefined;
+  return hasRule || policy === 'Always' || (policy === 'OnFailure' && exitCode !== 0);
 }
 
 /**

@@ -5,6 +5,7 @@ import type { Pod } from '../kube/resources.ts';
 import { isCalledFor } from './automation.ts';
 import { hasGate } from './gate.ts';
 import { containerStatusOf, isFinished, isReady, isStaticPod, restartableContainers } from './pod.ts';
+import { refusedStopsOf } from './stop-hazard.ts';
 
 export const DEFAULT_DRAIN_SECONDS = 5;
 
@@ -34,9 +35,10 @@ export function requestSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec {
 export function restartSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec | undefined {
   if (pod.metadata.deletionTimestamp || isFinished(pod) || isStaticPod(pod) || !pod.spec.nodeName) return undefined;
   const wanted = requestSpecFor(spec, pod);
+  const refused = refusedStopsOf(pod, wanted);
   // A container that has never started will start afresh anyway.
   const containers = wanted.containers.filter(
-    ({ name }) => spec.strategy?.forceRecreate || containerStatusOf(pod, name)?.containerID,
+    ({ name }) => spec.strategy?.forceRecreate || (containerStatusOf(pod, name)?.containerID && !refused.has(name)),
   );
   return containers.length > 0 ? { ...wanted, containers } : undefined;
 }

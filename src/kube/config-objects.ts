@@ -18,6 +18,8 @@ export interface ConfigObject {
   isImmutable: boolean;
   data: ReadonlyMap<string, string>;
   binaryData: ReadonlyMap<string, string>;
+  /** JSON turns bytes that are not UTF-8 into U+FFFD, while the kubelet gets the real ones. These digests may be wrong. */
+  lossyKeys: ReadonlySet<string>;
 }
 
 /** `Failed` is any other error. Its text is dropped, because that of a parser can quote the content. */
@@ -74,5 +76,8 @@ export function digestConfigObject(kind: ConfigObjectName['kind'], object: RawCo
     isImmutable: object.immutable === true,
     data: digests(object.data, kind === 'Secret' ? 'base64' : 'utf8'),
     binaryData: digests(object.binaryData, 'base64'),
+    lossyKeys: new Set(
+      Object.entries(object.data ?? {}).flatMap(([key, value]) => (value?.includes('\ufffd') ? key : [])),
+    ),
   };
 }

@@ -188,15 +188,16 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
     );
 
     test(
-      'an order to check files gets no answer, and the restart goes on even with requireCurrentConfig',
+      'an order to check files gets no answer, and the restart goes on with a warning',
       withOldDaemons(async (own) => {
         await own.create(CONFIG_MAPS, { metadata: { name: 'settings' }, data: { v: 'old' } });
         await startReader(own, 'web', { volume: { configMap: { name: 'settings' } }, gated: true });
         await own.patch(CONFIG_MAPS, 'settings', { data: { v: 'new' } });
-        const strategy = { requireCurrentConfig: true, unreadyGracePeriodSeconds: 0 };
+        const strategy = { unreadyGracePeriodSeconds: 0 };
         const request = await own.restart('web', ['app'], { strategy });
         expect(request.verdict.reason).toBe('Recreated');
         expect(configOf(request)).toMatchObject({ status: 'Unknown', reason: 'NoAnswer' });
+        expect(request.status.warnings).toMatchObject([{ reason: 'ConfigNotChecked' }]);
         expect(await readings(own, 'web', 2)).toEqual(['old', 'new']);
       }),
     );

@@ -163,8 +163,8 @@ scenario('doubtful requests are admitted with a warning', async (box) => {
     box.start(pod('job', [container('app')], { restartPolicy: 'OnFailure' })),
   ]);
   expect(await warningsOf(box, 'web', ['app'])).toEqual([]);
-  expect(await warningsOf(box, 'job', ['app'], { strategy: { skipBackOff: true } })).toEqual([
-    expect.stringMatching(/restartPolicy OnFailure, so it comes back only after some exit codes/),
+  expect(await warningsOf(box, 'job', ['app'], { strategy: { skipBackOff: true, forceRecreate: true } })).toEqual([
+    expect.stringMatching(/restartPolicy OnFailure, so it stays stopped if it exits with code 0/),
     expect.stringMatching(/skipBackOff does nothing/),
   ]);
 
@@ -190,12 +190,16 @@ scenarioIf(KUBERNETES_MINOR >= 34, "a container's own restart policy and rules d
       container('stays', on42),
     ]),
   );
-  await expectRefusals(box, [['web', ['never'], {}, /never has restartPolicy Never/]]);
-  expect(await warningsOf(box, 'web', ['stays'])).toEqual([
+  await expectRefusals(box, [
+    ['web', ['never'], {}, /never has restartPolicy Never/],
+    ['web', ['stays'], {}, /stays stopped if it exits with code 0/],
+  ]);
+  const strategy = { failurePolicy: 'Ignore', forceRecreate: true };
+  expect(await warningsOf(box, 'web', ['stays'], { strategy })).toEqual([
     expect.stringMatching(/restartPolicy Never with restartPolicyRules/),
   ]);
 
-  const { states } = await box.restart('web', ['returns', 'stays'], { strategy: { failurePolicy: 'Ignore' } });
+  const { states } = await box.restart('web', ['returns', 'stays'], { strategy });
   await box.saw('returns', 'start', { nth: 2 });
   expect(states).toMatchObject([
     { phase: 'Succeeded', exitCode: 42 },

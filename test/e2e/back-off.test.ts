@@ -124,7 +124,7 @@ scenario('skipBackOff on a sidecar and the only regular container passes through
 
 scenario('skipBackOff removes nothing under restartPolicy OnFailure', async (box) => {
   await box.start(pod('web', [container('app', { onTerm: 'exit 1' })], { restartPolicy: 'OnFailure' }));
-  const done = await restartRepeatedly(box, ['app'], 2, SKIP);
+  const done = await restartRepeatedly(box, ['app'], 2, { strategy: { ...SKIP.strategy, forceRecreate: true } });
   expect(done.map(wereRecordsRemoved)).toEqual([false, false]);
   expect((await statusOf(box, 'app')).lastState.terminated.exitCode).toBe(1);
 });

@@ -65,7 +65,7 @@ scenario('a terminal is asked before a budget is overdrawn, and the Service is w
   expect(box.story('app')).toEqual(['start', 'term', 'exit', 'start']);
 });
 
-scenario("a terminal is asked before a Job's container is restarted, unless --yes or CI is given", async (box) => {
+scenario("a terminal is asked before a Job's container is forced, and CI must say --yes", async (box) => {
   // The hook keeps the first restart from completing the Job while the test still needs its Pod.
   const app = container('app', { lifecycle: execHook(awaitSignal('go')) });
   const template = box.withWitness(pod(undefined, [app], { restartPolicy: 'OnFailure', ...LONG_GRACE }));
@@ -73,14 +73,14 @@ scenario("a terminal is asked before a Job's container is restarted, unless --ye
   const isRunning = (entry) => containerStatusOf(entry, 'app')?.state.running;
   const { metadata } = await until('its Pod', async () => (await box.list(PODS)).find(isRunning));
 
-  const declined = await crrOnTerminal(box, `restart ${metadata.name}`, 'n\n');
-  expect(declined).toEqual({ code: 2, screen: expect.stringMatching(/completes the Job.*\[y\/N\]/) });
+  const declined = await crrOnTerminal(box, `restart ${metadata.name} --force-recreate`, 'n\n');
+  expect(declined).toEqual({ code: 2, screen: expect.stringMatching(/completes the Job[^]*\[y\/N\]/) });
   expect(await box.list(REQUESTS)).toEqual([]);
-  const unasked = await crrOnTerminal(box, `restart ${metadata.name} --yes --no-wait`, 'n\n');
+  const unasked = await crrOnTerminal(box, `restart ${metadata.name} --force-recreate --yes --no-wait`, 'n\n');
   expect(unasked).toEqual({ code: 0, screen: expect.not.stringContaining('[y/N]') });
-  const inCi = await crrOnTerminal(box, `restart ${metadata.name} --no-wait`, 'n\n', { CI: 'true' });
-  expect(inCi).toEqual({ code: 0, screen: expect.not.stringContaining('[y/N]') });
-  expect(await box.list(REQUESTS)).toHaveLength(2);
+  const inCi = await crrOnTerminal(box, `restart ${metadata.name} --force-recreate --no-wait`, 'n\n', { CI: 'true' });
+  expect(inCi).toEqual({ code: 2, screen: expect.stringContaining('Add --yes') });
+  expect(await box.list(REQUESTS)).toHaveLength(1);
   box.signal('go');
 });
 

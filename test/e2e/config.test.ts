@@ -1,5 +1,7 @@
 // Every request checks its configuration. The tests judge by what each container read at its start.
 import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import https from 'node:https';
 import { describe, expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
@@ -8,7 +10,7 @@ import { volumeDigest } from '../../src/domain/config-digest.ts';
 import { Informer } from '../../src/kube/informer.ts';
 import { CONFIG_MAPS, PODS, SECRETS } from '../../src/kube/resources.ts';
 import { crr, grant } from '../support/cli.ts';
-import { kube, kubectl, OPERATOR_NAMESPACE, until } from '../support/cluster.ts';
+import { connection, kube, kubectl, OPERATOR_NAMESPACE, until } from '../support/cluster.ts';
 import {
   allowSecrets,
   base64,
@@ -88,13 +90,18 @@ scenario('a renamed key under items is told, and with requireCurrentConfig nothi
 
 describe('a key that a subPath names', () => {
   const options = { ...FOLDER, mount: { subPath: 'v' }, read: 'cat /config || echo a folder' };
+  const GONE = { reason: 'ConfigMissing', message: expect.stringContaining('has no "v"') };
 
   scenario('is missed before the container gets an empty folder in its place', async (box) => {
     await createSettings(box, 'old');
     await startReader(box, 'web', options);
     await changeSettings(box, { v: null, renamed: 'new' });
-    const { verdict } = await box.restart('web', ['app'], { strategy: REQUIRED });
-    expect(verdict).toMatchObject({ reason: 'ConfigNotDelivered', message: expect.stringContaining('has no "v"') });
+    expect((await box.restart('web', ['app'])).verdict).toMatchObject(GONE);
+    const dryRun = await crr(box, 'restart web --dry-run=server');
+    expect(dryRun).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining('ConfigMissing: volume config has no "v"'),
+    });
     expect(box.story('app')).toEqual(['start', 'read old']);
 
     await changeSettings(box, { v: 'new' });
@@ -102,11 +109,37 @@ describe('a key that a subPath names', () => {
     expect(await readings(box, 'web', 2)).toEqual(['old', 'new']);
   });
 
+  scenario('is missed when its optional source is deleted, unless the container has run without it', async (box) => {
+    await createSettings(box, 'old');
+    await startReader(box, 'web', { ...options, volume: { configMap: { name: 'settings', optional: true } } });
+    await startReader(box, 'without', { ...options, volume: { configMap: { name: 'never', optional: true } } });
+    await box.delete(CONFIG_MAPS, 'settings');
+    const requests = await Promise.all(['web', 'without'].map((name) => box.restart(name, ['app'])));
+    expect(requests.map(({ verdict }) => verdict)).toMatchObject([GONE, { reason: 'Recreated' }]);
+    expect(box.story('app', 'web')).toEqual(['start', 'read old']);
+  });
+
+  scenario('is missed in a Secret that the operator may not read', async (box) => {
+    await createSecret(box, 'old');
+    const web = reader('web', { ...options, ...SECRET_FOLDER });
+    web.spec.containers[0].volumeMounts.push({ name: 'config', mountPath: '/whole' });
+    await box.start(web);
+    expect((await box.restart('web', ['app'])).verdict.reason).toBe('Recreated');
+    await box.patch(SECRETS, 'settings', { data: { v: null }, stringData: { renamed: 'new' } });
+    // The request gives the kubelet 2 s to remove the file, which a busy test node may miss.
+    await until('the file to go', async () => {
+      await box.patch(PODS, 'web', { metadata: { annotations: { prompt: String(Date.now()) } } });
+      return !(await box.kubectl(['exec', 'web', '--', 'ls', '/whole/..data/'])).split('\n').includes('v');
+    });
+    expect((await box.restart('web', ['app'])).verdict).toMatchObject(GONE);
+    expect(await readings(box, 'web', 2)).toEqual(['old', 'old']);
+  });
+
   scenario('may never have existed, and is not called current if it comes too late', async (box) => {
     await box.create(CONFIG_MAPS, { metadata: { name: 'settings' }, data: { other: '' } });
     await startReader(box, 'web', options);
     const restart = (strategy) => box.restart('web', ['app'], { strategy: { skipBackOff: true, ...strategy } });
-    expect((await restart(REQUIRED)).verdict.reason).toBe('Recreated');
+    expect((await restart({})).verdict.reason).toBe('Recreated');
 
     await changeSettings(box, { v: 'new' });
     const remedy = expect.stringContaining('replace the Pod');
@@ -114,6 +147,42 @@ describe('a key that a subPath names', () => {
     expect(configOf(await restart({}))).toMatchObject({ status: 'False', reason: 'SubPathHidden' });
     expect(await readings(box, 'web', 3)).toEqual(Array(3).fill('a folder'));
   });
+});
+
+scenario('a mount that is nested over a folder of items hides no key', async (box) => {
+  await createSettings(box, 'old');
+  const items = ['v', 'dir/v'].map((path) => ({ key: 'v', path }));
+  const web = reader('web', { volume: { configMap: { name: 'settings', items } } });
+  web.spec.volumes.push({ name: 'nested', emptyDir: {} });
+  web.spec.containers[0].volumeMounts.push({ name: 'nested', mountPath: '/config/dir' });
+  await box.start(web);
+  expect(configOf(await box.restart('web', ['app'], { strategy: REQUIRED })).reason).toBe('FilesCurrent');
+});
+
+scenario('a value that is not UTF-8 is not called stale', async (box) => {
+  // Only protobuf can store one. A field is its tag, its length and its bytes.
+  const field = (number, ...parts) => {
+    const bytes = Buffer.concat(parts.map((part) => Buffer.from(part)));
+    return Buffer.concat([Buffer.from([number * 8 + 2, bytes.length]), bytes]);
+  };
+  const object = [field(1, field(1, 'settings')), field(2, field(1, 'v'), field(2, 'caf', [0xe9]))];
+  const body = Buffer.concat([
+    Buffer.from('k8s\0'),
+    field(1, field(1, 'v1'), field(2, 'ConfigMap')),
+    field(2, ...object),
+  ]);
+  const { server, credentials } = connection();
+  const headers = { 'content-type': 'application/vnd.kubernetes.protobuf' };
+  const url = `${server}/api/v1/namespaces/${box.namespace}/configmaps`;
+  const [response] = await once(
+    https.request(url, { method: 'POST', headers, ...credentials() }).end(body),
+    'response',
+  );
+  expect(response.resume().statusCode).toBe(201);
+  await startReader(box, 'web', FOLDER);
+  const request = await box.restart('web', ['app'], { strategy: REQUIRED });
+  expect([request.verdict.reason, configOf(request).reason]).toEqual(['Recreated', 'NotUTF8']);
+  expect(request.status.warnings).toMatchObject([{ reason: 'ConfigNotChecked' }]);
 });
 
 describe('an immutable Secret that was made anew is told, with the remedy', () => {

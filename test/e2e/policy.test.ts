@@ -266,7 +266,7 @@ scenario('view may look, edit and admin may restart, and none of them may write 
 });
 
 policyScenario(
-  "a Job's container is warned of, and allowJobs refuses it but not its sidecar",
+  "forcing a Job's container is warned of, and allowJobs refuses it but not its sidecar",
   async (box, addPolicy) => {
     const options = { labels: selector.matchLabels, restartPolicy: 'OnFailure', initContainers: [sidecar('proxy')] };
     const { metadata, spec } = box.withWitness(pod('web', [container('app')], options));
@@ -278,7 +278,9 @@ policyScenario(
       },
     ] = await readyPods(box, 1);
     const warnings = [];
-    const request = (target) => box.request(name, [target], { dryRun: true, onWarning: (text) => warnings.push(text) });
+    const strategy = { forceRecreate: true };
+    const request = (target) =>
+      box.request(name, [target], { strategy, dryRun: true, onWarning: (text) => warnings.push(text) });
     await request('proxy');
     expect(warnings).toEqual([]);
     await request('app');
@@ -286,7 +288,7 @@ policyScenario(
 
     await addPolicy({ rules: { allowJobs: false } });
     await untilRefused(() => request('app'), 'rule allowJobs');
-    await untilRefused(() => createRollout(box, { selector, dryRun: true }), 'rule allowJobs');
+    await untilRefused(() => createRollout(box, { selector, strategy, dryRun: true }), 'rule allowJobs');
     await request('proxy');
   },
 );

@@ -50,7 +50,7 @@ for (const { failurePolicy, second, story } of [
       pod('job', [container('clean'), container('dirty', { onTerm: 'exit 1' })], { restartPolicy: 'OnFailure' }),
     );
     const { verdict, states, status } = await box.restart('job', ['clean', 'dirty'], {
-      strategy: { failurePolicy, orderedRecreate: true },
+      strategy: { failurePolicy, orderedRecreate: true, forceRecreate: true },
     });
     await box.saw('dirty', 'start', { nth: story.filter((text) => text === 'start').length });
 

@@ -263,7 +263,7 @@ spec:
                           description: Start all containers' hooks and grace periods at once, as on Pod deletion.
                         forceRecreate:
                           type: boolean
-                          description: Stop whatever instance is running, even one that is still starting or was replaced since admission.
+                          description: Stop whatever instance is running, even one that is still starting, was replaced since admission, or may not come back.
                         terminationGracePeriodSeconds:
                           type: integer
                           description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.

@@ -15,7 +15,18 @@ export const configOrder = Fields(
         name: volumeName,
         type: oneOf(['configmap', 'secret', 'projected'], "The kubelet's volume plugin."),
         skip: List(Type.String(), { description: 'Files that come from neither a ConfigMap nor a Secret.' }),
-        absent: Optional(List(Type.String(), { description: 'Names that a subPath mounts, but the sources lack.' })),
+        skipDigest: Optional(flag('The controller could not compare the files, so they are not to be read.')),
+        subPaths: Optional(
+          List(
+            Fields({
+              container: containerName,
+              index: integer("The mount's place in the container's volumeMounts."),
+              path: text('Its subPath.'),
+              isAbsent: Optional(flag('Whether the sources have nothing for that path.')),
+            }),
+            { description: 'The mounts that have a subPath.' },
+          ),
+        ),
       }),
       { description: 'The volumes to digest.' },
     ),
@@ -41,6 +52,12 @@ export const configReport = Fields(
         ),
         problem: Optional(
           oneOf(['NotFound', 'Unreadable', 'TooLarge', 'SubPathGone', 'SubPathHidden'], 'Why there is no digest.'),
+        ),
+        goneSubPaths: Optional(
+          List(Type.Integer(), {
+            description:
+              "Indexes of the order's subPaths whose content a restart would lose. Unset if that is unknown.",
+          }),
         ),
       }),
       { description: 'Each volume of the order.' },

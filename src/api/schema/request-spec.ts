@@ -74,7 +74,9 @@ export const strategyFields = {
   orderedRecreate: Optional(flag('Stop each container only once the one listed before it has succeeded.')),
   stopTogether: Optional(flag("Start all containers' hooks and grace periods at once, as on Pod deletion.")),
   forceRecreate: Optional(
-    flag('Stop whatever instance is running, even one that is still starting or was replaced since admission.'),
+    flag(
+      'Stop whatever instance is running, even one that is still starting, was replaced since admission, or may not come back.',
+    ),
   ),
   terminationGracePeriodSeconds: Optional(
     seconds("Time for the hook and the stop signal, before SIGKILL. By default the Pod's.", LIMIT.deadlineSeconds),

@@ -75,7 +75,7 @@ const snapshot = Fields({
 const neighbour = Fields({ name: containerName, restartCount: integer('Its restart count when work began.') });
 
 const warning = Fields({
-  reason: text('NeighbourRestarted, ReplacementRestarted, ContainerKilled or ConfigNotCurrent.'),
+  reason: text('NeighbourRestarted, ReplacementRestarted, ContainerKilled, ConfigNotCurrent or ConfigNotChecked.'),
   message: text('The same, for people.'),
 });
 

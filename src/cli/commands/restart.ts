@@ -75,7 +75,7 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
   // It goes to stderr, so that a script finds on stdout what it finds for one workload.
   const plan = spanLines(draft);
   io.stderr.lines(plan);
-  if (!flags.yes) await confirm(questionFor([draft], risks) ?? (plan.length > 0 ? 'Go on?' : undefined), io);
+  if (!flags.yes) await confirm([draft], questionFor([draft], risks) ?? (plan.length > 0 ? 'Go on?' : undefined), io);
   if (flags.skipBackOff && !flags.discardLogs) {
     const { directory, saved } = await saveLogs(session.client, draft, flags.logDir);
     report.line(`Saved ${count(saved, 'log')} that --skip-back-off may remove, in ${directory}`);

@@ -26,6 +26,7 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Case) => string> = {
   ReplacementFailed: (failure) => `fix what stops it from starting; the kubelet keeps trying. See ${logs(failure)}`,
   DeadlineExceeded: (failure) => `find what it waited for, or allow a longer --deadline. See ${describe(failure)}`,
   PodGone: ({ kubectl }) => `a new Pod starts with new containers, so see whether one exists: ${kubectl`get pods`}`,
+  ContainerNotRestartable: () => 'replace the Pod, or add --force-recreate to stop the container anyway',
   ConfigMissing: ({ kubectl }) =>
     `restore what is named above, or replace the Pod. See what exists with ${kubectl`get configmaps,secrets`}`,
   ConfigNotDelivered: (failure) =>

@@ -43,7 +43,9 @@ function uncheckedConfigLines(restart: Restart, requests: readonly RecreateReque
 
 /** What did not go smoothly. For a rollout, each message comes once, with the number of Pods that had it. */
 function warningsOf(restart: Restart, requests: readonly RecreateRequest[]): string[] {
-  const messagesOf = ({ status }: RecreateRequest): string[] => status?.warnings?.map(({ message }) => message) ?? [];
+  // `uncheckedConfigLines` prints that one.
+  const messagesOf = ({ status }: RecreateRequest): string[] =>
+    status?.warnings?.flatMap(({ reason, message }) => (reason === 'ConfigNotChecked' ? [] : message)) ?? [];
   if (isRequest(restart)) return messagesOf(restart);
   const messages = requests.filter((request) => isOfLatestRun(request, restart)).flatMap(messagesOf);
   return [...Map.groupBy(messages, String)].map(([message, all]) => `in ${count(all.length, 'Pod')} ${message}`);

@@ -1,5 +1,4 @@
-import { isOfJob } from '../../domain/pod.ts';
-import { named } from '../../kube/object.ts';
+import { stopHazardsOf } from '../../domain/stop-hazard.ts';
 import { CliError } from '../exit.ts';
 import { listSome } from '../input/suggest.ts';
 import type { Invocation } from '../invocation.ts';
@@ -7,24 +6,37 @@ import type { Draft } from './draft.ts';
 import type { Risk } from './risks.ts';
 import { workloadsWithoutLast } from './workloads.ts';
 
-/** On a terminal, asks the question if there is one. It throws unless told yes. */
-export async function confirm(question: string | undefined, io: Invocation): Promise<void> {
-  if (!question || !io.canAsk) return;
-  if (!/^y(es)?$/i.test(await io.ask(`${question} [y/N]`))) {
+/**
+ * Asks `question` on a terminal, and throws unless told yes. People force a restart for its speed, so one that may be a
+ * container's last needs a yes even where nobody can be asked.
+ */
+export async function confirm(drafts: readonly Draft[], question: string | undefined, io: Invocation): Promise<void> {
+  const hazard = forcedHazardOf(drafts);
+  if (hazard && !io.canAsk) throw new CliError(`nothing was restarted: ${hazard}`, 'Add --yes to accept that.');
+  if (hazard) io.warn(hazard);
+  const asked = question ?? (hazard && 'Restart anyway?');
+  if (!asked || !io.canAsk) return;
+  if (!/^y(es)?$/i.test(await io.ask(`${asked} [y/N]`))) {
     throw new CliError('nothing was restarted', '--yes skips the question.');
   }
 }
 
-/** For a restart that may complete a Job, take a primary too early, or overdraw a budget. */
+/** Admission refuses or skips such a container unless the restart is forced. */
+function forcedHazardOf(drafts: readonly Draft[]): string | undefined {
+  const found = drafts
+    .flatMap(({ steps }) => steps)
+    .flatMap(({ pod, spec }) => {
+      const [first] = stopHazardsOf(pod, spec?.strategy?.forceRecreate ? spec.containers : []);
+      return first ? { pod: pod.metadata.name, text: `container ${first.join(' ')}` } : [];
+    });
+  const texts = [...Map.groupBy(found, ({ text }) => text)].map(
+    ([text, same]) => `in ${listSome(same.map(({ pod }) => pod))}, ${text}`,
+  );
+  return texts.join('; ') || undefined;
+}
+
+/** For a restart that may take a primary too early, or overdraw a budget. */
 export function questionFor(drafts: readonly Draft[], risks: readonly Risk[] = []): string | undefined {
-  const steps = drafts.flatMap((draft) => draft.steps);
-  // The exit of a native sidecar does not end a Job, so only regular containers count.
-  const jobPods = steps
-    .filter(({ pod, spec }) => isOfJob(pod) && spec?.containers.some(({ name }) => named(pod.spec.containers, name)))
-    .map(({ pod }) => pod.metadata.name);
-  if (jobPods.length > 0) {
-    return `A Job runs in ${listSome(jobPods)}. A container that exits cleanly completes the Job, even if its work is unfinished. Restart anyway?`;
-  }
   const withoutLast = drafts.flatMap(workloadsWithoutLast);
   if (withoutLast.length > 0)
     return `No Pod matches --last in ${listSome(withoutLast)}. Restart them in the usual order?`;

@@ -4,6 +4,7 @@ import {
   assessConfig,
   configRefusalOf,
   describeSource,
+  presumeSubPaths,
   sourcesOf,
   type Sources,
 } from '../../domain/config-assessment.ts';
@@ -35,10 +36,13 @@ export function configCheck(
 export function withConfigFindings(admission: Admission, pod: Pod, spec: RequestSpec, sources: Sources): Admission {
   const assessment = assessConfig(pod, spec.containers, sources);
   const { missing, undeliverable, doubt, unread } = assessment;
-  const refusal = configRefusalOf(assessment, spec.strategy);
+  const subPaths = presumeSubPaths(assessment.volumes);
+  const refusal = configRefusalOf({ missing: missing ?? subPaths.gone, undeliverable }, spec.strategy);
   const warnings = [
     ...admission.warnings,
-    ...[missing, undeliverable, doubt].flatMap((cause) => (cause && cause !== refusal?.cause ? cause.message : [])),
+    ...[missing, subPaths.gone, undeliverable, doubt, subPaths.doubt].flatMap((cause) =>
+      cause && cause !== refusal?.cause ? cause.message : [],
+    ),
     ...[...Map.groupBy(unread, ({ read }) => read)].map(
       ([read, uses]) =>
         `the dry run has not checked ${listSome([...new Set(uses.map(describeSource))])}, which ${WHY_UNREAD[read]}`,

@@ -3,6 +3,7 @@ import { allowedByStatus, budgetProblem, covers, spentBudget } from '../../domai
 import { hasGate } from '../../domain/gate.ts';
 import { isReady, isStaticPod, signalOrder } from '../../domain/pod.ts';
 import { maxUnavailableOf } from '../../domain/rollout.ts';
+import { stopHazardsOf } from '../../domain/stop-hazard.ts';
 import { named } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
@@ -39,15 +40,7 @@ function refusalOf({ admission }: CheckedStep, preflight: Preflight): string | u
 
 function cellsOf(step: CheckedStep, preflight: Preflight): Span[] {
   const { pod, spec, admission } = step;
-  if (!spec)
-    return [
-      pod.metadata.name,
-      '-',
-      '-',
-      '-',
-      '-',
-      `skipped: ${isStaticPod(pod) ? 'a static Pod' : 'nothing to restart'}`,
-    ];
+  if (!spec) return [pod.metadata.name, '-', '-', '-', '-', `skipped: ${whySkipped(pod, preflight)}`];
   let verdict: Span = { text: 'allowed', style: 'green' };
   if (admission?.warnings.length || preflight.risks.length > 0)
     verdict = { text: 'allowed, with warnings', style: 'yellow' };
@@ -60,6 +53,11 @@ function cellsOf(step: CheckedStep, preflight: Preflight): Span[] {
     backOffCell(pod, spec, preflight.nowMs),
     verdict,
   ];
+}
+
+function whySkipped(pod: Pod, { manifest }: Preflight): string {
+  if (isStaticPod(pod)) return 'a static Pod';
+  return stopHazardsOf(pod, manifest.spec.containers).size > 0 ? 'it needs --force-recreate' : 'nothing to restart';
 }
 
 function orderCell(pod: Pod, spec: RequestSpec): string {

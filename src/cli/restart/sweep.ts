@@ -44,7 +44,7 @@ export async function sweep(plan: Plan, flags: RestartFlags, session: Session, i
 
   planPrinter.lines(planLines(drafts, atOnce));
   const warned = await checkAdmission(drafts, session, io);
-  if (!flags.yes) await confirm(questionFor(drafts) ?? 'Go on?', io);
+  if (!flags.yes) await confirm(drafts, questionFor(drafts) ?? 'Go on?', io);
 
   const { turns, whyStopped } = await runSweep(drafts, warned, flags, session, io);
   for (const { draft, rollout } of turns) {

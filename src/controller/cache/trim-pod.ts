@@ -1,5 +1,5 @@
 import { ANNOTATION, READINESS_GATE } from '../../api/names.ts';
-import { configMountsOf, configUsesOf } from '../../domain/config.ts';
+import { configMountsOf, configUsesOf, SERVICE_ACCOUNT_PATH } from '../../domain/config.ts';
 import { hasGate } from '../../domain/gate.ts';
 import { containerStatusOf, hookOf, podConditionOf, restartableContainers } from '../../domain/pod.ts';
 import { controllerOf } from '../../kube/object.ts';
@@ -69,8 +69,15 @@ export function outlineOf(pod: Pod, containerNames: readonly string[] = []): Pod
     },
     spec: {
       nodeName: spec.nodeName,
+      restartPolicy: spec.restartPolicy,
       readinessGates: hasGate(pod) ? [{ conditionType: READINESS_GATE }] : undefined,
-      containers: containers.map(({ name, lifecycle, readinessProbe }) => ({ name, lifecycle, readinessProbe })),
+      containers: containers.map(({ name, restartPolicy, restartPolicyRules, lifecycle, readinessProbe }) => ({
+        name,
+        restartPolicy,
+        restartPolicyRules,
+        lifecycle,
+        readinessProbe,
+      })),
     },
     status: {
       phase: status?.phase,
@@ -111,10 +118,13 @@ function configReferencesOf(pod: Pod, container: Container): Partial<Container> 
   const env = container.env
     ?.filter(({ valueFrom }) => valueFrom?.configMapKeyRef ?? valueFrom?.secretKeyRef)
     .map(({ valueFrom }) => ({ name: '', valueFrom }));
-  const volumeMounts = configMountsOf(pod, container).map(({ mount: { name, subPath } }) => ({
+  const ofConfig = configMountsOf(pod, container).map(({ mount }) => mount);
+  // The kubelet names a subPath's bind mount by its index among all the mounts, so then none may be left out.
+  const mounts = ofConfig.some(({ subPath }) => subPath) ? (container.volumeMounts ?? []) : ofConfig;
+  const volumeMounts = mounts.map(({ name, subPath, mountPath }) => ({
     name,
     subPath,
-    mountPath: '',
+    mountPath: mountPath === SERVICE_ACCOUNT_PATH ? mountPath : '',
   }));
   return {
     ...(env?.length && { env }),

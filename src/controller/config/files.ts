@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto';
 import type { Cause } from '../../api/condition.ts';
 import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { ConfigOrder, ConfigReport, RecreateRequest } from '../../api/request.ts';
-import { subPathMissing, type ConfigAssessment, type ExpectedVolume } from '../../domain/config-assessment.ts';
+import { presumeSubPaths, type ConfigAssessment, type ExpectedVolume } from '../../domain/config-assessment.ts';
+import { subPathGone } from '../../domain/config-sub-paths.ts';
 import { configMountsOf } from '../../domain/config.ts';
 import { restartableContainers } from '../../domain/pod.ts';
 import { named } from '../../kube/object.ts';
@@ -18,6 +19,12 @@ export interface FileFindings {
   /** Whether the report answers the present order. If not, it shows nothing. */
   isAnswered: boolean;
   stale: ExpectedVolume[];
+  /** Why a container would lose a file that it mounts by subPath. */
+  gone?: Cause;
+  /** Whether the sources lack that file too. If not, the kubelet may yet bring it back. */
+  isGoneForGood?: boolean;
+  /** The same may be so. */
+  doubt?: Cause;
   /** Why a container would not get some volume's files, however long the request waited. */
   undeliverable?: Cause;
   /** Why some volume could not be compared. */
@@ -39,7 +46,15 @@ export function orderFor(
   expected: readonly ExpectedVolume[],
   { sources, key: { publicKey } }: ConfigInput,
 ): ConfigOrder | undefined {
-  const volumes = expected.map(({ name, type, skip, absent }) => ({ name, type, skip, ...(absent && { absent }) }));
+  const whole = expected.map(({ name, type, skip, digest, subPaths }) => ({
+    name,
+    type,
+    skip,
+    skipDigest: digest === undefined || undefined,
+    subPaths: subPaths.length > 0 ? subPaths : undefined,
+  }));
+  // Where hundreds of subPaths leave no room, the files are still worth comparing.
+  const volumes = exceeds(whole, MAX_ORDER_LENGTH) ? whole.map((one) => ({ ...one, subPaths: undefined })) : whole;
   if (volumes.length === 0 || exceeds(volumes, MAX_ORDER_LENGTH)) return undefined;
   // A forced request stops an instance in any case, so its replacement always starts after the check.
   const containers = restartableContainers(pod)
@@ -57,17 +72,25 @@ export function compareFiles(
   report: ConfigReport | undefined,
   { key }: ConfigInput,
 ): FileFindings {
-  if (!order)
-    return { isAnswered: true, stale: [], unknown: isTooLarge || expected.length > 0 ? TOO_LARGE : undefined };
-  const seal = report?.id === order.id ? key.sealWith(report.publicKey) : undefined;
-  if (!seal) return { isAnswered: false, stale: [] };
-  const findings: FileFindings = { isAnswered: true, stale: [] };
+  const unknown = isTooLarge || (!order && expected.length > 0) ? TOO_LARGE : undefined;
+  const seal = order && report?.id === order.id ? key.sealWith(report.publicKey) : undefined;
+  if (!seal) return { isAnswered: !order, stale: [], unknown, ...presumeSubPaths(expected) };
+  const reported = new Map(report?.volumes.map((volume) => [volume.name, volume]));
+  const unseen = expected.filter(({ name }) => !reported.get(name)?.goneSubPaths);
+  const findings: FileFindings = { isAnswered: true, stale: [], unknown, ...presumeSubPaths(unseen) };
   for (const volume of expected) {
-    const { digest, problem } = named(report?.volumes, volume.name) ?? {};
-    if (problem === 'SubPathGone') findings.undeliverable ??= subPathMissing(volume.name, volume.absent);
-    else if (problem === 'SubPathHidden') findings.undeliverable ??= subPathHidden(volume.name);
+    const { digest, problem, goneSubPaths = [] } = reported.get(volume.name) ?? {};
+    const hidden = problem === 'SubPathHidden' ? subPathHidden(volume.name) : undefined;
+    for (const subPath of goneSubPaths.flatMap((index) => volume.subPaths[index] ?? [])) {
+      findings.gone = hidden ?? subPathGone(volume.name, subPath, true);
+      findings.isGoneForGood = subPath.isAbsent;
+    }
+    if (volume.digest === undefined) continue;
+    if (hidden) findings.undeliverable ??= hidden;
     else if (!digest) findings.unknown ??= causeOf(problem, volume.name);
-    else if (digest !== seal(volume.name, volume.digest)) findings.stale.push(volume);
+    else if (digest === seal(volume.name, volume.digest)) continue;
+    else if (volume.lossy) findings.unknown ??= volume.lossy;
+    else findings.stale.push(volume);
   }
   return findings;
 }

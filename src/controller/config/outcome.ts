@@ -9,7 +9,7 @@ export type Outcome = Cause & Pick<Condition, 'status'>;
 
 export const NO_ANSWER: Cause = {
   reason: CONFIG_REASON.noAnswer,
-  message: "the node's daemon did not report on the files in time; if it is of an earlier release, finish the upgrade",
+  message: "the node's daemon did not report on the files in time; check its Pod and its log",
 };
 
 export const TOOK_OVER: Outcome = {

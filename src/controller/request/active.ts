@@ -1,4 +1,6 @@
 import { gracePeriodOf, isFinished } from '../../domain/pod.ts';
+import { containerRecordsOf, isInStage } from '../../domain/stage.ts';
+import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { Timers } from '../timers.ts';
 import type { Failure, PlanInput, StageInput, Step, Wait } from './input.ts';
@@ -13,11 +15,26 @@ export function whileActive(input: PlanInput, timers: Timers, stage: (input: Sta
     return completed(input, status, { reason: 'PodGone', message });
   }
   const active = { ...input, pod, status, timers, time: preciseTimestamp(now.wallMs) };
+  const refusal = refusalOf(active);
+  if (refusal) return completed(input, status, refusal);
   const step = stage(active);
   if (!step.wait) return step;
   // Only a request that still has to wait is ended, so one that succeeds at the last moment keeps its success.
   const failure = interruptionOf({ ...active, status: step.status }, step.wait);
   return failure ? completed(input, step.status, failure) : { ...step, status: waiting(input, step.status, step.wait) };
+}
+
+/** Admission refuses these too, but a stored request may have passed other rules, or none. A claimed stop is finished. */
+function refusalOf({ request, pod }: StageInput): Failure | undefined {
+  const hazards = refusedStopsOf(pod, request.spec);
+  if (hazards.size === 0) return undefined;
+  const name = containerRecordsOf(request).find(
+    (container) =>
+      hazards.has(container.spec.name) && isInStage(container, 'WaitingForTurn', 'Ordered', 'WaitingForInstance'),
+  )?.spec.name;
+  if (!name) return undefined;
+  const message = `container ${name} was not stopped: it ${hazards.get(name)}; ${HOW_TO_FORCE}`;
+  return { reason: 'ContainerNotRestartable', message };
 }
 
 function interruptionOf(

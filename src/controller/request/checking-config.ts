@@ -33,6 +33,8 @@ interface Findings {
   /** No daemon has answered any order of this check. */
   isSilent: boolean;
   isAnswered: boolean;
+  /** A subPath's key may have gone, and the request is not forced. */
+  mayLoseFile: boolean;
   /** What a wait may mend: stale files, or a source that the API server did not return. */
   obstacle: Cause | undefined;
   /** Some files cannot be compared. */
@@ -50,8 +52,9 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
   const { configReport } = input.status;
   const configOrder = orderFor(request, pod, assessment.volumes, config);
   const files = compareFiles(assessment, configOrder, configReport, config);
-  if (files.undeliverable && request.spec.strategy?.requireCurrentConfig)
-    return refuse(input, 'ConfigNotDelivered', files.undeliverable);
+  const { gone, isGoneForGood, undeliverable } = files;
+  const ofNode = configRefusalOf({ missing: gone, undeliverable }, request.spec.strategy);
+  if (ofNode && (isGoneForGood || undeliverable)) return refuse(input, ofNode.reason, ofNode.cause);
   const unread = unreadCause(assessment, request.metadata.namespace ?? '', config.ownNamespace);
   // A daemon that has answered an earlier order will answer this one too. Until then the files count as stale.
   const isSilent = !files.isAnswered && !configReport;
@@ -59,16 +62,18 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
   const findings = {
     isSilent,
     isAnswered: files.isAnswered,
+    mayLoseFile: !request.spec.strategy?.forceRecreate && (gone ?? files.doubt) !== undefined,
     obstacle: stale ?? (unread?.reason === CONFIG_REASON.readFailed ? unread : undefined),
     isBlind: files.unknown !== undefined || assessment.unread.some(({ volume }) => volume),
   };
   const held = awaitFiles({ ...input, status: { ...input.status, configOrder } }, findings, isDrained);
   if (held) return held;
+  if (ofNode) return refuse(input, ofNode.reason, ofNode.cause);
 
   const { states, replaced } = judgeInstances(input, configOrder !== undefined && files.isAnswered && !stale);
   const outcome = outcomeOf(
-    assessment.missing ?? assessment.undeliverable ?? files.undeliverable ?? stale,
-    unread ?? files.unknown ?? (isSilent ? NO_ANSWER : undefined) ?? assessment.doubt ?? replaced,
+    assessment.missing ?? gone ?? assessment.undeliverable ?? undeliverable ?? stale,
+    files.doubt ?? unread ?? files.unknown ?? (isSilent ? NO_ANSWER : undefined) ?? assessment.doubt ?? replaced,
     assessment.volumes.length > 0,
   );
   const ended = { configOrder: undefined, configReport: undefined, configCheckEndTime: time, lastProgressTime: time };
@@ -78,21 +83,19 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
 /** Waits, or ends the request. Undefined means that the request may go on. */
 function awaitFiles(input: StageInput, findings: Findings, isDrained: boolean): Step | undefined {
   const { request, status, timers } = input;
-  const { isSilent, isAnswered, obstacle, isBlind } = findings;
+  const { isSilent, isAnswered, mayLoseFile, obstacle, isBlind } = findings;
   const { requireCurrentConfig, terminationGracePeriodSeconds } = request.spec.strategy ?? {};
   const stopwatch = `config check ${status.configCheckStartTime}` as const;
   const lacksDaemon = isSilent && !input.hasDaemon;
   timers.runWhile('no daemon', lacksDaemon);
   timers.runWhile(stopwatch, !lacksDaemon);
-  timers.runWhile('config order unanswered', isSilent && !lacksDaemon);
   if (lacksDaemon) return awaitDaemon(input);
 
   const isHurried = isUrgent(request) && terminationGracePeriodSeconds === 0 && !requireCurrentConfig;
   if (timers.hasLasted(stopwatch, isHurried ? HURRIED_WAIT_SECONDS : WAIT_SECONDS)) {
-    if (!requireCurrentConfig) return undefined;
-    if (obstacle) return awaitDelivery(input, obstacle);
-    // If the sources could not be read until now, the daemon has only just got its first order.
-    if (!isSilent || timers.hasLasted('config order unanswered', WAIT_SECONDS)) return undefined;
+    // Where the answer decides whether to stop at all, silence is no consent.
+    if (!requireCurrentConfig && (isAnswered || !mayLoseFile)) return undefined;
+    if (obstacle || isSilent) return awaitDelivery(input, obstacle ?? NO_ANSWER);
   }
 
   // A wait that was in vain before the drain is not repeated while the Pod is out of service.
@@ -105,8 +108,8 @@ function awaitFiles(input: StageInput, findings: Findings, isDrained: boolean): 
     // A kubelet that is prompted before it has heard of the change writes the old files again, so this is repeated.
     return { status, wait: DELIVERING, nudge: timers.tick('config nudge', REPEAT_SECONDS) };
   }
-  if (isSilent && inVain !== NO_ANSWER.reason) {
-    // An old daemon never answers, so the kubelet is prompted just in case.
+  if (isSilent && (requireCurrentConfig || mayLoseFile || inVain !== NO_ANSWER.reason)) {
+    // The request may go on without an answer, so the kubelet is prompted just in case.
     const nudge = timers.hasLasted(stopwatch, 1) && timers.tick('config nudge', WAIT_SECONDS);
     return { status, wait: CHECKING, nudge };
   }
@@ -149,23 +152,31 @@ function awaitDaemon(input: StageInput): Step {
     : { status, wait };
 }
 
-/** The long wait of requireCurrentConfig. A forced request for the same containers need not sit it out. */
+/** The long wait, for files or an answer that the request needs. A forced request for the same containers need not sit it out. */
 function awaitDelivery(input: StageInput, cause: Cause): Step {
   const { request, status, forcedBehind, timers, time } = input;
   const isHopeless = cause.reason === CONFIG_REASON.immutableReplaced;
   if (isHopeless || timers.isPast(status.configCheckStartTime ?? time, REQUIRED_WAIT_SECONDS))
     return refuse(input, 'ConfigNotDelivered', cause);
-  const waiting = withOutcome(input, status, { ...cause, status: 'False' });
+  const waiting = withOutcome(input, status, outcomeOfObstacle(cause));
   const superseder = forcedBehind.find(
     (forced) => !hasBegun(forced) && request.spec.containers.every(({ name }) => named(forced.spec.containers, name)),
   );
   if (superseder) return superseded(input, waiting, superseder);
-  return { status: waiting, wait: DELIVERING, nudge: timers.tick('config nudge', WAIT_SECONDS) };
+  return {
+    status: waiting,
+    wait: cause === NO_ANSWER ? CHECKING : DELIVERING,
+    nudge: timers.tick('config nudge', WAIT_SECONDS),
+  };
 }
 
 function refuse(input: StageInput, reason: 'ConfigMissing' | 'ConfigNotDelivered', cause: Cause): Step {
-  const status = withOutcome(input, input.status, { ...cause, status: 'False' });
+  const status = withOutcome(input, input.status, outcomeOfObstacle(cause));
   return completed(input, status, { reason, message: `nothing was stopped: ${cause.message}` });
+}
+
+function outcomeOfObstacle(cause: Cause): Outcome {
+  return { ...cause, status: cause === NO_ANSWER ? 'Unknown' : 'False' };
 }
 
 export function withOutcome({ now }: StageInput, status: RequestStatus, outcome: Outcome): RequestStatus {

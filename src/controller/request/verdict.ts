@@ -25,7 +25,7 @@ export function completed(input: PlanInput, status: RequestStatus, failure: Fail
     if (!failure || isJudged(container)) return state;
     return state.isKilled ? cutShort(state, failure, preciseTimestamp(now.wallMs)) : withoutActivity(state);
   });
-  const warnings = warningsOf(status, input.pod);
+  const warnings = warningsOf(request.spec, status, input.pod);
   const ended: RequestStatus = {
     ...status,
     warnings: warnings.length > 0 ? warnings : undefined,

@@ -1,6 +1,7 @@
 import type { Cause } from '../../api/condition.ts';
 import { CONDITION } from '../../api/names.ts';
-import type { RequestStatus } from '../../api/request.ts';
+import { CONFIG_REASON } from '../../api/reasons.ts';
+import type { RequestSpec, RequestStatus } from '../../api/request.ts';
 import { conditionOf } from '../../domain/condition.ts';
 import { containerStatusOf } from '../../domain/pod.ts';
 import { named } from '../../kube/object.ts';
@@ -10,12 +11,17 @@ import type { Pod } from '../../kube/resources.ts';
 const SIGKILL_EXIT_CODE = 137;
 
 /** What did not go smoothly, even if the request succeeds. */
-export function warningsOf(status: RequestStatus, pod: Pod | undefined): Cause[] {
+export function warningsOf({ strategy }: RequestSpec, status: RequestStatus, pod: Pod | undefined): Cause[] {
   const warnings: Cause[] = [];
   const config = conditionOf({ status }, CONDITION.configCurrent);
   // Where the check itself ended the request, the verdict says the same.
-  if (config?.status === 'False' && status.configCheckEndTime !== undefined)
+  const wentOn = status.configCheckEndTime !== undefined || config?.reason === CONFIG_REASON.tookOver;
+  if (config?.status === 'False' && wentOn)
     warnings.push({ reason: 'ConfigNotCurrent', message: `its configuration was not current: ${config.message}` });
+  // By default the operator may read no Secret. That is worth a warning only to somebody who asked for the check.
+  const isUsual = config?.reason === CONFIG_REASON.forbidden && !strategy?.requireCurrentConfig;
+  if (config?.status === 'Unknown' && wentOn && !isUsual)
+    warnings.push({ reason: 'ConfigNotChecked', message: `its configuration was not verified: ${config.message}` });
   for (const state of status.containerRecreateStates ?? []) {
     const { name, previousRestartCount = 0, replacementExitCode } = state;
     if (state.isKilled && state.exitCode === SIGKILL_EXIT_CODE) {

@@ -93,7 +93,7 @@ export class ConfigChecker {
       publicKey: key.publicKey,
       volumes: order.volumes.map(({ name }, index) => {
         const reading = readings[index];
-        return reading && 'digest' in reading ? { name, digest: seal(name, reading.digest) } : { name, ...reading };
+        return { name, ...reading, digest: reading?.digest && seal(name, reading.digest) };
       }),
       // This comes after the files, so that every instance that it does not show starts with them.
       instances: await this.#latestInstances(request, order),

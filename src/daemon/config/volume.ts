@@ -1,15 +1,15 @@
 // Reads a ConfigMap, Secret or projected volume as the kubelet's atomic writer leaves it: `..data` is a link to a
 // folder beside it, which holds the files. A refresh writes a new folder, moves the link and deletes the old folder.
 import { createHash } from 'node:crypto';
-import { constants, lstat, open, opendir, readlink, realpath } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { constants, open, opendir, readlink, realpath } from 'node:fs/promises';
 import type { ConfigOrder, ConfigReport } from '../../api/request.ts';
 import { volumeDigest } from '../../domain/config-digest.ts';
+import { goneSubPaths, hasOwnFolder, type VolumeFolders } from './sub-paths.ts';
 
 type Volume = ConfigOrder['volumes'][number];
-type Problem = NonNullable<ConfigReport['volumes'][number]['problem']>;
 
-export type VolumeReading = { digest: string } | { problem: Problem };
+/** Its digest is not sealed yet. */
+export type VolumeReading = Omit<ConfigReport['volumes'][number], 'name'>;
 
 /** What a check needs of the node's files. */
 export interface Volumes {
@@ -23,6 +23,7 @@ export interface Volumes {
 const LIMIT = { entries: 20_000, bytes: 64 * 1024 * 1024 };
 const NAME = /^[a-z0-9][-a-z0-9]*$/;
 const REVISION = /^\.\.\d[\d_.]*$/;
+const LASTING_ERRORS = new Set(['EACCES', 'EPERM', 'EINVAL', 'ELOOP', 'ENOTDIR', 'ENAMETOOLONG']);
 
 class TooLarge extends Error {}
 
@@ -42,25 +43,38 @@ export function kubeletVolumes(podsFolder: string): Volumes {
       const readings: VolumeReading[] = [];
       for (const volume of volumes) {
         const folder = folderOf(podUid, volume);
-        readings.push(folder ? await digest(folder, volume, left).catch(problemOf) : { problem: 'NotFound' });
+        const binds = `${podsFolder}/${podUid}/volume-subpaths/${volume.name}`;
+        readings.push(
+          folder ? await readVolume(folder, binds, volume, left).catch(problemOf) : { problem: 'NotFound' },
+        );
       }
       return readings;
     },
   };
 }
 
-function problemOf(error: unknown): VolumeReading {
+/** Any other error may pass, as a lack of memory does. It is thrown, so that the files are read again. */
+function problemOf(error: NodeJS.ErrnoException): VolumeReading {
   if (error instanceof TooLarge) return { problem: 'TooLarge' };
-  return { problem: (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'NotFound' : 'Unreadable' };
+  if (error.code === 'ENOENT') return { problem: 'NotFound' };
+  if (LASTING_ERRORS.has(error.code ?? '')) return { problem: 'Unreadable' };
+  throw error;
 }
 
 /** It follows no link but `..data`, and that only to a folder of the volume itself. */
-async function digest(folder: string, volume: Volume, left: typeof LIMIT): Promise<VolumeReading> {
+async function readVolume(folder: string, binds: string, volume: Volume, left: typeof LIMIT): Promise<VolumeReading> {
   const revision = await readlink(`${folder}/..data`);
   const root = `${folder}/${revision}`;
   if (!REVISION.test(revision) || (await realpath(root)) !== root) return { problem: 'Unreadable' };
-  for (const name of volume.absent ?? [])
-    if (!(await hasSubPathFolder(folder, name))) return { problem: 'SubPathGone' };
+  const folders = { folder, root, binds };
+  return {
+    ...(!volume.skipDigest && (await digest(folders, volume, left).catch(problemOf))),
+    goneSubPaths: volume.subPaths && (await goneSubPaths(folders, volume.subPaths)),
+  };
+}
+
+async function digest({ folder, root }: VolumeFolders, volume: Volume, left: typeof LIMIT): Promise<VolumeReading> {
+  const mounted = new Set(volume.subPaths?.map(({ path }) => path.split('/', 1)[0]));
   const skip = new Set(volume.skip);
   const files = new Map<string, string>();
   const buffer = Buffer.allocUnsafe(64 * 1024);
@@ -70,22 +84,15 @@ async function digest(folder: string, volume: Volume, left: typeof LIMIT): Promi
       const path = `${prefix}${entry.name}`;
       if (--left.entries < 0) throw new TooLarge();
       if (skip.has(path)) continue;
-      if (prefix === '' && (await hasSubPathFolder(folder, path))) return { problem: 'SubPathHidden' };
+      // Over a folder of `items` that no subPath names, the kubelet's own folder belongs to a nested mount.
+      const mayBeHidden = prefix === '' && (!entry.isDirectory() || mounted.has(path));
+      if (mayBeHidden && (await hasOwnFolder(folder, path))) return { problem: 'SubPathHidden' };
       if (entry.isDirectory()) prefixes.push(`${path}/`);
       else if (entry.isFile()) files.set(path, await fileDigest(`${root}/${path}`, buffer, left));
       else return { problem: 'Unreadable' };
     }
   }
   return { digest: volumeDigest(files) };
-}
-
-/**
- * Each key is a link into `..data`. If a subPath's key is missing when a container starts, the kubelet makes a folder
- * of that name instead, and never replaces it with a link.
- */
-async function hasSubPathFolder(folder: string, name: string): Promise<boolean> {
-  const stats = await lstat(`${folder}/${basename(name)}`).catch(() => undefined);
-  return stats?.isDirectory() ?? false;
 }
 
 async function fileDigest(path: string, buffer: Buffer, left: typeof LIMIT): Promise<string> {

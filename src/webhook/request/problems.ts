@@ -11,6 +11,7 @@ import {
   restartableContainers,
   restartPolicyOf,
 } from '../../domain/pod.ts';
+import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
 import { isSameJson, named, type Draft } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
@@ -60,13 +61,19 @@ export function restartProblems(spec: RequestSpec, pod: Pod): Problem[] {
   }
   if (isStaticPod(pod)) return ofPod(CAUSE.staticPod, `is a static Pod; ${STATIC_POD_REMEDY}`);
   if (!pod.spec.nodeName) return ofPod(CAUSE.podNotScheduled, 'is not scheduled to a node; wait until it runs');
+  const hazards = refusedStopsOf(pod, spec);
   return spec.containers.flatMap(({ name }, index) => {
-    const problem = containerProblem(name, spec, pod);
+    const problem = containerProblem(name, spec, pod, hazards.get(name));
     return problem ? fieldProblem(problem.reason, `spec.containers[${index}].name`, problem.message) : [];
   });
 }
 
-function containerProblem(name: string, { strategy }: RequestSpec, pod: Pod): Problem | undefined {
+function containerProblem(
+  name: string,
+  { strategy }: RequestSpec,
+  pod: Pod,
+  hazard: string | undefined,
+): Problem | undefined {
   const notRestartable = (text: string): Problem => ({
     reason: CAUSE.containerNotRestartable,
     message: `${name} ${text}`,
@@ -87,6 +94,7 @@ function containerProblem(name: string, { strategy }: RequestSpec, pod: Pod): Pr
   if (restartPolicyOf(pod, container) === 'Never' && !container.restartPolicyRules?.length) {
     return notRestartable('has restartPolicy Never, so the kubelet would not start it again; recreate the Pod instead');
   }
+  if (hazard) return notRestartable(`${hazard}; ${HOW_TO_FORCE}`);
   if (!containerStatusOf(pod, name)?.containerID && !strategy?.forceRecreate) {
     const message = `${name} has no container ID in the Pod's status yet; wait until it has started, or set spec.strategy.forceRecreate`;
     return { reason: CAUSE.containerNotStarted, message };

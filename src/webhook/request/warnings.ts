@@ -8,9 +8,10 @@ import {
   restartableContainers,
   restartPolicyOf,
 } from '../../domain/pod.ts';
+import { stopHazardsOf } from '../../domain/stop-hazard.ts';
 import { named } from '../../kube/object.ts';
 import type { Container, Pod } from '../../kube/resources.ts';
-import { mayCompleteJob } from './jobs.ts';
+import { quote } from '../../kube/text.ts';
 import { probeWarnings } from './probes.ts';
 
 /** What may not go as the user expects. The texts name no Pod, so that a rollout can merge those of its Pods. */
@@ -26,8 +27,9 @@ export function warningsOf(spec: RequestSpec, pod: Pod, nowMs: number): string[]
   const restartable = restartableContainers(pod);
   const restarted = spec.containers.flatMap(({ name }) => named(restartable, name) ?? []);
   warnings.push(...probeWarnings(restarted, pod));
+  const hazards = stopHazardsOf(pod, restarted);
   for (const container of restarted) {
-    warnings.push(...restartWarnings(container, pod));
+    warnings.push(...restartWarnings(container, pod, hazards.get(container.name)));
     const isSkippable = canSkipBackOff(pod, container);
     if (skipBackOff && !isSkippable) {
       warnings.push(`skipBackOff does nothing for container ${container.name}: it needs restartPolicy Always`);
@@ -51,15 +53,19 @@ export function warningsOf(spec: RequestSpec, pod: Pod, nowMs: number): string[]
   return warnings;
 }
 
-function restartWarnings(container: Container, pod: Pod): string[] {
+function restartWarnings(container: Container, pod: Pod, hazard: string | undefined): string[] {
+  const { name, image = '', imagePullPolicy } = container;
   const policy = restartPolicyOf(pod, container);
-  const rules = container.restartPolicyRules?.length ? ' with restartPolicyRules' : '';
   return [
-    mayCompleteJob(pod, container) &&
-      `container ${container.name} belongs to a Job; if it exits with code 0 when it is stopped, that completes the Job with its work unfinished`,
-    policy !== 'Always' &&
-      `container ${container.name} has restartPolicy ${policy}${rules}, so it comes back only after some exit codes; otherwise it stays stopped`,
-    mayRestartAllContainers(container) &&
-      `container ${container.name} has a RestartAllContainers rule, so stopping it may restart every container of the Pod`,
-  ].filter((warning) => warning !== false);
+    hazard,
+    !hazard &&
+      policy !== 'Always' &&
+      `has restartPolicy ${policy} with restartPolicyRules, so it comes back only after some exit codes; otherwise it stays stopped`,
+    !hazard &&
+      mayRestartAllContainers(container) &&
+      'has a RestartAllContainers rule, so stopping it may restart every container of the Pod',
+    imagePullPolicy === 'Always' &&
+      !image.includes('@') &&
+      `has imagePullPolicy Always, so the restart pulls ${quote(image)} again and may get another version, or none; name the image by digest to rule that out`,
+  ].flatMap((text) => (text ? `container ${name} ${text}` : []));
 }

@@ -119,6 +119,9 @@ async function examinePods(
   const warnings = [
     ...forecast.warnings(countsMissingPods(spec) ? wantedPods : 0),
     ...(survey.staticCount > 0 ? [`the run will skip ${count(survey.staticCount, 'static Pod')}`] : []),
+    ...[...survey.skippedContainers].map(
+      ([name, { pod, hazard }]) => `the run will skip container ${name} in Pods such as ${pod}, where it ${hazard}`,
+    ),
     ...[...survey.warnings].map((warning) => `in at least one Pod: ${warning}`),
   ];
   return { problems: missing.length > 0 ? missing : surveyProblems(spec, namespace, survey), warnings, podCount };

@@ -1,6 +1,7 @@
 import { CAUSE, type CauseReason } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
+import { HOW_TO_FORCE } from '../../domain/stop-hazard.ts';
 import { clip, quote } from '../../kube/text.ts';
 import { describeTarget, type TargetSpec } from '../../kube/workloads.ts';
 import { fieldProblem, listNames, type Problem } from '../problem.ts';
@@ -53,9 +54,13 @@ export function surveyProblems(spec: RolloutSpec, namespace: string, survey: Sur
     return [targetProblem(CAUSE.staticPod, spec, `has only static Pods to restart; for each, ${STATIC_POD_REMEDY}`)];
   }
   return spec.containers.flatMap(({ name }, index) => {
+    const field = `spec.containers[${index}].name`;
+    const skipped = survey.skippedContainers.get(name);
+    if (skipped && !survey.stoppableContainers.has(name))
+      return fieldProblem(CAUSE.containerNotRestartable, field, `${name} ${skipped.hazard}; ${HOW_TO_FORCE}`);
     if (survey.foundContainers.has(name)) return [];
     const text = `no Pod of ${shortTarget(spec)} has a container ${quote(name)}; choose from: ${listNames([...survey.suggestions])}`;
-    return fieldProblem(CAUSE.containerNotFound, `spec.containers[${index}].name`, text);
+    return fieldProblem(CAUSE.containerNotFound, field, text);
   });
 }
 

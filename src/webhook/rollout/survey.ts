@@ -4,6 +4,7 @@ import type { RequestSpec } from '../../api/request.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
 import { isFinished, isStaticPod, restartableContainers } from '../../domain/pod.ts';
 import { requestSpecFor } from '../../domain/rollout.ts';
+import { refusedStopsOf } from '../../domain/stop-hazard.ts';
 import type { Pod } from '../../kube/resources.ts';
 import type { Workload } from '../../kube/workloads.ts';
 import { MAX_NAMES_SHOWN } from '../problem.ts';
@@ -18,6 +19,10 @@ export interface Survey {
   regularCount: number;
   /** The rollout's containers that some Pod has. */
   foundContainers: Set<string>;
+  /** Those that the run may stop in some Pod. */
+  stoppableContainers: Set<string>;
+  /** Those that it skips in some Pod unless it is forced, each with the first such Pod and its hazard. */
+  skippedContainers: Map<string, { pod: string; hazard: string }>;
   /** Some of the Pods' containers, to suggest after a typo. */
   suggestions: Set<string>;
   warnings: Set<string>;
@@ -37,6 +42,8 @@ export async function surveyPods(
     staticCount: 0,
     regularCount: 0,
     foundContainers: new Set(),
+    stoppableContainers: new Set(),
+    skippedContainers: new Map(),
     suggestions: new Set(),
     warnings: new Set(),
   };
@@ -53,8 +60,14 @@ export async function surveyPods(
       continue;
     }
     survey.regularCount++;
-    addUpTo(MAX_WARNINGS, survey.warnings, warningsOf(request, pod, nowMs));
-    await judge(request, pod);
+    const refused = refusedStopsOf(pod, request);
+    for (const [name, hazard] of refused)
+      if (!survey.skippedContainers.has(name)) survey.skippedContainers.set(name, { pod: pod.metadata.name, hazard });
+    const allowed = { ...request, containers: request.containers.filter(({ name }) => !refused.has(name)) };
+    if (allowed.containers.length === 0) continue;
+    for (const { name } of allowed.containers) survey.stoppableContainers.add(name);
+    addUpTo(MAX_WARNINGS, survey.warnings, warningsOf(allowed, pod, nowMs));
+    await judge(allowed, pod);
   }
   return survey;
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { questionFor } from '../../../src/cli/restart/confirm.ts';
+import { confirm } from '../../../src/cli/restart/confirm.ts';
 import { requestSpecOf, rolloutSpecOf } from '../../../src/cli/restart/manifest.ts';
 import { judgeRisks } from '../../../src/cli/restart/risks.ts';
 import { pod } from '../../support/cli-fixtures.ts';
@@ -38,13 +38,19 @@ test.each([
   expect(risks.map(({ kind }) => kind)).toEqual(kinds);
 });
 
-test("a Job's regular container is asked about, and its native sidecar is not", () => {
+test("forcing a Job's regular container needs a yes even without a terminal, and its native sidecar does not", async () => {
   const ownerReferences = [{ apiVersion: 'batch/v1', kind: 'Job', name: 'work', controller: true }];
-  const ofJob = pod('work-1', { sidecars: ['mesh'], metadata: { ownerReferences } });
-  const questionAbout = (name) =>
-    questionFor([{ manifest: { spec: {} }, steps: [{ pod: ofJob, spec: requestSpecOf(ofJob, [name], {}) }] }]);
-  expect(questionAbout('app')).toContain('completes the Job');
-  expect(questionAbout('mesh')).toBeUndefined();
+  const ofJob = pod('work-1', {
+    sidecars: ['mesh'],
+    metadata: { ownerReferences },
+    spec: { restartPolicy: 'OnFailure' },
+  });
+  const force = (name) =>
+    confirm([{ steps: [{ pod: ofJob, spec: requestSpecOf(ofJob, [name], { now: true }) }] }], undefined, {
+      canAsk: false,
+    });
+  await expect(force('app')).rejects.toThrow(/in work-1, container app .* completes the Job/);
+  await expect(force('mesh')).resolves.toBeUndefined();
 });
 
 describe('the flags', () => {

@@ -39,6 +39,48 @@ export function stopsNothingThatCannotReturn(world) {
   }
 }
 
+/** The stops that unforced requests have claimed, each with the index in the history at which its request began. */
+function unforcedStops(world) {
+  return lastVersions(world)
+    .filter(({ spec }) => !spec.strategy.forceRecreate)
+    .flatMap((request) => {
+      const begun = indexedVersions(world.api.history, request).find(({ status }) => status.startTime)?.index;
+      const claims = request.status?.stopReports?.filter(({ containerID }) =>
+        world.acts.some(({ id }) => id === containerID),
+      );
+      return (claims ?? [])
+        .filter(({ phase }) => phase === 'Stopped')
+        .map(({ containerID }) => ({ request, begun, instance: world.node.byId(containerID) }));
+    });
+}
+
+/** Promise 9, for a container whose clean exit would be its last. */
+export function stopsNoContainerForGood(world) {
+  if (!world.plot.restartPolicy) return;
+  expect(unforcedStops(world).filter(({ instance }) => instance.name !== 'mesh')).toEqual([]);
+}
+
+/** Promise 9, where a subPath's key went before the request began. Returns how many containers were restarted that ran without it. */
+export function losesNoSubPath(world) {
+  const stops = unforcedStops(world).filter(
+    ({ request, begun, instance }) =>
+      world.plot.subPath &&
+      instance.name === 'a' &&
+      configOf(request).reason !== 'ReadFailed' &&
+      sourceFrom(world.api.history, 'files', begun).every(({ data }) => !data.v),
+  );
+  expect(stops.filter(({ instance }) => instance.file)).toEqual([]);
+  return stops.length;
+}
+
+/** With requireCurrentConfig, no passing trouble lets a stop go ahead. */
+export function takesNoSilenceForConsent(world) {
+  for (const request of lastVersions(world).filter(
+    ({ spec, status }) => spec.strategy.requireCurrentConfig && status?.stopOrders?.length,
+  ))
+    expect(['NoAnswer', 'ReadFailed', 'FilesStale']).not.toContain(configOf(request)?.reason);
+}
+
 /** Promise 11. Returns how many replacements read a changed file, so that the caller can tell that there were some. */
 export function startsOnCurrentFiles(world) {
   const { history } = world.api;

@@ -3,6 +3,10 @@ import { pause } from './virtual-time.ts';
 
 export const CONTAINERS = ['a', 'b', 'mesh'];
 const preStop = { exec: { command: ['drain'] } };
+/** Too many for the controller's cache. */
+const MANY_VARIABLES = Array(400).fill({
+  valueFrom: { configMapKeyRef: { name: 'absent', key: 'v', optional: true } },
+});
 
 /** The containers of a node's Pods, and a kubelet that restarts them, with back-off, and reports late. */
 export class Node {
@@ -18,7 +22,7 @@ export class Node {
   #fates;
   #reportsDue = new Set();
 
-  constructor(api, random, timeMs, { pods, isGated, isHealthy, deliveryMs }) {
+  constructor(api, random, timeMs, { pods, isGated, isHealthy, deliveryMs, subPath, restartPolicy, isLarge }) {
     this.#api = api;
     this.#random = random;
     this.#timeMs = timeMs;
@@ -27,7 +31,7 @@ export class Node {
       : ['healthy', 'healthy', 'healthy', 'healthy', 'unready', 'crashing', 'crashing'];
     // With `deliveryMs`, container a mounts the ConfigMap `files`, and b reads `variables`.
     const usesConfig = deliveryMs !== undefined;
-    const ofA = usesConfig && { volumeMounts: [{ name: 'config', mountPath: '/config' }] };
+    const ofA = usesConfig && { volumeMounts: [{ name: 'config', mountPath: '/config', subPath }] };
     const ofB = usesConfig && { envFrom: [{ configMapRef: { name: 'variables' } }] };
     for (const name of usesConfig ? ['files', 'variables'] : [])
       api.create('ConfigMap', { metadata: { name }, data: { v: 'first' } });
@@ -37,13 +41,17 @@ export class Node {
         metadata: { name: pod, namespace: 'default', uid: `${pod}-uid`, labels: { app: 'web' } },
         spec: {
           nodeName: 'node',
+          restartPolicy,
           readinessGates: isGated ? [{ conditionType: 'KruisePodReady' }] : undefined,
           containers: [
             { name: 'a', lifecycle: { preStop }, ...ofA },
             { name: 'b', ...ofB },
           ],
           volumes: usesConfig ? [{ name: 'config', configMap: { name: 'files' } }] : undefined,
-          initContainers: [{ name: 'mesh', restartPolicy: 'Always', lifecycle: { preStop } }],
+          initContainers: [
+            { name: 'mesh', restartPolicy: 'Always', lifecycle: { preStop } },
+            ...(isLarge ? [{ name: 'setup', env: MANY_VARIABLES }] : []),
+          ],
         },
         status: {
           phase: 'Running',

@@ -4,7 +4,13 @@ import * as fc from 'fast-check';
 import { conditionOf, verdictOf } from '../../../src/domain/condition.ts';
 import { named } from '../../../src/kube/object.ts';
 import * as checks from './checks.ts';
-import { startsOnCurrentFiles, stopsNothingThatCannotReturn } from './config-checks.ts';
+import {
+  losesNoSubPath,
+  startsOnCurrentFiles,
+  stopsNoContainerForGood,
+  stopsNothingThatCannotReturn,
+  takesNoSilenceForConsent,
+} from './config-checks.ts';
 import { CONTAINERS } from './node.ts';
 import { play, REQUEST, ROLLOUT } from './world.ts';
 
@@ -150,6 +156,8 @@ async function holdPromises(plots, numRuns, alsoCheck = (_world) => {}, examples
     checks.succeedsOnlyForALaterReadyInstance(world);
     checks.succeedsOnlyWithItsNeighboursReady(world);
     stopsNothingThatCannotReturn(world);
+    stopsNoContainerForGood(world);
+    takesNoSilenceForConsent(world);
     reached.verifiedChanges += startsOnCurrentFiles(world);
     checks.endsEveryRequest(world);
     checks.restartsEachPodOneRequestAtATime(world);
@@ -271,6 +279,39 @@ test('they hold while sources change and go, with a kubelet that delivers them l
   expect([...outcomes]).toEqual(expect.arrayContaining(['FilesCurrent', 'FilesStale', 'ReplacedMeanwhile']));
   expect(new Set(transitions.values().filter(isOfConfigCheck))).toEqual(new Set(DRAWN.filter(isOfConfigCheck)));
   expect(verifiedChanges).toBeGreaterThan(0);
+});
+
+test('they hold under restartPolicy OnFailure, for requests that admission did not judge', async () => {
+  const plots = fc
+    .tuple(fc.oneof(requestPlots, rolloutPlots), fc.boolean())
+    .map(([plot, isLarge]) => ({ ...plot, isLarge, restartPolicy: 'OnFailure' }));
+  const { reasons } = await holdPromises(plots, RUNS / 6);
+  expect([...reasons]).toEqual(expect.arrayContaining(['ContainerNotRestartable', 'Recreated']));
+});
+
+test("they hold when a subPath's key goes", async () => {
+  const plots = fc.record({
+    ...faulty,
+    subPath: fc.constant('v'),
+    deliveryMs: fc.constantFrom(200, 30_000),
+    requests: fc.array(request, { minLength: 1, maxLength: 3 }),
+    events: fc
+      .tuple(within(2000), eventsOf(MISHAPS, 15_000, 3))
+      .map(([atMs, mishaps]) => [{ name: 'deleteKey', atMs }, ...mishaps]),
+  });
+  // The first request forces the container to start without the key, so the second has nothing to spoil.
+  const runsWithout = {
+    isHealthy: true,
+    subPath: 'v',
+    deliveryMs: 200,
+    requests: [...one('a', { forceRecreate: true }), { ...one('a')[0], atMs: 80_000 }],
+    events: [{ name: 'deleteKey', atMs: 1 }],
+  };
+  let restarted = 0;
+  const { reasons } = await holdPromises(plots, RUNS / 4, (world) => (restarted += losesNoSubPath(world)), [
+    runsWithout,
+  ]);
+  expect([reasons.has('ConfigMissing'), restarted > 0]).toEqual([true, true]);
 });
 
 const healthy = {

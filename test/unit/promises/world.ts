@@ -83,6 +83,7 @@ class World {
       const data = { v: `change ${this.api.history.length}` };
       if (this.api.get('ConfigMap', 'files')) this.api.patch('ConfigMap', 'files', { data });
     },
+    deleteKey: () => this.api.patch('ConfigMap', 'files', { data: { v: null } }),
     deleteVariables: () => this.api.delete('ConfigMap', 'variables'),
     deletePod: (n) => this.api.delete('Pod', pick(this.pods, n)),
     refusePod: (n) => this.#refusedPods.add(pick(this.pods, n)),
@@ -305,10 +306,15 @@ class World {
     informer.onChange((request) => dispatcher.dispatch(request));
 
     const fileOf = (podUid) => node.files.get(podUid.replace(/-uid$/, ''));
-    const digestOf = (content) => volumeDigest(new Map([['v', hash('sha256', content, 'base64')]]));
+    const digestOf = (content) => volumeDigest(new Map(content && [['v', hash('sha256', content, 'base64')]]));
     const volumes = {
       revisionOf: (podUid) => (life.isAlive ? Promise.resolve(fileOf(podUid)) : never),
-      read: (podUid) => life.call(() => [{ digest: digestOf(fileOf(podUid)) }]),
+      read: (podUid, [{ subPaths }]) =>
+        life.call(() => {
+          const had = node.latest(podUid.replace(/-uid$/, ''), 'a').file;
+          const goneSubPaths = subPaths && (had && (subPaths[0].isAbsent || !fileOf(podUid)) ? [0] : []);
+          return [{ digest: digestOf(fileOf(podUid)), goneSubPaths }];
+        }),
     };
     const checker = new ConfigChecker({ source, runtime, volumes, log });
     for (const request of informer.values()) checker.dispatch(request);

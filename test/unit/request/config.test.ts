@@ -4,7 +4,7 @@ import { withConfigFindings } from '../../../src/cli/restart/preflight-config.ts
 import { podCompactor } from '../../../src/controller/cache/compact-pod.ts';
 import { isOutline, trimPod } from '../../../src/controller/cache/trim-pod.ts';
 import { conditionOf } from '../../../src/domain/condition.ts';
-import { assessConfig } from '../../../src/domain/config-assessment.ts';
+import { assessConfig, presumeSubPaths } from '../../../src/domain/config-assessment.ts';
 import { DigestKey } from '../../../src/domain/config-digest.ts';
 import { configUsesOf } from '../../../src/domain/config.ts';
 import { digestConfigObject, readConfigObjects } from '../../../src/kube/config-objects.ts';
@@ -27,7 +27,12 @@ function source(fields, { resourceVersion = '1', creationTimestamp = minute(0) }
   return digestConfigObject('ConfigMap', { metadata: { uid: 'uid', resourceVersion, creationTimestamp }, ...fields });
 }
 const assess = (pod, read) => assessConfig(trimPod(pod), APP, new Map([['ConfigMap c', read]]));
-const findingsOf = (assessment) => ['missing', 'undeliverable', 'doubt'].filter((name) => assessment[name]);
+function findingsOf(assessment) {
+  const findings = { ...assessment, ...presumeSubPaths(assessment.volumes) };
+  return ['missing', 'gone', 'undeliverable', 'doubt'].filter((name) => findings[name]);
+}
+const bySubPath = (fields?) =>
+  podUsing({ volumeMounts: [{ ...MOUNT, subPath: 'v' }] }, [{ name: 'config', configMap: { name: 'c', ...fields } }]);
 
 describe('the sources', () => {
   const items = [{ key: 'v', path: 'v' }];
@@ -64,8 +69,9 @@ describe('the sources', () => {
     ['names a key through ..data', '..data/a', {}, []],
     ['names ..data', '..data', {}, []],
     ['names the folder of an item', 'dir', { items: [{ key: 'a', path: 'dir/a' }] }, []],
-    ['names a key that is gone', 'gone', {}, ['doubt']],
-    ['names a key that an optional source lacks', 'gone', { optional: true }, []],
+    ['names a key that is gone', 'gone', {}, ['gone']],
+    ['names a file that the folder of an item lacks', 'dir/b', { items: [{ key: 'a', path: 'dir/a' }] }, ['gone']],
+    ['names a key that an optional source lacks', 'gone', { optional: true }, ['doubt']],
   ])('when a subPath %s', (_, subPath, fields, findings) => {
     const volumes = [{ name: 'config', configMap: { name: 'c', ...fields } }];
     const pod = podUsing({ volumeMounts: [{ ...MOUNT, subPath }] }, volumes);
@@ -77,6 +83,15 @@ describe('the sources', () => {
     const volumeMounts = ['a', 'token'].map((subPath) => ({ ...MOUNT, subPath }));
     const pod = podUsing({ volumeMounts }, [{ name: 'config', projected: { sources } }]);
     expect(findingsOf(assess(pod, source({ data: { a: '' } })))).toEqual([]);
+  });
+
+  test("the cached Pod keeps a subPath's place among the mounts", () => {
+    const volumeMounts = [
+      { name: 'data', mountPath: '/data' },
+      { ...MOUNT, subPath: 'a' },
+    ];
+    const pod = podUsing({ volumeMounts }, [{ name: 'config', configMap: { name: 'c' } }]);
+    expect(assess(pod, 'Forbidden').volumes[0].subPaths).toEqual([{ container: 'app', index: 1, path: 'a' }]);
   });
 
   test('a later projection wins a path', () => {
@@ -113,6 +128,21 @@ describe('the work stays bounded', () => {
     const pod = podUsing({ volumeMounts: times(10_000, (subPath) => ({ ...MOUNT, subPath })) }, [volume]);
     expect(configUsesOf(pod, pod.spec.containers[0])).toEqual([]);
     expect(assess(pod, 'NotFound')).toMatchObject({ isTooLarge: true, volumes: [] });
+  });
+
+  test('for many variables from an immutable source in a Pod with many containers', () => {
+    const pod = podUsing({ env: times(1000, () => keyRef({}).env[0]) });
+    let reads = 0;
+    const others = times(1000, (name) => ({
+      get name() {
+        reads++;
+        return name;
+      },
+    }));
+    pod.status.containerStatuses.unshift(...others);
+    const read = source({ immutable: true, data: { v: '' } }, { creationTimestamp: minute(2) });
+    assessConfig(pod, APP, new Map([['ConfigMap c', read]]));
+    expect(reads).toBeLessThanOrEqual(1000);
   });
 
   test('for many volumes of one large source', () => {
@@ -164,8 +194,8 @@ describe('the wait for files', () => {
   class Check extends Course {
     key = new DigestKey();
 
-    constructor(strategy) {
-      super(mounting({ configMap: { name: 'c' } }), { strategy });
+    constructor(strategy, pod = mounting({ configMap: { name: 'c' } })) {
+      super(pod, { strategy });
     }
 
     at(seconds, read = NEW, facts = {}) {
@@ -176,7 +206,7 @@ describe('the wait for files', () => {
     }
 
     /** The daemon reports the files of this source, or a problem. */
-    answer(held, instances = []) {
+    answer(held, instances = [], goneSubPaths?) {
       const { status } = this.request;
       const key = new DigestKey();
       const seal = key.sealWith(status.configOrder.publicKey);
@@ -184,7 +214,7 @@ describe('the wait for files', () => {
         typeof held === 'string'
           ? { problem: held }
           : { digest: seal('config', assess(this.pod, held).volumes[0].digest) };
-      const volumes = [{ name: 'config', ...volume }];
+      const volumes = [{ name: 'config', ...volume, goneSubPaths }];
       const configReport = { id: status.configOrder.id, publicKey: key.publicKey, volumes, instances };
       this.request = { ...this.request, status: { ...status, configReport } };
       return this;
@@ -231,11 +261,72 @@ describe('the wait for files', () => {
     expect(check.at(seconds)).toMatchObject(end);
   });
 
+  describe("a subPath's key", () => {
+    const EMPTY = source({});
+    const MISSING = { reason: 'ConfigMissing', config: 'False VolumeSourceMissing' };
+    function reported(strategy, pod, read, held, gone) {
+      const check = new Check(strategy, pod);
+      check.at(0, read);
+      return check.answer(held, [], gone);
+    }
+
+    test.each([
+      ['has gone', {}, {}, EMPTY, [0], MISSING],
+      ['has gone with its optional source', {}, { optional: true }, 'NotFound', [0], MISSING],
+      ['has gone, with force', { forceRecreate: true }, {}, EMPTY, [0], stops('False VolumeSourceMissing')],
+      ['was never there', {}, {}, EMPTY, [], stops('True FilesCurrent')],
+      ['is missing, and the node cannot tell', {}, {}, EMPTY, undefined, MISSING],
+      [
+        'is optional, and the node cannot tell',
+        {},
+        { optional: true },
+        EMPTY,
+        undefined,
+        stops('Unknown VolumeSourceMissing'),
+      ],
+    ])('%s', (_, strategy, fields, read, gone, end) => {
+      expect(reported(strategy, bySubPath(fields), read, EMPTY, gone).at(0, read)).toMatchObject(end);
+    });
+
+    test('is waited for if only the node lacks it', () => {
+      const [back, late] = [1, 2].map(() => reported({}, bySubPath(), NEW, EMPTY, [0]));
+      expect([back.at(0), late.at(0)]).toMatchObject([WAITS, WAITS]);
+      expect([back.answer(NEW, [], []).at(1), late.at(5)]).toMatchObject([stops('True FilesCurrent'), MISSING]);
+    });
+
+    test('that may have gone makes the request wait for a silent daemon', () => {
+      const check = new Check({}, bySubPath({ optional: true }));
+      const reasons = [0, 5, 119, 120].map((seconds) => check.at(seconds, EMPTY).reason);
+      expect(reasons).toEqual([...Array(3).fill(WAITS.reason), 'ConfigNotDelivered']);
+    });
+  });
+
+  test('a value that JSON cannot carry is unknown, not stale', () => {
+    const lossy = source({ data: { v: 'caf\ufffd' } });
+    const ends = [OLD, lossy].map((held) => {
+      const check = new Check(REQUIRED);
+      check.at(0, lossy);
+      check.answer(held).at(0, lossy);
+      return check.at(2, lossy);
+    });
+    expect(ends).toMatchObject([stops('Unknown NotUTF8'), stops('True FilesCurrent')]);
+  });
+
   test.each([
-    ['SubPathGone', 'False VolumeSourceMissing'],
-    ['SubPathHidden', 'False SubPathHidden'],
-  ])('%s is told at once, and ends a request that requires current files', (problem, config) => {
-    expect([{}, REQUIRED].map((strategy) => Check.answered(strategy, problem).at(0))).toMatchObject([
+    [REQUIRED, 'Forbidden', ['ConfigNotChecked']],
+    [REQUIRED, 'TooLarge', ['ConfigNotChecked']],
+    [{}, 'Failed', ['ConfigNotChecked']],
+    [{}, 'Forbidden', undefined],
+  ])('with %j, going on after a read that ends %s warns of %j', (strategy, read, reasons) => {
+    const check = new Check(strategy);
+    for (const seconds of [0, 5]) check.at(seconds, read);
+    const { reason, status } = check.report('Stopped').plan(6, { ...check.pod, status: podWith(instance(1)).status });
+    expect([reason, status.warnings?.map((warning) => warning.reason)]).toEqual(['Recreated', reasons]);
+  });
+
+  test('a hidden key is told at once, and ends a request that requires current files', () => {
+    const config = 'False SubPathHidden';
+    expect([{}, REQUIRED].map((strategy) => Check.answered(strategy, 'SubPathHidden').at(0))).toMatchObject([
       stops(config),
       { reason: 'ConfigNotDelivered', config },
     ]);
@@ -255,13 +346,20 @@ describe('the wait for files', () => {
   });
 
   test('a daemon that never answers costs 5 s, and only once beside a drain', () => {
-    const check = new Check({ ...REQUIRED, unreadyGracePeriodSeconds: 3 });
+    const check = new Check({ unreadyGracePeriodSeconds: 3 });
     expect([0, 1, 5, 8].map((seconds) => check.at(seconds))).toMatchObject([
       { ...WAITS, nudge: false },
       { ...WAITS, nudge: true },
       { reason: 'Draining' },
       stops('Unknown NoAnswer'),
     ]);
+  });
+
+  test('with requireCurrentConfig, a daemon that never answers ends the request after two minutes', () => {
+    const check = new Check({ ...REQUIRED, unreadyGracePeriodSeconds: 3 });
+    const plans = [0, 5, 119, 120].map((seconds) => check.at(seconds));
+    expect(plans).toMatchObject([WAITS, WAITS, WAITS, { reason: 'ConfigNotDelivered', config: 'Unknown NoAnswer' }]);
+    expect([plans[3].status.stopOrders, plans[3].status.drainStartTime]).toEqual([undefined, undefined]);
   });
 
   test('without a daemon it waits as a stop would', () => {
@@ -303,7 +401,7 @@ describe('the wait for files', () => {
       expect([one.at(0, 'Failed'), one.at(10, 'Failed'), one.at(15)]).toMatchObject([WAITS, WAITS, WAITS]);
     }
     expect(check.answer(OLD).at(25)).toMatchObject({ ...WAITS, config: 'False FilesStale' });
-    expect(unanswered.at(20)).toMatchObject(stops('Unknown NoAnswer'));
+    expect([unanswered.at(20), unanswered.at(120)]).toMatchObject([WAITS, { reason: 'ConfigNotDelivered' }]);
   });
 
   test.each([{}, REQUIRED])(

@@ -498,7 +498,7 @@ describe('back-off', () => {
     ['restartPolicy OnFailure', 3, { restartPolicy: 'OnFailure' }, 5, exited(3, 1), undefined],
     ['a replacement that has crashed', 3, {}, 5, exited(4, 1), undefined],
   ])('removal of records for %s', (_, n, spec, ranSeconds, status, isAsked) => {
-    const course = Course.stopped(n, skip, { spec }, { ranSeconds });
+    const course = Course.stopped(n, skip, {}, { ranSeconds });
     expect(course.plan(1, podWith(status, { spec })).status.stopOrders[0].removeRecords).toBe(isAsked);
   });
 

@@ -71,6 +71,17 @@ test('a rule that may restart all containers is warned of', () => {
   ]);
 });
 
+test.each([
+  ['app:1', 'Always', 1],
+  [`app:1@sha256:${'0'.repeat(64)}`, 'Always', 0],
+  ['app:1', 'IfNotPresent', 0],
+])('the image %s under imagePullPolicy %s gets %d warnings of a pull', (image, imagePullPolicy, count) => {
+  const pulling = podWith(instance(0), { spec: { containers: [{ name: 'app', image, imagePullPolicy }] } });
+  expect(warningsOf(stored.spec, pulling, START_MS)).toEqual(
+    Array(count).fill(expect.stringContaining('pulls "app:1"')),
+  );
+});
+
 const ago = (seconds) => new Date(START_MS - seconds * 1000).toISOString();
 
 test.each([
