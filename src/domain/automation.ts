@@ -1,5 +1,6 @@
 import type { AutomationSpec } from '../api/automation.ts';
 import type { ConfigChange, RunCause } from '../api/rollout.ts';
+import { oncePer } from '../kube/look-up.ts';
 import { named } from '../kube/object.ts';
 import type { Container, Pod } from '../kube/resources.ts';
 import { configUsesOf, sourceKeyOf, type ConfigUse, type SourceName } from './config.ts';
@@ -30,7 +31,7 @@ export function followedUsesOf({ rollout, onConfigChange }: AutomationSpec, pod:
   const ignored = new Set(onConfigChange.ignore?.map(sourceKeyOf));
   const restartable = restartableContainers(pod);
   return [...pod.spec.containers, ...(pod.spec.initContainers ?? [])].flatMap((container) => {
-    const isInit = !restartable.includes(container);
+    const isInit = !named(restartable, container.name);
     if (!isInit && rollout.containers && !named(rollout.containers, container.name)) return [];
     const obstacle = isInit ? 'InitContainer' : alwaysComesBack(pod, container) ? undefined : 'MayNotComeBack';
     return configUsesOf(pod, container)
@@ -42,12 +43,21 @@ export function followedUsesOf({ rollout, onConfigChange }: AutomationSpec, pod:
 /** Whether an automation's run has a reason to restart this container, and may do so. */
 export function isCalledFor(cause: RunCause, pod: Pod, container: Container): boolean {
   if (!alwaysComesBack(pod, container)) return false;
-  const { scheduleTime, changes = [] } = cause;
+  const { scheduleTime, changes } = cause;
   if (scheduleTime) return true;
-  if (isMadeAfter(cause, pod)) return false;
-  const uses = configUsesOf(pod, container);
-  return changes.some((change) => change.everyContainer || uses.some((use) => isAffected(use, change)));
+  if (!changes || isMadeAfter(cause, pod)) return false;
+  if (changes.some(({ everyContainer }) => everyContainer)) return true;
+  return configUsesOf(pod, container).some((use) => {
+    const changed = changedKeysOf(changes).get(sourceKeyOf(use));
+    return changed && trackedKeysOf(use).some((key) => changed.has(key));
+  });
 }
+
+/** By source. A stored cause may list one source several times. */
+const changedKeysOf = oncePer((changes: readonly ConfigChange[]) => {
+  const bySource = Map.groupBy(changes, sourceKeyOf).entries();
+  return new Map(bySource.map(([source, all]) => [source, new Set(all.flatMap(({ keys }) => keys))]));
+});
 
 /** Whether a Pod was surely made after the change, and so has started on it. A scheduled run leaves out no Pod. */
 export function isMadeAfter({ scheduleTime, changeTime, laterPods = [] }: RunCause, { metadata }: Pod): boolean {
@@ -56,10 +66,6 @@ export function isMadeAfter({ scheduleTime, changeTime, laterPods = [] }: RunCau
     Date.parse(metadata.creationTimestamp) > Date.parse(changeTime ?? '') + CLOCK_ERROR_MS ||
     laterPods.includes(metadata.uid)
   );
-}
-
-function isAffected(use: ConfigUse, change: ConfigChange): boolean {
-  return isSameSource(use, change) && trackedKeysOf(use).some((key) => change.keys.includes(key));
 }
 
 export function isSameSource(a: SourceName, b: SourceName): boolean {

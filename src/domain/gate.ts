@@ -1,5 +1,6 @@
 import { LABEL, READINESS_GATE } from '../api/names.ts';
-import type { Pod } from '../kube/resources.ts';
+import { oncePer } from '../kube/look-up.ts';
+import type { Pod, PodCondition } from '../kube/resources.ts';
 import { isReady, podConditionOf } from './pod.ts';
 
 /** One entry of the gate condition's message, in OpenKruise's format. */
@@ -19,16 +20,19 @@ export function hasGate({ spec }: Pick<Pod, 'spec'>): boolean {
 }
 
 /** Who keeps the gate closed. A message that is no list of holders names nobody. */
-export function holdersOf(pod: Pod): Holder[] {
-  const message = podConditionOf(pod, READINESS_GATE)?.message;
-  if (!message) return [];
+export function holdersOf(pod: Pod): readonly Holder[] {
+  const condition = podConditionOf(pod, READINESS_GATE);
+  return condition?.message ? holdersIn(condition) : [];
+}
+
+const holdersIn = oncePer(({ message = '' }: PodCondition): Holder[] => {
   try {
     const holders: unknown = JSON.parse(message);
     return Array.isArray(holders) ? holders.filter(isHolder) : [];
   } catch {
     return [];
   }
-}
+});
 
 function isHolder(entry: unknown): entry is Holder {
   return typeof (entry as Partial<Holder> | null)?.userAgent === 'string';
@@ -44,10 +48,9 @@ export function isHeldBy(pod: Pod, requestKey: string): boolean {
 /** Ready, or kept from it by nothing but our own drain, which the kubelet reports the end of a moment late. */
 export function isFitToServe(pod: Pod): boolean {
   if (isReady(pod)) return true;
+  const isOursAlone = holdersOf(pod).every(({ userAgent }) => userAgent === OUR_AGENT);
   const isGateOpen = ({ conditionType }: { conditionType: string }): boolean =>
-    conditionType === READINESS_GATE
-      ? holdersOf(pod).every(({ userAgent }) => userAgent === OUR_AGENT)
-      : podConditionOf(pod, conditionType)?.status === 'True';
+    conditionType === READINESS_GATE ? isOursAlone : podConditionOf(pod, conditionType)?.status === 'True';
   return (
     // The kubelet gives this reason only if all containers are ready. A Pod on a lost node has none.
     podConditionOf(pod, 'Ready')?.reason === 'ReadinessGatesNotReady' &&

@@ -1,18 +1,24 @@
 import { LIMIT } from '../api/limits.ts';
 import { ANNOTATION } from '../api/names.ts';
 import type { RequestedContainer, Strategy } from '../api/request.ts';
+import { lookUpBy, oncePer } from '../kube/look-up.ts';
 import { controllerOf, named } from '../kube/object.ts';
 import type { Container, ContainerStatus, Pod, PodCondition } from '../kube/resources.ts';
 
 type HasPodSpec = Pick<Pod, 'spec'>;
 
+// A Pod gets the same lists each time, so that `named` can use its index.
+const sidecarsAmong = oncePer((all: Container[]) => all.filter(({ restartPolicy }) => restartPolicy === 'Always'));
+const withSidecars = oncePer((spec: Pod['spec']) => [...spec.containers, ...sidecarsOf({ spec })]);
+const ofType = lookUpBy('type');
+
 /** Native sidecars, in the order of their declaration. */
-export function sidecarsOf({ spec }: HasPodSpec): Container[] {
-  return spec.initContainers?.filter(({ restartPolicy }) => restartPolicy === 'Always') ?? [];
+export function sidecarsOf({ spec }: HasPodSpec): readonly Container[] {
+  return spec.initContainers ? sidecarsAmong(spec.initContainers) : [];
 }
 
-export function restartableContainers(pod: HasPodSpec): Container[] {
-  return [...pod.spec.containers, ...sidecarsOf(pod)];
+export function restartableContainers(pod: HasPodSpec): readonly Container[] {
+  return sidecarsOf(pod).length > 0 ? withSidecars(pod.spec) : pod.spec.containers;
 }
 
 export function containerStatusOf({ status }: Pod, name: string): ContainerStatus | undefined {
@@ -25,7 +31,7 @@ export function showsRunning(pod: Pod, name: string, containerID: string | undef
 }
 
 export function podConditionOf(pod: Pod, type: string): PodCondition | undefined {
-  return pod.status?.conditions?.find((condition) => condition.type === type);
+  return ofType(pod.status?.conditions, type);
 }
 
 export function isReady(pod: Pod): boolean {
@@ -96,14 +102,16 @@ export function portsOf({ ports }: Container): RequestedContainer['ports'] {
   }));
 }
 
+/** Sidecars stop after the other containers, and the last one first. */
+const ranksOf = oncePer(
+  (sidecars: readonly Container[]) => new Map(sidecars.map(({ name }, index) => [name, sidecars.length - index])),
+);
+
 /** The order in which the named containers get their stop signal. */
 export function signalOrder(pod: HasPodSpec, names: readonly string[], isOrdered = false): string[] {
   if (isOrdered) return [...names];
-  const sidecars = sidecarsOf(pod).map(({ name }) => name);
-  return [
-    ...names.filter((name) => !sidecars.includes(name)),
-    ...sidecars.filter((name) => names.includes(name)).reverse(),
-  ];
+  const ranks = ranksOf(sidecarsOf(pod));
+  return names.toSorted((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
 }
 
 /** The runtime knows a static Pod under another UID than the API server does, so its containers cannot be told for sure. */

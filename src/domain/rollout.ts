@@ -1,6 +1,6 @@
 import type { RequestSpec } from '../api/request.ts';
 import type { Rollout, RolloutSpec } from '../api/rollout.ts';
-import { controllerOf } from '../kube/object.ts';
+import { controllerOf, named } from '../kube/object.ts';
 import type { Pod } from '../kube/resources.ts';
 import { isCalledFor } from './automation.ts';
 import { hasGate } from './gate.ts';
@@ -21,12 +21,13 @@ export function maxUnavailableOf({ maxUnavailable = 1 }: Pick<RolloutSpec, 'maxU
 
 /** What a rollout asks of one Pod: those of its containers that the Pod has, and a drain where there is a gate. */
 export function requestSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec {
-  const present = restartableContainers(pod)
-    .filter((container) => !spec.cause || isCalledFor(spec.cause, pod, container))
-    .map(({ name }) => name);
+  const containers = spec.containers.flatMap(({ name }) => {
+    const container = named(restartableContainers(pod), name);
+    return container && (!spec.cause || isCalledFor(spec.cause, pod, container)) ? { name } : [];
+  });
   return {
     podName: pod.metadata.name,
-    containers: spec.containers.filter(({ name }) => present.includes(name)).map(({ name }) => ({ name })),
+    containers,
     strategy: { ...(hasGate(pod) && { unreadyGracePeriodSeconds: DEFAULT_DRAIN_SECONDS }), ...spec.strategy },
   };
 }

@@ -1,4 +1,5 @@
 import type { V1ObjectMeta } from '@kubernetes/client-node';
+import { lookUpBy } from './look-up.ts';
 
 /** A client-node model as it is on the wire, where times are text. */
 export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
@@ -55,6 +56,5 @@ export function isSameJson(a: unknown, b: unknown): boolean {
   );
 }
 
-export function named<T extends { name: string }>(items: readonly T[] | undefined, name: string): T | undefined {
-  return items?.find((item) => item.name === name);
-}
+export const named: <T extends { name: string }>(items: readonly T[] | undefined, name: string) => T | undefined =
+  lookUpBy('name');

@@ -47,8 +47,8 @@ export function reviewOf(
   { uid, object }: Pick<Admission<object>, 'uid' | 'object'>,
   { refusal, mutated, warnings, auditAnnotations }: Verdict,
 ): object {
-  // Through JSON, which drops the fields that are undefined.
-  const patch = mutated && !refusal ? jsonPatch.compare(object, JSON.parse(JSON.stringify(mutated)) as object) : [];
+  // The comparison takes an undefined field for a missing one, and skips the parts that both objects share.
+  const patch = mutated && !refusal ? jsonPatch.compare(object, mutated) : [];
   return {
     apiVersion: 'admission.k8s.io/v1',
     kind: 'AdmissionReview',

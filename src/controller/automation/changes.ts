@@ -71,8 +71,9 @@ function isWildcard(key: string): boolean {
 
 /** Keys that only serve to name a change must not pile up while an automation waits or fails. */
 function boundedKeys(keys: readonly string[], need: SourceNeed): string[] {
-  const others = keys.filter((key) => !need.keys.includes(key)).slice(0, MAX_LISTED_KEYS);
-  return [...need.keys.filter((key) => keys.includes(key)), ...others].sort();
+  const needed = new Set(need.keys);
+  const others = keys.filter((key) => !needed.has(key)).slice(0, MAX_LISTED_KEYS);
+  return [...keys.filter((key) => needed.has(key)), ...others].sort();
 }
 
 /** Forgets the pending change of each key that has its earlier content again. */

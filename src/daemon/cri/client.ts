@@ -23,8 +23,11 @@ const STOP_TIMEOUT_MARGIN_MS = 120_000;
 const PLACEHOLDER_WAIT_MS = 2000;
 const STATES: readonly Instance['state'][] = ['created', 'running', 'exited'];
 const UNREACHABLE: readonly Code[] = [Code.Unavailable, Code.Aborted, Code.Canceled, Code.DeadlineExceeded];
-/** How runc and crun say it. No error code tells this fault from others. */
-const NO_SUCH_PROGRAM = /executable file .*not found|exec: ".*no such file or directory/;
+/**
+ * How runc and crun say it. No error code tells this fault from others.
+ * The text repeats the tenant's command, so the pattern is anchored, and goes through it a fixed number of times.
+ */
+const NO_SUCH_PROGRAM = /^(?=.*executable file )(?=.*not found)|^(?=.*exec: ")(?=.*no such file or directory)/s;
 
 /** The Container Runtime Interface, with the differences between containerd, CRI-O and cri-dockerd evened out. */
 export class CriClient implements Runtime {

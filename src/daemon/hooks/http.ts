@@ -54,7 +54,8 @@ function headersOf({ httpHeaders = [] }: HttpGet): Headers {
   for (const { name, value } of httpHeaders) {
     const [, values = []] = headers.get(name.toLowerCase()) ?? [];
     // Node writes headers as Latin-1, so this sends the value's UTF-8 bytes, as the kubelet does.
-    headers.set(name.toLowerCase(), [name, [...values, Buffer.from(value).toString('latin1')]]);
+    values.push(Buffer.from(value).toString('latin1'));
+    headers.set(name.toLowerCase(), [name, values]);
   }
   if (!headers.has('user-agent')) headers.set('user-agent', ['User-Agent', ['kube-lifecycle/crr-operator']]);
   if (!headers.has('accept')) headers.set('accept', ['Accept', ['*/*']]);
