@@ -27,6 +27,8 @@ export interface Target {
   selector: LabelSelector;
   /** Only for the four kinds that we may read. */
   workload?: Workload;
+  /** Set for an owner that we may not read, if no ReplicaSet shows that it exists. Then only a Pod can. */
+  isUnproven?: boolean;
   /** Whether the Pod is the workload's or, without a workload, the selector's. Nothing narrows this. */
   covers: (pod: Pod) => boolean;
   /** Whether the Pod is chosen. Nodes are judged by the labels that they had when the target was resolved. */
@@ -100,14 +102,17 @@ async function resolveOwner(
   owner: Owner,
 ): Promise<Omit<Target, 'includes'> | undefined> {
   const kind = workloadKindOf(owner);
-  if (!kind) return { selector: {}, covers: await ownedThroughReplicaSets(client, namespace, owner, {}) };
+  if (!kind) {
+    const { covers, hasSets } = await ownedThroughReplicaSets(client, namespace, owner, {});
+    return { selector: {}, covers, isUnproven: !hasSets };
+  }
   const workload = await client.get(workloadResource(kind), { namespace, name: owner.name });
   if (!workload?.spec) return undefined;
   const { selector } = workload.spec;
   const { uid } = workload.metadata;
   const covers =
     kind === 'Deployment'
-      ? await ownedThroughReplicaSets(client, namespace, { ...owner, uid }, selector)
+      ? (await ownedThroughReplicaSets(client, namespace, { ...owner, uid }, selector)).covers
       : (pod: Pod): boolean => controllerOf(pod)?.uid === uid;
   return { selector, workload, covers };
 }
@@ -118,7 +123,7 @@ async function ownedThroughReplicaSets(
   namespace: string,
   owner: Owner & { uid?: string },
   selector: LabelSelector,
-): Promise<Target['covers']> {
+): Promise<{ covers: Target['covers']; hasSets: boolean }> {
   const isOwner = (reference: ReturnType<typeof controllerOf>): boolean =>
     owner.uid === undefined ? isSameOwner(reference, owner) : reference?.uid === owner.uid;
   // A ReplicaSet that is made after this moment is known by its name.
@@ -130,10 +135,11 @@ async function ownedThroughReplicaSets(
       if (isOurs || isNamedAfter(set.metadata.name)) isOwned.set(set.metadata.uid, isOurs);
     }
   }
-  return (pod) => {
+  const covers = (pod: Pod): boolean => {
     const set = replicaSetOf(pod);
     return set ? (isOwned.get(set.uid) ?? isSameOwner(workloadOf(pod), owner)) : isOwner(controllerOf(pod));
   };
+  return { covers, hasSets: [...isOwned.values()].includes(true) };
 }
 
 async function listNodeNames(client: KubeClient, matchLabels: Record<string, string>): Promise<Set<string>> {

@@ -40,8 +40,11 @@ scenario('what could restart nothing is refused by name', async (box) => {
   const cases = [
     [{ kind: 'DaemonSet', dryRun: false }, 'spec.targetRef: DaemonSet web was not found'],
     [{ kind: 'StatefulSet' }, 'spec.targetRef: StatefulSet web matches no Pod'],
-    [{ kind: 'Job', dryRun: false }, 'spec.targetRef: Job web of apps/v1 controls no Pod'],
-    [{ kind: 'rollouts.argoproj.io' }, 'spec.targetRef.kind'],
+    [
+      { targetRef: { apiVersion: 'batch/v1', kind: 'Job', name: 'web' }, dryRun: false },
+      'spec.targetRef: Job web of batch/v1 controls no Pod',
+    ],
+    [{ kind: 'deploy/web' }, 'spec.targetRef.kind'],
     [{ podNames: [] }, 'spec.podNames'],
     [{ podNames: ['pod/web'] }, 'spec.podNames[0]'],
     [{ podNames: ['web'] }, 'there is no Pod "web" among those of Deployment web'],

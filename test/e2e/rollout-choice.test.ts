@@ -94,9 +94,8 @@ scenario('any owner can be a target, for the Pods that it controls itself and th
   expect(await new TopOwners(kube).of(replica)).toMatchObject({ kind: 'ConfigMap', name: 'db' });
 
   const ofAnotherGroup = { targetRef: { kind: 'ConfigMap', name: 'db' } };
-  const text = 'ConfigMap db of apps/v1 controls no Pod';
+  const text = 'ConfigMap db can have no Pods';
   expect((await refusalOf(createRollout(box, ofAnotherGroup))).message).toContain(text);
-  expect(await warningsOf(box, ofAnotherGroup)).toEqual([expect.stringContaining(text)]);
   await createRollout(box, { targetRef: { apiVersion: 'v1', kind: 'ConfigMap', name: 'db' } });
   expect(await finished(box)).toMatchObject({ total: 2, succeeded: 2, target: 'db' });
   expect(stoppedPods(box)).toEqual(['direct', replica.metadata.name]);

@@ -91,7 +91,7 @@ spec:
                           type: string
                           description: Any kind that owns Pods, directly or through ReplicaSets.
                           maxLength: 63
-                          pattern: ^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$
+                          pattern: ^[A-Za-z]([-.A-Za-z0-9]*[A-Za-z0-9])?$
                         name:
                           type: string
                           description: Its name, in this namespace.

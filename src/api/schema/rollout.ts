@@ -49,7 +49,8 @@ export const rolloutFields = {
         ),
         kind: text('Any kind that owns Pods, directly or through ReplicaSets.', {
           maxLength: 63,
-          pattern: '^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$',
+          // A form such as deployments.apps must reach the webhook, which answers with the right spelling.
+          pattern: '^[A-Za-z]([-.A-Za-z0-9]*[A-Za-z0-9])?$',
         }),
         name: text('Its name, in this namespace.', { minLength: 1, maxLength: 253 }),
       },

@@ -1,4 +1,5 @@
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../api/resources.ts';
+import { splitKind } from '../../kube/kinds.ts';
 import { groupOf, PODS, type Resource } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { workloadResource } from '../../kube/workloads.ts';
@@ -48,12 +49,6 @@ export function builtInKind(text: string): Resource | undefined {
   const typed = kindNamed(text);
   const kind = (['Pod', ...WORKLOAD_KINDS] as const).find((candidate) => candidate === typed);
   return kind && KINDS[kind].resource;
-}
-
-/** The parts of `KIND`, `KIND.GROUP` or `KIND.VERSION.GROUP`. */
-export function splitKind(text: string): { name: string; version?: string; group?: string } {
-  const [, name = '', version, group] = /^([^.]*)(?:\.(v\d\w*))?(?:\.(.+))?$/.exec(text.toLowerCase()) ?? [];
-  return { name, version, group };
 }
 
 /** Splits one `NAME`, `KIND/NAME` or `KIND NAME`, without judging the kind. */

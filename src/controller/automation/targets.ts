@@ -1,5 +1,6 @@
 import type { Automation } from '../../api/automation.ts';
 import { isFinished } from '../../domain/pod.ts';
+import { whyNoPods } from '../../kube/kinds.ts';
 import { controllerOf, isSameJson, keyOf } from '../../kube/object.ts';
 import { PODS, type Pod } from '../../kube/resources.ts';
 import { describeTarget, resolveTarget, workloadKindOf, type Target } from '../../kube/workloads.ts';
@@ -17,6 +18,7 @@ interface Resolved {
   includes: Target['includes'] | undefined;
   /** Whether a Pod with this owner may mean that the workload was made anew, or has a ReplicaSet that we do not know. */
   mayOwn: (owner: { kind: string; name: string }) => boolean;
+  isUnproven: boolean;
   hadPods: boolean;
   isStale: boolean;
 }
@@ -68,9 +70,12 @@ export class Targets {
       pods = membersOf(resolved);
     }
     resolved.hadPods = pods.length > 0;
-    if (resolved.includes) return this.#withSpecs(pods);
-    const message = `${describeTarget({ targetRef: automation.spec.rollout.targetRef })} does not exist; it is followed once it has a Pod`;
-    return { pods, problem: { reason: 'TargetNotFound', message } };
+    const { targetRef } = automation.spec.rollout;
+    if (!targetRef || pods.length > 0 || (resolved.includes && !resolved.isUnproven)) return this.#withSpecs(pods);
+    const why = resolved.includes
+      ? (await whyNoPods(this.#context.client, targetRef)).text
+      : 'does not exist; it is followed once it has a Pod';
+    return { pods, problem: { reason: 'TargetNotFound', message: `${describeTarget({ targetRef })} ${why}` } };
   }
 
   #concerns(automationUid: string, pod: Pod): boolean {
@@ -94,6 +99,7 @@ export class Targets {
       generation: metadata.generation,
       includes: target?.includes,
       mayOwn,
+      isUnproven: target?.isUnproven ?? false,
       hadPods: false,
       isStale: false,
     };

@@ -5,6 +5,7 @@ import { peerGroupOf } from '../../domain/peers.ts';
 import { isFinished } from '../../domain/pod.ts';
 import { requestSpecFor, rolloutOrder } from '../../domain/rollout.ts';
 import { KubeClient } from '../../kube/client.ts';
+import { whyNoPods } from '../../kube/kinds.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { clip } from '../../kube/text.ts';
 import { describeTarget, podsOfTarget, resolveTarget } from '../../kube/workloads.ts';
@@ -52,6 +53,10 @@ export async function listRoster(client: KubeClient, { metadata, spec }: Rollout
         `would bring this namespace's running rollouts to over ${MAX_PODS_PER_NAMESPACE} Pods; run it again when others have ended`,
       );
     }
+  }
+  if (pods.length === 0 && target.isUnproven && spec.targetRef) {
+    const { text, isMistake } = await whyNoPods(client, spec.targetRef);
+    if (isMistake) return invalid(text);
   }
   const ordered = rolloutOrder(pods, ({ metadata }) => startsMs.get(metadata.uid) ?? 0);
   // The run judges `last` again at each Pod's turn. Side by side, the Pods that it defers take one range in its status.

@@ -4,13 +4,13 @@ import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { isSameJson, type Draft } from '../../kube/object.ts';
-import { podsOfTarget, resolveTarget } from '../../kube/workloads.ts';
+import { podsOfTarget, resolveTarget, workloadKindOf } from '../../kube/workloads.ts';
 import type { WebhookContext } from '../context.ts';
 import { metadataProblem } from '../problem.ts';
 import { reasonProblems, requesterOf, stampOf } from '../requester.ts';
 import { refuse, type Admission, type Verdict } from '../review.ts';
 import { judgeFutureRollout } from '../rollout/admission.ts';
-import { missingTargetProblem } from '../rollout/problems.ts';
+import { missingTargetProblem, unknownOwnerProblem } from '../rollout/problems.ts';
 import { templatePodOf } from '../rollout/survey.ts';
 import { Coverage } from './coverage.ts';
 import { problemUnderRollout, rightsProblems, specProblems, underRollout } from './problems.ts';
@@ -55,6 +55,13 @@ export async function validateAutomation(
   if (!coverage) {
     const { message } = missingTargetProblem({ containers: [], ...automation.spec.rollout }, namespace);
     return { warnings: [underRollout(message)] };
+  }
+  const { targetRef } = automation.spec.rollout;
+  if (targetRef && !workloadKindOf(targetRef) && coverage.podCount === 0) {
+    const { problem, isMistake } = await unknownOwnerProblem(context.client, targetRef);
+    if (isMistake) return refuse(400, [problemUnderRollout(problem)]);
+    // A run of named containers is still put to the policies, and has the same warning.
+    if (coverage.containers.length === 0) return { warnings: [underRollout(problem.message)] };
   }
   if (coverage.containers.length === 0) return { warnings: coverage.warnings() };
   const { refusal, warnings = [], auditAnnotations } = await judgeRun(admission, coverage.containers, context, signal);

@@ -112,8 +112,9 @@ async function examinePods(
 
   if (spec.targetRef && !target.workload && !forecast.hasLivePods) {
     // We cannot read such a workload's template. A rollout with a trigger is applied together with it, as by Helm.
-    const isTargetAwaited = dryRun === true || spec.trigger !== undefined;
-    return { problems: [unknownOwnerProblem(spec, namespace)], isTargetAwaited, warnings: [], podCount };
+    const { problem, isMistake } = await unknownOwnerProblem(client, spec.targetRef);
+    const isTargetAwaited = !isMistake && (dryRun === true || spec.trigger !== undefined);
+    return { problems: [problem], isTargetAwaited, warnings: [], podCount };
   }
   const missing = missingPodProblems(spec, namespace, missingNames);
   const warnings = [

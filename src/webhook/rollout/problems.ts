@@ -2,6 +2,9 @@ import { CAUSE, type CauseReason } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
 import { HOW_TO_FORCE } from '../../domain/stop-hazard.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { whyNoPods } from '../../kube/kinds.ts';
+import type { Owner } from '../../kube/owners.ts';
 import { clip, quote } from '../../kube/text.ts';
 import { describeTarget, type TargetSpec } from '../../kube/workloads.ts';
 import { fieldProblem, listNames, type Problem } from '../problem.ts';
@@ -14,9 +17,12 @@ export function missingTargetProblem(spec: RolloutSpec, namespace: string): Prob
 }
 
 /** For a kind that we may not read, only its Pods can show that it exists. */
-export function unknownOwnerProblem(spec: RolloutSpec, namespace: string): Problem {
-  const text = `of ${spec.targetRef?.apiVersion} controls no Pod in namespace ${namespace}, directly or through a ReplicaSet; compare apiVersion, kind and name with the Pods' ownerReferences`;
-  return targetProblem(CAUSE.noPods, { targetRef: spec.targetRef }, text);
+export async function unknownOwnerProblem(
+  client: KubeClient,
+  targetRef: Owner,
+): Promise<{ problem: Problem; isMistake: boolean }> {
+  const { text, isMistake } = await whyNoPods(client, targetRef);
+  return { problem: targetProblem(CAUSE.noPods, { targetRef }, text), isMistake };
 }
 
 export function missingPodProblems(spec: RolloutSpec, namespace: string, missing: ReadonlySet<string>): Problem[] {

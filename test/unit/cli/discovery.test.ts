@@ -1,27 +1,29 @@
 import { expect, test } from '@jest/globals';
 import { findKind, mustFindKind } from '../../../src/cli/cluster/discovery.ts';
 import { formatWorkload } from '../../../src/cli/input/reference.ts';
-import { ApiError } from '../../../src/kube/errors.ts';
+import { whyNoPods } from '../../../src/kube/kinds.ts';
 
-const kind = (name, ...shortNames) => ({ kind: name, name: `${name.toLowerCase()}s`, shortNames, namespaced: true });
+const kind = (name, ...shortNames) => ({
+  responseKind: { kind: name },
+  resource: `${name.toLowerCase()}s`,
+  shortNames,
+  scope: 'Namespaced',
+});
 const SERVED = {
   'batch.volcano.sh/v1alpha1': [kind('Job', 'vcjob')],
-  'batch/v1': [kind('Job'), { ...kind('Job'), name: 'jobs/status' }],
+  'batch/v1': [kind('Job')],
   'argoproj.io/v1alpha1': [kind('Rollout', 'ro')],
   'apps.kruise.io/v1beta1': [kind('StatefulSet', 'sts', 'asts')],
   'apps.kruise.io/v1alpha1': [kind('StatefulSet', 'sts', 'asts'), kind('CloneSet', 'clone')],
   'postgresql.cnpg.io/v1': [kind('Cluster'), kind('Pooler', 'rollout')],
-  'cluster.x-k8s.io/v1beta1': [kind('Cluster'), { ...kind('Machine'), namespaced: false }],
+  'cluster.x-k8s.io/v1beta1': [kind('Cluster'), { ...kind('Machine'), scope: 'Cluster' }],
 };
 
-/** A stand-in for a server without aggregated discovery. The e2e tests meet a real one that has it. */
-function json({ path }) {
-  const versions = ['metrics.k8s.io/v1beta1', ...Object.keys(SERVED)].map((groupVersion) => ({ groupVersion }));
-  if (path === '/apis') return Promise.resolve({ groups: [{ versions }] });
-  const resources = SERVED[path.slice('/apis/'.length)];
-  return resources ? Promise.resolve({ resources }) : Promise.reject(new ApiError(503, {}));
-}
-const client = { transport: { json } };
+const items = Object.entries(SERVED).map(([apiVersion, resources]) => {
+  const [name, version] = apiVersion.split('/');
+  return { metadata: { name }, versions: [{ version, resources }] };
+});
+const client = { transport: { json: async () => ({ items }) } };
 
 test.each([
   ['rollout', 'argoproj.io/v1alpha1', 'rollout.argoproj.io/x'],
@@ -48,3 +50,16 @@ test.each([
   ['rolout', 'Did you mean rollout?'],
   ['machine', 'Give Pods, or a kind that owns Pods, such as deploy, sts or ds.'],
 ])('%s is refused', (text, hint) => expect(mustFindKind(client, text)).rejects.toMatchObject({ hint }));
+
+test.each([
+  ['apps/v1', 'Rollout', true, 'write apiVersion: argoproj.io/v1alpha1 and kind: Rollout'],
+  ['argoproj.io/v1alpha1', 'ro', true, 'write apiVersion: argoproj.io/v1alpha1 and kind: Rollout'],
+  ['argoproj.io/v1alpha1', 'Rollout', false, 'it does not exist, is scaled to zero'],
+  ['argoproj.com/v1', 'Rollout', false, 'install its CRD, or write apiVersion: argoproj.io/v1alpha1'],
+  ['argoproj.io/v1alpha1', 'Workflow', false, 'install its CRD'],
+  ['apps/v1', 'Cluster', true, 'postgresql.cnpg.io/v1 and kind: Cluster, or apiVersion: cluster.x-k8s.io'],
+  ['batch/v1', 'Job', false, 'it does not exist'],
+])('an owner of %s and kind %s without Pods is a mistake: %s', async (apiVersion, name, isMistake, text) => {
+  const why = await whyNoPods(client, { apiVersion, kind: name, name: 'web' });
+  expect(why).toEqual({ isMistake, text: expect.stringContaining(text) });
+});
