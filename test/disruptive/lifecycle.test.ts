@@ -8,8 +8,9 @@ import { verdictOf } from '../../src/domain/condition.ts';
 import { CRDS, REQUEST_CRD } from '../../src/domain/openkruise.ts';
 import { isReady, podConditionOf } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
-import { createAutomation } from '../support/automations.ts';
+import { createAutomation, untilReady } from '../support/automations.ts';
 import { helm, installChart, isInstalled, RELEASE, startUpgrade } from '../support/chart.ts';
+import { crr, grant } from '../support/cli.ts';
 import { CLUSTER_DIR, kube, kubectl, OPERATOR_NAMESPACE, refusalOf, until } from '../support/cluster.ts';
 import { installedKinds } from '../support/leftovers.ts';
 import {
@@ -22,6 +23,7 @@ import {
 } from '../support/operator.ts';
 import { container, execHook, pod, shell } from '../support/pods.ts';
 import { awaitSignal, Sandbox } from '../support/sandbox.ts';
+import { createRollout, finished } from '../support/workloads.ts';
 
 const ONE_RESTART_WITH_HOOK = ['start', 'hook', 'hook-end', 'term', 'exit', 'start'];
 const drain = (seconds) => ({ strategy: { unreadyGracePeriodSeconds: seconds } });
@@ -204,6 +206,22 @@ test('an uninstall ends what is active, opens every gate, and keeps the CRDs and
   expect(await installedKinds()).toEqual([]);
 });
 
+test("the plugin does not repeat an automation's last words after the uninstall", async () => {
+  await grant(box, 'dev', [[['get', 'list'], AUTOMATIONS]]);
+  const lines = ['status crra/eager', 'list', 'doctor', 'status crra/eager --as dev', 'doctor --as dev'];
+  const results = await Promise.all(lines.map((line) => crr(box, line)));
+  expect(results.map(({ code }) => code)).toEqual([1, 0, 1, 3, 1]);
+  for (const { stdout } of results) {
+    expect(stdout).toContain('crr-operator is not installed');
+    expect(stdout).not.toContain('watching');
+  }
+
+  // Nothing checks these now. Earlier releases admitted them.
+  const targetRef = { kind: 'deployment', name: 'web' };
+  await createAutomation(box, { name: 'misspelt', rollout: { targetRef } });
+  await createRollout(box, { name: 'misspelt', targetRef });
+});
+
 test("the install refuses a CRD that is OpenKruise's", async () => {
   const { labels, annotations } = (await kube.get(CRDS, REQUEST_CRD)).metadata;
   await kube.patch(CRDS, REQUEST_CRD, {
@@ -244,4 +262,10 @@ test('after a reinstall, the change that was made meanwhile is served, unless th
   await box.saw('app', 'start', { pod: 'automated', nth: 2 });
   await box.until(AUTOMATIONS, 'halted', 'the pending change', ({ status }) => status.pendingSince);
   expect([await runsOf('eager'), await runsOf('halted')]).toEqual([1, 0]);
+});
+
+test('a stored automation or rollout with a misspelt kind is told the right spelling', async () => {
+  const message = expect.stringContaining('write apiVersion: apps/v1 and kind: Deployment');
+  expect(await untilReady(box, 'False', 'misspelt')).toMatchObject({ reason: 'TargetNotFound', message });
+  expect((await finished(box, 'misspelt')).verdict).toMatchObject({ reason: 'InvalidTarget', message });
 });

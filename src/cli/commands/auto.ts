@@ -6,6 +6,7 @@ import { coverageLines } from '../automation/coverage.ts';
 import { autoFlags, type AutoFlags } from '../automation/flags.ts';
 import { automationOf, triggersOf } from '../automation/manifest.ts';
 import { awaitReadiness } from '../automation/ready.ts';
+import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
 import { mayHaveBeenStored } from '../cluster/failure.ts';
 import { timerMs, type ClusterFlags, type Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
@@ -109,6 +110,12 @@ async function reportReadiness(
   const report = io.report(flags);
   io.printObjects(automation, flags);
   report.line();
+  // An automation that was there already may carry the word of a controller that has gone since.
+  const outage = applied.outcome === 'created' && ready ? undefined : (await readControllerState(session)).automations;
+  if (outage) {
+    report.line(`${reference} is stored, but ${describeOutage(outage)}`);
+    return outage.isCertain ? EXIT.failed : EXIT.stillRunning;
+  }
   if (!ready) {
     report.line(`Stopped waiting: the controller has not judged ${reference} yet. See ${session.kubectl`crr doctor`}`);
     return EXIT.stillRunning;

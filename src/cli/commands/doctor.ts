@@ -1,4 +1,5 @@
 import type { Pod } from '../../kube/resources.ts';
+import { readControllerState } from '../cluster/controller-state.ts';
 import { explain } from '../cluster/failure.ts';
 import { missingNamespace } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
@@ -6,7 +7,7 @@ import { checkAutomations } from '../doctor/automations.ts';
 import { checkDaemons } from '../doctor/daemons.ts';
 import { about, findingLines, type Finding } from '../doctor/finding.ts';
 import { checkApi, locateInstall } from '../doctor/install.ts';
-import { checkLeader } from '../doctor/leader.ts';
+import { judgeLeader } from '../doctor/leader.ts';
 import { checkOpenKruise } from '../doctor/openkruise.ts';
 import { checkPod } from '../doctor/pod.ts';
 import { checkRights } from '../doctor/rights.ts';
@@ -52,13 +53,17 @@ async function examine(words: string[], session: Session): Promise<Finding[]> {
   const [install, missing] = await Promise.all([locateInstall(session.client), missingNamespace(session)]);
   if (missing) throw missing;
 
+  const controller = readControllerState(session);
   const checks = await Promise.all([
     openKruise,
     orFailure('webhook', checkWebhook(session, install)),
-    orFailure('controller', checkLeader(session, install)),
+    controller.then(judgeLeader),
     orFailure('daemons', checkDaemons(session, install, nodeNames.length > 0 ? nodeNames : undefined)),
     orFailure('your rights', checkRights(session)),
-    orFailure('automations', checkAutomations(session)),
+    orFailure(
+      'automations',
+      controller.then(({ automations }) => checkAutomations(session, automations)),
+    ),
     Promise.resolve(workload ? [judgeWorkload(workload, pods, session.kubectl)] : []),
     pod ? orFailure('Pod', checkPod(session, pod)) : [],
     pod ? orFailure('Secrets', checkSecrets(session, install, pod)) : [],

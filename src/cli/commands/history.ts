@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
 import { missingNamespace } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
@@ -8,7 +9,7 @@ import { readOwners, readRecords } from '../history/read.ts';
 import { selectHistory } from '../history/select.ts';
 import { checkExists, formatTopic, readTopic } from '../history/topic.ts';
 import type { Invocation } from '../invocation.ts';
-import { isRequest, resourceOf, startOf } from '../restart-object.ts';
+import { isRequest, outcomeOf, resourceOf, startOf } from '../restart-object.ts';
 import type { Format } from '../terminal/format.ts';
 import type { Verb } from '../verb.ts';
 
@@ -49,6 +50,11 @@ async function history(words: string[], flags: HistoryFlags, session: Session, i
   // A deleted object can still have a history. A name with no object and no history is probably a typo.
   if (topic && restarts.length === 0 && records.pods.length === 0) await checkExists(topic, session);
 
+  const isOpen = topic?.kind === 'Automation' || restarts.some((restart) => outcomeOf(restart) === 'running');
+  const controller = isOpen ? await readControllerState(session) : {};
+  const outage = topic?.kind === 'Automation' ? controller.automations : controller.restarts;
+  if (outage) io.warn(describeOutage(outage));
+
   if (flags.output) {
     const objects = restarts
       .toSorted((a, b) => Date.parse(startOf(a)) - Date.parse(startOf(b)))
@@ -60,7 +66,10 @@ async function history(words: string[], flags: HistoryFlags, session: Session, i
   const owners = await readOwners(session.client, topic?.kind === 'Workload' ? [] : restarts.filter(isRequest));
   const existing = new Set(records.requests.map(({ metadata }) => metadata.name));
   const entries = [
-    ...restarts.map((restart) => ({ ...entryOf(restart), owner: owners.get(restart.metadata.uid) })),
+    ...restarts.map((restart) => ({
+      ...entryOf(restart, controller.restarts),
+      owner: owners.get(restart.metadata.uid),
+    })),
     ...records.pods.flatMap((pod) => entryFromAnnotation(pod, existing) ?? []),
   ];
   if (entries.length > 0) {

@@ -1,10 +1,11 @@
 import { Option } from 'commander';
+import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
 import { missingNamespace } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
 import { outputFlag } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
-import { listActive } from '../list/active.ts';
+import { isAutomation, listActive } from '../list/active.ts';
 import { inListOrder, itemOf, listBlocks } from '../list/lines.ts';
 import { watchList } from '../list/watch.ts';
 import type { Format } from '../terminal/format.ts';
@@ -46,13 +47,17 @@ async function list(flags: ListFlags, session: Session, io: Invocation): Promise
   const missing = objects.length === 0 && !hasNamespaces && (await missingNamespace(session));
   if (missing) throw missing;
 
-  if (flags.watch) await watchList(listing, hasNamespaces, session, io);
+  const controller = objects.length > 0 || flags.watch ? await readControllerState(session) : {};
+  const outage = objects.some(isAutomation) ? controller.automations : controller.restarts;
+  if (outage) io.warn(describeOutage(outage));
+
+  if (flags.watch) await watchList(listing, hasNamespaces, controller, session, io);
   else if (flags.output) io.printObjects(objects, flags);
   else if (objects.length === 0) {
     const where = hasNamespaces ? 'any namespace' : `namespace ${session.namespace}`;
     io.stderr.line(`No restart is under way in ${where}, and there is no automation.`);
   } else {
-    const options = { nowMs: session.nowMs(), hasNamespaces, width: io.stdout.width };
+    const options = { nowMs: session.nowMs(), hasNamespaces, width: io.stdout.width, controller };
     io.stdout.lines(listBlocks(inListOrder(objects.map(itemOf)), options).flat());
   }
   return EXIT.succeeded;

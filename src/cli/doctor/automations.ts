@@ -2,6 +2,7 @@ import type { Automation, AutomationFailureReason } from '../../api/automation.t
 import { AUTOMATIONS } from '../../api/resources.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { count } from '../../kube/text.ts';
+import type { Outage } from '../cluster/controller-state.ts';
 import type { Session } from '../cluster/session.ts';
 import { automationReference, readinessOf } from '../progress/automation.ts';
 import { about, type Finding } from './finding.ts';
@@ -17,9 +18,15 @@ const REMEDIES: Partial<Record<string, string>> = {
   CannotRead: "check the API server, and the controller's log",
 } satisfies Record<AutomationFailureReason, string>;
 
-export async function checkAutomations({ client, namespace, kubectl }: Session): Promise<Finding[]> {
+export async function checkAutomations(
+  { client, namespace, kubectl }: Session,
+  outage: Outage | undefined,
+): Promise<Finding[]> {
   try {
-    return judgeAutomations(await client.list(AUTOMATIONS, { namespace }), kubectl);
+    const automations = await client.list(AUTOMATIONS, { namespace });
+    if (!outage || automations.length === 0) return judgeAutomations(automations, kubectl);
+    const text = `${count(automations.length, 'automation')} ${outage.isCertain ? 'not' : 'perhaps not'} served`;
+    return [about('automations').fail(`${text}: ${outage.text}`, outage.remedy)];
   } catch (error) {
     // The checks of the CRDs and of the user's rights report these.
     if (hasStatus(error, 403, 404)) return [];

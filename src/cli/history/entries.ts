@@ -3,6 +3,7 @@ import type { LastRestart } from '../../api/request.ts';
 import { verdictOf } from '../../domain/condition.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { timestamp } from '../../kube/time.ts';
+import type { Outage } from '../cluster/controller-state.ts';
 import { formatDuration } from '../input/duration.ts';
 import { formatReference } from '../input/reference.ts';
 import { widthOf, type Line, type Span } from '../terminal/printer.ts';
@@ -23,7 +24,7 @@ export interface Entry {
   why?: string;
 }
 
-export function entryOf(restart: restarts.Restart): Entry {
+export function entryOf(restart: restarts.Restart, outage?: Outage): Entry {
   const { annotations = {} } = restart.metadata;
   return {
     // Round down to seconds, as the requests' times are. Otherwise a rollout would sort after its first request.
@@ -32,7 +33,7 @@ export function entryOf(restart: restarts.Restart): Entry {
     reference: restarts.referenceTo(restart),
     subject: restarts.subjectOf(restart),
     containers: restarts.containersOf(restart),
-    result: resultOf(restart),
+    result: resultOf(restart, outage),
     seconds: restarts.secondsTaken(restart),
     who: annotations[ANNOTATION.requestedBy],
     why: annotations[ANNOTATION.reason],
@@ -103,11 +104,12 @@ function sentenceOf({ containers, subject, owner, timeMs, seconds, who, why }: E
   return parts.filter(Boolean).join(', ') + (why ? `: ${why}` : '');
 }
 
-function resultOf(restart: restarts.Restart): Span {
+function resultOf(restart: restarts.Restart, outage: Outage | undefined): Span {
   const outcome = restarts.outcomeOf(restart);
   const reason = verdictOf(restart)?.reason;
   if (outcome === 'succeeded') return { text: 'Succeeded', style: 'green' };
   if (outcome === 'failed') return { text: `Failed (${reason ?? 'Unknown'})`, style: 'red' };
+  if (outage) return { text: outage.isCertain ? 'Not served' : 'No verdict', style: 'yellow' };
   return { text: reason && !restarts.isStale(restart) ? `Running (${reason})` : 'Running', style: 'yellow' };
 }
 

@@ -1,9 +1,10 @@
+import { outageRow, type ControllerState } from '../cluster/controller-state.ts';
 import { formatDuration } from '../input/duration.ts';
 import { automationReference, automationRow } from '../progress/automation.ts';
 import { detailOf } from '../progress/frame.ts';
 import { requestRow } from '../progress/request.ts';
 import { rolloutProgress } from '../progress/rollout.ts';
-import { TONES, type Row } from '../progress/row.ts';
+import { isOver, TONES, type Row } from '../progress/row.ts';
 import { containersOf, isRequest, referenceTo, startOf, subjectOf } from '../restart-object.ts';
 import { widthOf, type Line, type Span } from '../terminal/printer.ts';
 import { fitsFolded, foldLastCell, paragraph, table } from '../terminal/table.ts';
@@ -25,6 +26,7 @@ export interface ListOptions {
   nowMs: number;
   hasNamespaces: boolean;
   width: number;
+  controller?: ControllerState;
 }
 
 const HEADINGS = ['NAMESPACE', 'NAME', 'TARGET', 'CONTAINERS', 'AGE', 'STATE', 'DETAIL'] as const;
@@ -64,8 +66,14 @@ export function inListOrder(items: Iterable<Item>): Item[] {
 }
 
 /** The headings, and then the lines of each item. */
-export function listBlocks(items: readonly Item[], { nowMs, hasNamespaces, width }: ListOptions): Line[][] {
-  const records = items.map((item) => cellsOf(item, nowMs));
+export function listBlocks(items: readonly Item[], { nowMs, hasNamespaces, width, controller }: ListOptions): Line[][] {
+  const records = items.map((item) => {
+    const outage = item.isAutomation ? controller?.automations : !isOver(item.row) && controller?.restarts;
+    return cellsOf(
+      outage && item.row.state !== 'deleted' ? { ...item, row: outageRow(item.row, outage) } : item,
+      nowMs,
+    );
+  });
   const tabulate = (shown: readonly Heading[]): Line[] => {
     const headings = shown.map((text): Span => ({ text, style: 'bold' }));
     return table([headings, ...records.map((cells) => shown.map((heading) => cells[heading]))], 2);

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { isAllowed } from '../../kube/access.ts';
 import { Informer } from '../../kube/informer.ts';
+import { pollControllerState, type ControllerState } from '../cluster/controller-state.ts';
 import { explain } from '../cluster/failure.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
@@ -17,6 +18,7 @@ const FRAME_MS = 250;
 export async function watchList(
   listing: Listing,
   hasNamespaces: boolean,
+  controller: ControllerState,
   session: Session,
   io: Invocation,
 ): Promise<void> {
@@ -25,9 +27,17 @@ export async function watchList(
   await checkMayWatch(listing, session);
   const signal = io.catchInterrupt();
   const board = new Board(listing.objects, nowMs());
-  const options = (): ListOptions => ({ nowMs: nowMs(), hasNamespaces, width: stdout.width });
+  const options = (): ListOptions => ({ nowMs: nowMs(), hasNamespaces, width: stdout.width, controller });
   const region = stdout.canRedraw ? new LiveRegion(stdout) : undefined;
   if (!region) stdout.lines(listBlocks(board.items(nowMs()), options()).flat());
+
+  void pollControllerState(session, signal, (state) => {
+    // A lost connection is reported below, and says nothing of the controller.
+    if (problem) return;
+    const isNews = state.automations?.text !== controller.automations?.text;
+    controller = state;
+    if (isNews && !region) stdout.lines(listBlocks(board.items(nowMs()), options()).slice(1).flat());
+  });
 
   function announce(item: Item | undefined): void {
     if (!item || region) return;

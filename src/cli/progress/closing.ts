@@ -4,6 +4,7 @@ import { conditionOf, verdictOf } from '../../domain/condition.ts';
 import { hasStoppedNothing } from '../../domain/request.ts';
 import { isAwaitingResume } from '../../domain/resume.ts';
 import { clip, count } from '../../kube/text.ts';
+import { describeOutage, type Outage } from '../cluster/controller-state.ts';
 import type { Kubectl } from '../cluster/session.ts';
 import { formatDuration } from '../input/duration.ts';
 import { containersOf, isRequest, referenceTo, secondsTaken, subjectOf, type Restart } from '../restart-object.ts';
@@ -99,10 +100,12 @@ export function deletedLines(restart: Restart, kubectl: Kubectl): Line[] {
 }
 
 /** `why` ends a sentence that begins "Stopped waiting". */
-export function stillRunningLines(restart: Restart, kubectl: Kubectl, why?: string): Line[] {
+export function stillRunningLines(restart: Restart, kubectl: Kubectl, why?: string, outage?: Outage): Line[] {
   const reference = referenceTo(restart);
   const isPaused = !isRequest(restart) && (restart.spec.paused === true || isAwaitingResume(restart));
-  const state = `${reference} ${isPaused ? 'is paused' : 'goes on'}.`;
+  const state = outage
+    ? `${reference} has no verdict, and ${describeOutage(outage)}`
+    : `${reference} ${isPaused ? 'is paused' : 'goes on'}.`;
   return [
     [{ text: why ? `Stopped waiting ${why}; ${state}` : state, style: 'yellow' }],
     isPaused

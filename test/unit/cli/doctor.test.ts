@@ -1,8 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
-import { judgeAutomations } from '../../../src/cli/doctor/automations.ts';
+import { readControllerState } from '../../../src/cli/cluster/controller-state.ts';
+import { checkAutomations, judgeAutomations } from '../../../src/cli/doctor/automations.ts';
 import { judgeDaemons } from '../../../src/cli/doctor/daemons.ts';
 import { about, findingLines } from '../../../src/cli/doctor/finding.ts';
-import { checkLeader } from '../../../src/cli/doctor/leader.ts';
+import { judgeLeader } from '../../../src/cli/doctor/leader.ts';
 import { judgePod } from '../../../src/cli/doctor/pod.ts';
 import { judgeWebhook } from '../../../src/cli/doctor/webhook.ts';
 import { judgeWorkload } from '../../../src/cli/doctor/workload.ts';
@@ -117,14 +118,45 @@ test.concurrent.each([
     ],
     /^fail: the leader x has stopped/,
   ],
-  ['was never elected', [], /^fail: there is no leader/],
+  ['was never elected', [], /^fail: no controller is the leader/],
 ])('a leader that %s', async (_, reads, expected) => {
   const leases = reads.map(([age, resourceVersion]) => ({
     metadata: { resourceVersion },
     spec: { holderIdentity: 'x', renewTime: ago(age) },
   }));
-  const session = { client: { get: async () => leases.shift() }, nowMs: () => NOW, kubectl };
-  expect(gist(await checkLeader(session, { namespace: 'crr-system' }))).toMatch(expected);
+  expect(gist([judgeLeader(await readControllerState(sessionWith({ Lease: () => leases.shift() })))])).toMatch(
+    expected,
+  );
+});
+
+function sessionWith(reads) {
+  const all = {
+    ClusterRoleBinding: () => ({ subjects: [{ namespace: 'ops' }] }),
+    ClusterRole: () => ({ rules: [{ resources: ['containerrecreateautomations'] }] }),
+    Lease: ({ namespace }) => namespace === 'ops' && { spec: { holderIdentity: 'x', renewTime: ago(1) } },
+    ...reads,
+  };
+  const list = async () => [automation({ Ready: ['True', 'Watching'] })];
+  return { client: { get: async ({ kind }, name) => all[kind](name), list }, nowMs: () => NOW, kubectl };
+}
+
+test.each([
+  ['that runs', {}, /^ok: x is the leader\nok: 1 of 1/],
+  [
+    'that is uninstalled',
+    { ClusterRoleBinding: () => undefined },
+    /^fail: .*not installed.*\nfail: 1 automation not served/,
+  ],
+  ['without automations', { ClusterRole: () => ({ rules: [] }) }, /^ok: .*\nfail: .* release .* has no automations/],
+  [
+    'that the user may not see',
+    { ClusterRole: () => Promise.reject(answer(403, 'no')) },
+    /^skip: .*\nfail: .*perhaps not/,
+  ],
+])('an automation that says Watching, under an operator %s', async (_, reads, expected) => {
+  const session = sessionWith(reads);
+  const state = await readControllerState(session);
+  expect(gist([judgeLeader(state), ...(await checkAutomations(session, state.automations))])).toMatch(expected);
 });
 
 describe('a Pod', () => {

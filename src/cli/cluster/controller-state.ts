@@ -1,0 +1,110 @@
+// A status is what a controller last wrote. Nothing corrects it when the controller goes, so the plugin asks whether one runs.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1ClusterRole, V1ClusterRoleBinding } from '@kubernetes/client-node';
+import { COMPONENT } from '../../api/names.ts';
+import { AUTOMATIONS } from '../../api/resources.ts';
+import { LEASES, type Lease } from '../../kube/election.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import { resource, type Stored } from '../../kube/resources.ts';
+import { ASK_AN_ADMIN, REINSTALL } from '../doctor/install.ts';
+import { isOver, type Progress, type Row } from '../progress/row.ts';
+import { explain } from './failure.ts';
+import type { Session } from './session.ts';
+
+/** Why a status cannot be trusted. */
+export interface Outage {
+  /** False if the plugin could not find out whether a controller runs. */
+  isCertain: boolean;
+  text: string;
+  remedy: string;
+}
+
+export interface ControllerState {
+  /** The leader's Pod. */
+  leader?: string;
+  restarts?: Outage;
+  automations?: Outage;
+}
+
+const RBAC = 'rbac.authorization.k8s.io/v1';
+const ROLES = resource<Stored<V1ClusterRole>>(RBAC, 'ClusterRole', 'clusterroles');
+const BINDINGS = resource<Stored<V1ClusterRoleBinding>>(RBAC, 'ClusterRoleBinding', 'clusterrolebindings');
+
+/** This is longer than the time between two renewals of the Lease. */
+const RECHECK_MS = 4000;
+const FRESH_MS = 5000;
+const POLL_MS = 10_000;
+
+/** Never rejects. The chart lets every user read the three objects that this needs. */
+export async function readControllerState(session: Session): Promise<ControllerState> {
+  const { client, kubectl } = session;
+  const name = COMPONENT.controller;
+  const ofAll = (text: string, remedy: string, isCertain = true): ControllerState => {
+    const outage = { isCertain, text, remedy };
+    return { restarts: outage, automations: outage };
+  };
+  try {
+    // The binding tells the operator's namespace, and the role which kinds the installed release serves.
+    const [binding, role] = await Promise.all([client.get(BINDINGS, { name }), client.get(ROLES, { name })]);
+    const namespace = binding?.subjects?.[0]?.namespace;
+    if (!namespace) return ofAll('crr-operator is not installed', REINSTALL);
+    const { holder, isAlive } = await readLeader(session, namespace);
+    if (!holder || !isAlive) {
+      const text = holder ? `the leader ${holder} has stopped renewing its Lease` : 'no controller is the leader';
+      return ofAll(text, `read the controller's logs, and see ${kubectl.in(namespace)`describe deploy/${name}`}`);
+    }
+    if (role?.rules?.some(({ resources }) => resources?.includes(AUTOMATIONS.plural))) return { leader: holder };
+    const text = 'the installed release of crr-operator has no automations';
+    return { leader: holder, automations: { isCertain: true, text, remedy: 'upgrade the chart' } };
+  } catch (error) {
+    const cause = hasStatus(error, 403)
+      ? 'crr-operator is not installed, or is older than this plugin'
+      : explain(error).message;
+    return ofAll(`cannot tell whether a controller runs: ${cause}`, ASK_AN_ADMIN, false);
+  }
+}
+
+async function readLeader(
+  { client, nowMs }: Session,
+  namespace: string,
+): Promise<{ holder?: string; isAlive: boolean }> {
+  const read = (): Promise<Lease | undefined> => client.get(LEASES, { namespace, name: COMPONENT.controller });
+  // The identity is the Pod's name, and an ID of the process.
+  const holderOf = (lease?: Lease): string | undefined => lease?.spec?.holderIdentity?.split('_')[0];
+  const first = await read();
+  const isFresh = Math.abs(nowMs() - Date.parse(first?.spec?.renewTime ?? '')) < FRESH_MS;
+  if (!first || (holderOf(first) && isFresh)) return { holder: holderOf(first), isAlive: isFresh };
+  // The holder's clock may be wrong, so an old renewTime proves nothing. See whether the Lease changes.
+  await sleep(RECHECK_MS);
+  const second = await read();
+  return { holder: holderOf(second), isAlive: second?.metadata.resourceVersion !== first.metadata.resourceVersion };
+}
+
+/** Reads the state again and again, until `signal` aborts. It keeps no process alive between its reads. */
+export async function pollControllerState(
+  session: Session,
+  signal: AbortSignal,
+  onState: (state: ControllerState) => void,
+): Promise<void> {
+  while (await sleep(POLL_MS, true, { signal, ref: false }).catch(() => false)) {
+    const state = await readControllerState(session);
+    if (!signal.aborted) onState(state);
+  }
+}
+
+/** What to show in place of an object's own row. */
+export function outageRow({ name }: Row, { isCertain, text }: Outage): Row {
+  return isCertain
+    ? { name, tone: 'bad', state: 'not served', detail: text }
+    : { name, tone: 'waiting', state: 'unknown', detail: text };
+}
+
+/** The progress of a restart, as far as it can be trusted. A verdict stands. */
+export function during(outage: Outage | undefined, progress: Progress): Progress {
+  if (!outage || isOver(progress.whole)) return progress;
+  return { whole: outageRow(progress.whole, outage), parts: progress.parts.filter(isOver) };
+}
+
+export function describeOutage({ text, remedy }: Outage): string {
+  return `${text}; ${remedy}`;
+}
