@@ -35,8 +35,9 @@ scenario('an automation over Pods with very many keys runs, and holds up no othe
     createWorkload(box, 'ReplicaSet', mounting('large', KEPT, 15_000, 4), LARGE_PODS),
   ]);
   try {
-    const largeCount = async () => (await box.kubectl(['get', 'pods', '-o', 'name'])).match(/large/g)?.length;
-    await until('the large Pods', async () => (await largeCount()) === LARGE_PODS);
+    // A table, because reading the Pods themselves again and again would slow their creation.
+    const largeCount = async () => (await box.kubectl(['get', 'pods'])).match(/large/g)?.length;
+    await until('the large Pods', async () => (await largeCount()) === LARGE_PODS, { everyMs: 2000 });
     const rollout = { targetRef: undefined, selector: { matchLabels: labels }, maxUnavailable: LARGE_PODS + 2 };
     await createAutomation(box, { rollout });
     await untilReady(box);
