@@ -66,8 +66,35 @@ test.each([
   [{ cron: '0 3 30 2 *' }, 'cron', 'never comes'],
   [{ cron: 'CRON_TZ=UTC 0 3 * * *' }, 'cron', 'put that in timeZone'],
   [{ cron: '0 3 * * *', timeZone: 'Europe/Nowhere' }, 'timeZone', '"Europe/Nowhere" is not a time zone'],
+  [{ cron: '@every 48h' }, 'cron', '"@every 48h" is an interval, and a schedule needs fixed times; write minute'],
+  ...['BST', 'bst', 'IST', 'CST', 'PST', 'AST'].map((timeZone) => [
+    { cron: '0 3 * * *', timeZone },
+    'timeZone',
+    `"${timeZone}" is an abbreviation, and those are ambiguous; use a name such as Europe/London`,
+  ]),
 ])('%j is refused by name', (schedule, field, text) => {
   expect(scheduleProblem(schedule, START_MS)).toEqual({ field, message: expect.stringContaining(text) });
+});
+
+test.each(['UTC', 'GMT', 'CET', 'EST', 'GB', 'Japan', 'EST5EDT', 'Etc/GMT+2', 'Asia/Kolkata'])(
+  '%s is in the tz database, so it is accepted as in a CronJob',
+  (timeZone) => expect(scheduleProblem({ cron: '0 3 * * *', timeZone }, START_MS)).toBeUndefined(),
+);
+
+test('an automation that was stored with an abbreviated zone says so, and runs again once that is fixed', () => {
+  const world = scheduled('0 3 * * *');
+  world.run(1);
+  const { status } = world.edit({ schedule: { cron: '0 3 * * *', timeZone: 'BST' } }).run(3 * HOUR, 21 * HOUR);
+  expect(status.conditions).toContainEqual(
+    expect.objectContaining({
+      status: 'False',
+      reason: 'InvalidSchedule',
+      message: expect.stringMatching(/^spec.schedule.timeZone: "BST" is an abbreviation.*Europe\/London/),
+    }),
+  );
+  expect([status.nextScheduleTime, world.rollouts]).toEqual([undefined, []]);
+  world.edit({ schedule: { cron: '0 3 * * *', timeZone: 'Europe/London' } }).run(22 * HOUR, 27 * HOUR);
+  expect(served(world)).toEqual([timeAt(27 * HOUR)]);
 });
 
 test('each scheduled time gives one run', () => {
