@@ -1,10 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { checkExecCredentialPluginPolicy } from '@kubernetes/client-node/dist/exec_credential_policy.js';
 import { named } from '../../kube/object.ts';
 import { messageOf } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
 import type { Context } from './context.ts';
+import { permittedCommand } from './kuberc.ts';
 import type { Credential } from './login.ts';
 import { isMissingFile, runSubprocess } from './subprocess.ts';
 
@@ -24,8 +23,7 @@ export async function runExecPlugin({ cluster, user: { exec = {} }, source }: Co
     ...Object.fromEntries(exec.env?.map(({ name, value }) => [name, value]) ?? []),
     KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
   };
-  const policy = new KubeConfig().loadExecCredentialPluginPolicyFromKuberc();
-  const command = checkExecCredentialPluginPolicy(policy, exec.command ?? '');
+  const command = permittedCommand(exec.command ?? '', source.env);
 
   const options = { env, stdin: interactive ? 'inherit' : 'ignore', stderr: 'inherit' } as const;
   const { code, stdout } = await runSubprocess(command, exec.args ?? [], options).catch((error: unknown) => {

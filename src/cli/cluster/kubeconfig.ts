@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { named } from '../../kube/object.ts';
 import { shell } from '../../kube/shell.ts';
 import { CliError } from '../exit.ts';
-import { isMissingFile, runSubprocess } from './subprocess.ts';
+import { runKubectl } from './subprocess.ts';
 
 export interface ClusterEntry {
   server?: string;
@@ -60,9 +60,7 @@ export async function readKubeconfig(source: Source): Promise<Kubeconfig> {
   // `config view` would show a missing file as an empty one.
   if (file && !existsSync(file)) throw new CliError(`cannot read the kubeconfig ${file}: there is no such file`);
   const args = ['config', 'view', '--raw', '--output=json', ...(file ? [`--kubeconfig=${file}`] : [])];
-  const output = await runSubprocess('kubectl', args, { env, stdin: 'inherit' }).catch((error: unknown) => {
-    if (!isMissingFile(error)) throw error;
-  });
+  const output = await runKubectl(args, { env, stdin: 'inherit' });
   if (!output) return readWithoutKubectl(source);
   try {
     return JSON.parse(output.stdout) as Kubeconfig;

@@ -1,7 +1,7 @@
 import { CliError } from '../exit.ts';
 import { readContext, type Context } from './context.ts';
 import type { Credential } from './login.ts';
-import { isMissingFile, runSubprocess } from './subprocess.ts';
+import { runKubectl } from './subprocess.ts';
 
 /**
  * The ID token of a user with `auth-provider: oidc`. An expired one is refreshed by kubectl, which saves the result.
@@ -14,9 +14,7 @@ export async function readOidcToken(context: Context): Promise<Credential> {
 
   const file = source.file ? [`--kubeconfig=${source.file}`] : [];
   const args = ['get', '--raw=/version', '--request-timeout=30s', `--context=${name}`, ...file];
-  await runSubprocess('kubectl', args, { env: source.env }).catch((error: unknown) => {
-    if (!isMissingFile(error)) throw error;
-  });
+  await runKubectl(args, { env: source.env });
   const refreshed = unexpiredToken(await readContext(source, name));
   if (refreshed) return refreshed;
   throw new CliError(

@@ -11,6 +11,7 @@ export interface Output {
 
 export interface SubprocessOptions {
   env: NodeJS.ProcessEnv;
+  argv0?: string;
   stdin?: 'inherit' | 'ignore';
   stderr?: 'inherit' | 'pipe';
 }
@@ -19,9 +20,9 @@ export interface SubprocessOptions {
 export async function runSubprocess(
   command: string,
   args: readonly string[],
-  { env, stdin = 'ignore', stderr = 'pipe' }: SubprocessOptions,
+  { env, argv0, stdin = 'ignore', stderr = 'pipe' }: SubprocessOptions,
 ): Promise<Output> {
-  const child = spawn(command, args, { env, stdio: [stdin, 'pipe', stderr] });
+  const child = spawn(command, args, { env, argv0, stdio: [stdin, 'pipe', stderr] });
   await once(child, 'spawn');
   const [out, err] = await Promise.all([
     child.stdout ? text(child.stdout) : '',
@@ -29,6 +30,20 @@ export async function runSubprocess(
     once(child, 'close'),
   ]);
   return { code: child.exitCode, stdout: out, stderr: err };
+}
+
+/** Runs the kubectl that called the plugin, or else the one on the PATH. Undefined if there is none. */
+export async function runKubectl(args: readonly string[], options: SubprocessOptions): Promise<Output | undefined> {
+  // A kuberc's default flags could change what is printed. k3s is kubectl only if it is called by that name.
+  const asKubectl = { ...options, env: { ...options.env, KUBERC: 'off' }, argv0: 'kubectl' };
+  // kubectl sets the variable from 1.37. Before that, scripts used the name for other things, such as a folder.
+  const caller = options.env.KUBECTL_PATH;
+  const output = caller && (await runSubprocess(caller, args, asKubectl).catch(() => undefined));
+  if (output) return output;
+  return runSubprocess('kubectl', args, asKubectl).catch((error: unknown) => {
+    if (!isMissingFile(error)) throw error;
+    return undefined;
+  });
 }
 
 export function isMissingFile(error: unknown): boolean {

@@ -1,10 +1,11 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { readContext } from '../../../src/cli/cluster/context.ts';
 import { connectionFor } from '../../../src/cli/cluster/credentials.ts';
+import { permittedCommand } from '../../../src/cli/cluster/kuberc.ts';
 import { proxyFromEnvironment } from '../../../src/cli/cluster/proxy.ts';
 
 // Nothing here opens a connection.
@@ -26,7 +27,7 @@ function kubeconfig(name, { user = {}, server = `https://${name}.test` } = {}) {
 }
 
 /** The PATH has no kubectl. test/e2e/kubeconfig.test.ts compares the plugin with the real one. */
-const env = { PATH: directory };
+const env = { PATH: directory, HOME: `${directory}/nobody` };
 const contextOf = (file, wanted) => readContext({ file, env }, wanted);
 
 describe('without kubectl', () => {
@@ -70,6 +71,60 @@ describe('without kubectl', () => {
     await expect(contextOf(save('prod', kubeconfig('prod')), 'prd')).rejects.toMatchObject({
       hint: expect.stringContaining('prod'),
     });
+  });
+});
+
+describe('KUBECTL_PATH', () => {
+  const file = save('plain', kubeconfig('from-file'));
+  const namespaceWith = async (KUBECTL_PATH) => (await readContext({ file, env: { ...env, KUBECTL_PATH } })).namespace;
+
+  test("names the kubectl that reads the kubeconfig, without a kuberc's default flags", async () => {
+    const json = JSON.stringify(parse(kubeconfig('from-kubectl')));
+    const script = `#!/bin/sh\n[ "$KUBERC" = off ] && echo '${json}'`;
+    expect(await namespaceWith(save('my kubectl', script, { mode: 0o755 }))).toBe('from-kubectl');
+  });
+
+  test.each([directory, join(directory, 'gone'), ''])('is passed over if it names no program (%#)', async (path) => {
+    expect(await namespaceWith(path)).toBe('from-file');
+  });
+});
+
+describe('a kuberc', () => {
+  const head = (version) => `apiVersion: kubectl.config.k8s.io/${version}\nkind: Preference\n`;
+  const DENY = `${head('v1beta1')}credentialPluginPolicy: DenyAll\n`;
+  const allowing = (command) =>
+    `${head('v1beta1')}credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist: [{command: ${command}}]\n`;
+  function check(content, variables) {
+    mkdirSync(join(directory, '.kube'), { recursive: true });
+    save('.kube/kuberc', content);
+    return permittedCommand(process.execPath, { HOME: directory, ...variables });
+  }
+
+  test.each([
+    ['of v1alpha1', `${head('v1alpha1')}overrides: [{command: apply, flags: [{name: server-side, default: "true"}]}]`],
+    ['with two documents', `${head('v1beta1')}---\n${head('v1alpha1')}`],
+    ['with only comments', '# credentialPluginPolicy: DenyAll\n'],
+    ['that is empty', ''],
+    ['that is broken, and has no policy', 'aliases: ['],
+    ['whose policy is in a document that does not count', `${head('v1beta1')}---\n${DENY}`],
+    ['that allows the plugin', allowing(process.execPath)],
+    ['that KUBERC turns off', DENY, { KUBERC: 'off' }],
+    ['that KUBECTL_KUBERC turns off', DENY, { KUBECTL_KUBERC: 'false' }],
+  ])('%s lets the login run', (_, ...given) => expect(check(...given)).toBe(process.execPath));
+
+  test.each([
+    ['that denies all', DENY, 'DenyAll'],
+    ['that denies all after a version of the future', `---\n${head('v9')}---\n${DENY}`, 'DenyAll'],
+    ['from Notepad', `\uFEFF${DENY.replaceAll('\n', '\r\n')}`, 'DenyAll'],
+    ['with a repeated key', `${DENY}aliases: []\naliases: []\n`, 'DenyAll'],
+    ['that allows another plugin', allowing('/bin/sh'), 'allowlist'],
+    ['that is broken, and has a policy', `${DENY}aliases: [`, 'not valid YAML'],
+  ])('%s stops it, and is named', (_, content, cause) => {
+    expect(() => check(content)).toThrow(new RegExp(`^the kuberc \\S+/.kube/kuberc .*${cause}`));
+  });
+
+  test('that KUBERC names comes first', () => {
+    expect(() => check('', { KUBERC: save('other', DENY) })).toThrow('DenyAll');
   });
 });
 
