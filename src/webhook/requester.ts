@@ -1,8 +1,10 @@
+import { hash } from 'node:crypto';
 import { CAUSE } from '../api/causes.ts';
 import { LIMIT } from '../api/limits.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import type { UserInfo } from '../kube/access.ts';
 import type { Metadata } from '../kube/object.ts';
+import { shell } from '../kube/shell.ts';
 import { metadataProblem, type Problem } from './problem.ts';
 
 /** Who asks for a restart. */
@@ -36,6 +38,13 @@ export function rolloutCreator(
 ): Requester | undefined {
   const isFromRollout = caller.username === controllerUser && metadata.labels?.[LABEL.rolloutUid] !== undefined;
   return isFromRollout ? stampedRequester(metadata) : undefined;
+}
+
+/** Azure RBAC and GKE's IAM know a user by `extra`. That can hold a credential, so it is not stored with the requester. */
+export function bindingRemedy(username: string, namespace: string): string {
+  const name = `crr-operator-restart-${hash('sha256', username).slice(0, 8)}`;
+  const command = shell`kubectl create rolebinding ${name} --clusterrole=crr-operator-restart --user=${username} -n ${namespace}`;
+  return `runs are judged by name and groups alone, so rights from a cloud's IAM do not count; an admin can grant the right with: ${command}`;
 }
 
 export function reasonProblems({ annotations }: Partial<Metadata>): Problem[] {

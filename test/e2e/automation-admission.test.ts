@@ -2,9 +2,10 @@ import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { SECRETS } from '../../src/kube/resources.ts';
+import { bindingRemedy } from '../../src/webhook/requester.ts';
 import { createAutomation } from '../support/automations.ts';
 import { grant } from '../support/cli.ts';
-import { impersonating, refusalOf } from '../support/cluster.ts';
+import { impersonating, refusalOf, run, until } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
 import { policyScenario, scenario } from '../support/scenario.ts';
 import { may, untilRefused, user } from '../support/users.ts';
@@ -59,6 +60,14 @@ scenario('what GitOps may be about to create, and what cannot be served in place
   expect(await warningsOf(box, { name, rollout: { targetRef: { kind: 'StatefulSet', name: 'web' } } })).toEqual([
     expect.stringMatching(/init containers .* ConfigMap template/),
   ]);
+});
+
+scenario("the binding that a refusal prints gives a cloud's user the right to runs", async (box) => {
+  const username = "ann.o'hara_shop.test#EXT#@corp.test";
+  await run('bash', ['-c', /kubectl create .*/.exec(bindingRemedy(username, box.namespace))[0]]);
+  const client = impersonating(username);
+  await until('the rights', () => may(client, 'create', ROLLOUTS, box.namespace));
+  expect(requesterOf(await createAutomation(box, { client, dryRun: true }))).toBe(username);
 });
 
 scenario('its user must be allowed to create rollouts and requests, and to read each further source', async (box) => {

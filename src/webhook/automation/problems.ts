@@ -10,7 +10,7 @@ import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { fieldProblem, sizeProblems, type Problem } from '../problem.ts';
 import { listProblems } from '../request/problems.ts';
-import { reasonProblems } from '../requester.ts';
+import { bindingRemedy, reasonProblems } from '../requester.ts';
 import { selectorProblems } from '../rollout/problems.ts';
 
 const SOURCES = { ConfigMap: CONFIG_MAPS, Secret: SECRETS };
@@ -55,9 +55,15 @@ export async function rightsProblems(
   const who = quote(user.username);
   const problems: Problem[] = [];
   for (const kind of [ROLLOUTS, REQUESTS]) {
-    if (await isAllowed(client, { verb: 'create', resource: kind, namespace }, user)) continue;
-    const message = `an automation creates rollouts and requests for its user, but ${who} may not create ${kind.plural} in namespace ${namespace}; ask for that right`;
-    problems.push({ reason: CAUSE.requestsForbidden, message });
+    const action = { verb: 'create', resource: kind, namespace };
+    const lack = `an automation creates rollouts and requests for its user, but ${who} may not create ${kind.plural} in namespace ${namespace}`;
+    if (!(await isAllowed(client, action, user))) {
+      problems.push({ reason: CAUSE.requestsForbidden, message: `${lack}; ask for that right` });
+    } else if (!(await isAllowed(client, action, { username: user.username, groups: user.groups }))) {
+      // Each run is judged by what is stored of the user. One binding gives both rights, so it is named once.
+      const message = `${lack} unattended; ${bindingRemedy(user.username, namespace)}`;
+      return [{ reason: CAUSE.requestsForbidden, message }];
+    }
   }
   // Its runs tell when a source changes, and which keys it has.
   for (const [index, { kind, name }] of (spec.onConfigChange?.also ?? []).entries()) {

@@ -9,7 +9,7 @@ import { quote } from '../../kube/text.ts';
 import type { WebhookContext } from '../context.ts';
 import { metadataProblem, sizeProblems, type Problem } from '../problem.ts';
 import { listProblems } from '../request/problems.ts';
-import { reasonProblems, requesterOf, stampedRequester, stampOf } from '../requester.ts';
+import { bindingRemedy, reasonProblems, requesterOf, stampedRequester, stampOf } from '../requester.ts';
 import { refuse, type Admission, type Verdict } from '../review.ts';
 import { onlyPauses } from './edits.ts';
 import { judgeRun } from './judge.ts';
@@ -96,7 +96,8 @@ async function rightsProblems(
   const cause = isOnBehalf ? 'an automation creates rollouts and requests' : 'a rollout creates requests';
   for (const resource of isOnBehalf ? [ROLLOUTS, REQUESTS] : [REQUESTS]) {
     if (await isAllowed(client, { verb: 'create', resource, namespace }, user)) continue;
-    const message = `${cause} for its user, but ${quote(user.username)} may not create ${resource.plural} in namespace ${namespace}; ask for that right`;
+    const remedy = isOnBehalf ? bindingRemedy(user.username, namespace) : 'ask for that right';
+    const message = `${cause} for its user, but ${quote(user.username)} may not create ${resource.plural} in namespace ${namespace}; ${remedy}`;
     return [{ reason: CAUSE.requestsForbidden, message }];
   }
   return [];
