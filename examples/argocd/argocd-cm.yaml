@@ -41,15 +41,21 @@ data:
       return { status = health, message = condition.reason .. ": " .. (condition.message or "") }
     end
 
-    -- A run may be repairing the failure that Ready still reports.
-    if progressing.reason == "Running" then
+    -- A sync wave ends only on Healthy or Degraded, and no other sync starts meanwhile. So this reports
+    -- Progressing only for what ends by itself, and Degraded only for what the rest of the sync cannot fix.
+    local passing = { Settling = true, Starting = true, Running = true }
+    local awaited = { TargetNotFound = true, SourceMissing = true }
+
+    if obj.spec.suspend then
+      return report("Healthy", ready)
+    -- A run that is refused stays at Starting.
+    elseif passing[progressing.reason] and ready.reason ~= "RunRefused" then
       return report("Progressing", progressing)
-    elseif ready.status == "False" then
-      return report("Degraded", ready)
-    elseif ready.reason == "Suspended" then
-      return report("Suspended", ready)
-    -- A window may not open for days, and that must not hold up later sync waves.
-    elseif progressing.status == "True" and progressing.reason ~= "WaitingForWindow" then
-      return report("Progressing", progressing)
+    -- After a failed run, the change that waits may be the fix.
+    elseif progressing.status == "True" and (ready.status == "True" or ready.reason == "RunFailed") then
+      return report("Healthy", progressing)
+    -- A later wave may bring the workload or the source.
+    elseif ready.status == "True" or awaited[ready.reason] then
+      return report("Healthy", ready)
     end
-    return report("Healthy", ready)
+    return report("Degraded", ready)

@@ -48,6 +48,7 @@ export const AUTOMATION_PROGRESS_REASONS = [
   'WaitingForTurn',
   'Starting',
   'Running',
+  'RunPaused',
 ] as const;
 
 export type AutomationFailureReason = (typeof AUTOMATION_FAILURE_REASONS)[number];

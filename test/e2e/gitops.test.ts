@@ -10,12 +10,13 @@ import { PODS } from '../../src/kube/resources.ts';
 import { installLua, loadHealthScripts } from '../support/argocd.ts';
 import { createAutomation } from '../support/automations.ts';
 import { helm } from '../support/chart.ts';
+import { crr } from '../support/cli.ts';
 import { attempt, until } from '../support/cluster.ts';
 import { container, execHook, pod, shell } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
 import { scenario, scenarioIf } from '../support/scenario.ts';
 import { user } from '../support/users.ts';
-import { createRollout, finished, readyPods, startWorkload } from '../support/workloads.ts';
+import { createRollout, createWorkload, finished, readyPods, startWorkload } from '../support/workloads.ts';
 
 const EXAMPLE = 'examples/helm-config-change';
 // Helm 3 does not wait for custom resources.
@@ -179,25 +180,80 @@ scenario("Argo CD's health script follows an automation through each state", asy
   const edit = (spec) => box.patch(AUTOMATIONS, 'web', { spec });
 
   expect(await healthOf(await createAutomation(box, { suspend: true }))).toEqual(UNOBSERVED);
-  expect(await healthAt('Ready', 'TargetNotFound')).toEqual(health('Degraded', 'TargetNotFound: '));
+  expect(await healthAt('Ready', 'TargetNotFound')).toEqual(health('Healthy', 'TargetNotFound: '));
   await box.kubectl(['create', 'configmap', 'web', '--from-literal=setting=old']);
   const template = heldPod();
   template.spec.containers[0].envFrom = [{ configMapRef: { name: 'web' } }];
   await startWorkload(box, 'Deployment', template, 1);
   await box.until(AUTOMATIONS, 'web', 'its source', ({ status }) => status.sources?.length > 0);
-  expect(await healthAt('Ready', 'Suspended')).toEqual(health('Suspended', 'Suspended: '));
+  expect(await healthAt('Ready', 'Suspended')).toEqual(health('Healthy', 'Suspended: '));
 
   const window = { cron: `0 0 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`, durationSeconds: 60 };
   expect(await healthOf(await edit({ suspend: false, window }))).toEqual(UNOBSERVED);
   await box.kubectl(['patch', 'configmap', 'web', '-p', '{"data": {"setting": "new"}}']);
-  expect(await healthAt('Progressing', 'WaitingForWindow')).toEqual(health('Healthy', 'Watching: '));
+  expect(await healthAt('Progressing', 'WaitingForWindow')).toEqual(health('Healthy', 'WaitingForWindow: '));
   await edit({ window: null, onConfigChange: { settleSeconds: 3600 } });
   expect(await healthAt('Progressing', 'Settling')).toEqual(health('Progressing', 'Settling: '));
   await edit({ onConfigChange: { settleSeconds: 0 } });
   expect(await healthAt('Progressing', 'Running')).toEqual(health('Progressing', 'Running: '));
+  await box.saw('app', 'hook');
+  await box.patch(ROLLOUTS, (await box.list(ROLLOUTS))[0].metadata.name, { spec: { paused: true } });
+  expect(await healthAt('Progressing', 'RunPaused')).toEqual(health('Healthy', 'RunPaused: '));
+  await box.patch(ROLLOUTS, (await box.list(ROLLOUTS))[0].metadata.name, { spec: { paused: false } });
   box.signal('go-1');
   expect(await healthAt('Progressing', 'Idle')).toEqual(health('Healthy', 'Watching: '));
   box.signal('go-2');
+});
+
+scenario("an automation neither hangs Argo CD's sync nor fails the one that brings a fix", async (box) => {
+  const healthOf = await loadHealthScripts(box);
+  const cases = [
+    ['TargetNotFound', 'Idle', 'Healthy', 'TargetNotFound'],
+    ['SourceMissing', 'WaitingForSource', 'Healthy', 'SourceMissing'],
+    ['Watching', 'WaitingForTurn', 'Healthy', 'WaitingForTurn'],
+    ['Watching', 'WaitingForWorkload', 'Healthy', 'WaitingForWorkload'],
+    ['Suspended', 'WaitingForResume', 'Healthy', 'Suspended', { suspend: true }],
+    ['RunFailed', 'Idle', 'Healthy', 'RunFailed', { suspend: true }],
+    ['RunFailed', 'Idle', 'Degraded', 'RunFailed'],
+    ['RunFailed', 'Settling', 'Progressing', 'Settling'],
+    ['RunFailed', 'Starting', 'Progressing', 'Starting'],
+    ['RunFailed', 'WaitingForWindow', 'Healthy', 'WaitingForWindow'],
+    ['RunRefused', 'Starting', 'Degraded', 'RunRefused'],
+    ['SecretForbidden', 'Idle', 'Degraded', 'SecretForbidden'],
+    ['InvalidSchedule', 'Idle', 'Degraded', 'InvalidSchedule'],
+  ];
+  for (const [ready, progress, expected, reason, spec = {}] of cases) {
+    const conditions = [
+      { type: 'Ready', reason: ready, status: /Watching|Suspended/.test(ready) ? 'True' : 'False' },
+      { type: 'Progressing', reason: progress, status: progress === 'Idle' ? 'False' : 'True' },
+    ];
+    const object = { ...AUTOMATIONS, metadata: { generation: 1 }, spec, status: { observedGeneration: 1, conditions } };
+    expect([ready, progress, await healthOf(object)]).toEqual([ready, progress, health(expected, `${reason}: `)]);
+  }
+});
+
+// Flux takes over the fields of every manager whose name begins with "kubectl", and its next apply drops them.
+scenario("the plugin's writes are not kubectl's, and it still replaces what an earlier plugin wrote", async (box) => {
+  const spec = {
+    rollout: { targetRef: { kind: 'Deployment', name: 'web' }, containers: [{ name: 'app' }] },
+    schedule: { cron: '@yearly' },
+    onConfigChange: {},
+  };
+  const input = { apiVersion: AUTOMATIONS.apiVersion, kind: AUTOMATIONS.kind, metadata: { name: 'web' }, spec };
+  await createWorkload(box, 'Deployment', pod('web', [container('app')]), 0);
+  await box.kubectl(['create', '--field-manager=kubectl-crr', '-f', '-'], { input });
+  expect(await crr(box, 'pause crra/web')).toMatchObject({ code: 0 });
+  expect(await crr(box, 'auto deploy/web -c app --schedule @monthly')).toMatchObject({ code: 0 });
+
+  const stored = await box.get(AUTOMATIONS, 'web');
+  expect(stored.spec).toMatchObject({ suspend: true, schedule: { cron: '@monthly' } });
+  expect(stored.spec.onConfigChange).toBeUndefined();
+  const managersOf = (field) =>
+    stored.metadata.managedFields.filter(({ fieldsV1 }) => JSON.stringify(fieldsV1).includes(`"f:${field}"`));
+  expect([...managersOf('suspend'), ...managersOf('cron')].map(({ manager }) => manager)).toEqual([
+    'crr-plugin',
+    'crr-plugin',
+  ]);
 });
 
 scenarioIf(isHelm4, 'Helm waits for an automation to be ready, and an upgrade keeps its requester', async (box) => {

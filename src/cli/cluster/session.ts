@@ -49,7 +49,8 @@ export async function openSession(flags: ClusterFlags, env: NodeJS.ProcessEnv): 
   await connection.credentials();
   const clock = new ClusterClock();
   const client = new KubeClient(withHeaders(connection, headers), {
-    userAgent: 'kubectl-crr',
+    // This names the field manager too. Flux removes the fields of any manager whose name begins with "kubectl".
+    userAgent: 'crr-plugin',
     timeoutMs: flags.requestTimeout === undefined ? undefined : timerMs(flags.requestTimeout),
     onServerDate: clock.correct,
   });

@@ -13,6 +13,7 @@ const ACTIVITIES: Partial<Record<string, Pick<Row, 'tone' | 'state'>>> = {
   WaitingForSource: { tone: 'waiting', state: 'waiting for a source' },
   WaitingForWindow: { tone: 'waiting', state: 'waiting for its window' },
   WaitingForWorkload: { tone: 'waiting', state: 'waiting for its workload' },
+  RunPaused: { tone: 'waiting', state: 'its run is paused' },
   WaitingForTurn: { tone: 'waiting', state: 'waiting for its turn' },
   WaitingForResume: { tone: 'waiting', state: 'paused' },
   Starting: { tone: 'busy', state: 'starting a run' },

@@ -5,6 +5,7 @@ import type { Rollout, RunCause } from '../../api/rollout.ts';
 import { isSameSource } from '../../domain/automation.ts';
 import { conditionOf, withCondition } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
+import { resumePatch } from '../../domain/resume.ts';
 import type { EventSpec } from '../../kube/events.ts';
 import { isSameJson } from '../../kube/object.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
@@ -45,11 +46,11 @@ export function planAutomation(input: AutomationInput): AutomationPlan {
   const problem = timetableProblem(input) ?? input.problem;
   let status = withRuns(input, automation.status ?? {});
   if (!input.problem) status = withReadings(input, status);
-  if (problem?.reason !== 'InvalidSchedule') {
-    const { time, missed } = nextScheduleOf(input, status);
-    status = { ...status, nextScheduleTime: time };
+  const { time, missed } = problem?.reason === 'InvalidSchedule' ? {} : nextScheduleOf(input, status);
+  status = { ...status, nextScheduleTime: time };
+  if (missed) {
     const message = `the run that was due at ${missed} could not start within an hour, and is left out`;
-    if (missed) events.push({ type: 'Warning', reason: 'MissedSchedule', message });
+    events.push({ type: 'Warning', reason: 'MissedSchedule', message });
   }
 
   const blocker = problem ?? requesterProblem(input);
@@ -103,9 +104,10 @@ function nextStep(input: AutomationInput, status: AutomationStatus, timers: Time
   if (scheduleTime) timers.isPast(scheduleTime, MAX_LATE_MS / 1000);
   const change = pendingSince ? causeOf(input, status) : undefined;
   const active = input.rollouts.find(isActive);
+  const isPaused = active && resumePatch(active) !== undefined;
   const running = (): AutomationProgress => ({
-    reason: 'Running',
-    message: `rollout ${active?.metadata.name} is running${change || scheduleTime ? '; another run follows' : ''}`,
+    reason: isPaused ? 'RunPaused' : 'Running',
+    message: `rollout ${active?.metadata.name} is ${isPaused ? 'paused' : 'running'}${change || scheduleTime ? '; another run follows' : ''}`,
   });
   if (!change && !scheduleTime) return { status, progress: active ? running() : IDLE };
 
