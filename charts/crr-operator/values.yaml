@@ -92,6 +92,9 @@ daemon:
   # The kubelet's --root-dir. The daemon mounts its folder "pods" to see whether a container's ConfigMap and
   # Secret files are current. "" mounts nothing, and the files are then not checked.
   kubeletRoot: /var/lib/kubelet
+  # Set None where the nodes' mounts are private, as on WSL2. The daemon then cannot check the Secret and
+  # projected volumes of Pods that started after it.
+  mountPropagation: HostToContainer
   # Root, without capabilities, owns every runtime's socket. Another user works where the socket's group is 0.
   runAsUser: 0
   # True refuses preStop hooks whose host is not one of the Pod's own IPs.

@@ -96,8 +96,12 @@ export function judgeDaemons(facts: DaemonFacts, kubectl: Session['kubectl']): F
     if (!pod) continue;
     const trouble = troubleOf(pod);
     const cause = trouble ?? diagnoses.get(pod.metadata.name) ?? 'it has no working runtime socket, or is starting';
+    // These are containerd's, CRI-O's and Docker's words for a node whose mounts are private.
+    const fix = cause.includes('not a shared or slave mount')
+      ? "run `mount --make-rshared /` on the node, or set the chart's daemon.mountPropagation to None; "
+      : '';
     const remedy = trouble
-      ? `see ${kubectl.in(namespace)`describe pod/${pod.metadata.name}`}`
+      ? `${fix}see ${kubectl.in(namespace)`describe pod/${pod.metadata.name}`}`
       : `check the node's runtime, or set the chart's daemon.runtimeSocket; see ${kubectl.in(namespace)`logs ${pod.metadata.name}`}`;
     findings.push(fail(`not ready on node ${name}: ${cause}`, remedy));
   }

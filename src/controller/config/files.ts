@@ -105,7 +105,7 @@ function subPathHidden(volume: string): Cause {
 function causeOf(problem: ConfigReport['volumes'][number]['problem'], volume: string): Cause {
   if (problem === 'TooLarge') return TOO_LARGE;
   if (problem === 'NotFound') {
-    const message = `the daemon finds no files of volume ${volume}; if the Pod has started, set the chart value daemon.kubeletRoot to the kubelet's --root-dir`;
+    const message = `the daemon finds no files of volume ${volume}; if the Pod has started, set the chart value daemon.kubeletRoot to the kubelet's --root-dir, and daemon.mountPropagation to HostToContainer`;
     return { reason: CONFIG_REASON.filesNotFound, message };
   }
   const message = `the daemon cannot read the files of volume ${volume}; they must be readable by their owner, and the chart value daemon.runAsUser must be 0`;

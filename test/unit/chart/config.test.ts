@@ -55,6 +55,12 @@ test.each([
   });
 });
 
+test('for nodes with private mounts, no mount of the daemon asks for propagation', () => {
+  const { containers } = podOf(find(render({ daemon: { mountPropagation: 'None' } }), 'DaemonSet', 'daemon')).spec;
+  const modes = containers[0].volumeMounts.flatMap(({ mountPropagation }) => mountPropagation ?? []);
+  expect(modes).toEqual(['None', 'None', 'None']);
+});
+
 test('controller.maxAutomaticRuns reaches the controller', () => {
   const limitIn = (objects) => envOf(find(objects, 'Deployment', 'controller')).MAX_AUTOMATIC_RUNS;
   expect([limitIn(defaults), limitIn(render({ controller: { maxAutomaticRuns: 3 } }))]).toEqual(['20', '3']);

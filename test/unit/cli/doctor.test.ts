@@ -87,6 +87,15 @@ describe('the daemons', () => {
       ),
     );
 
+  test('a node with private mounts gets the value that helps', () => {
+    const message = 'failed to generate spec: path "/run" is mounted on "/run" but it is not a shared or slave mount';
+    const statuses = { app: { state: { waiting: { reason: 'CreateContainerError', message } } } };
+    const daemons = [pod('on-a', { ready: false, spec: { nodeName: 'a' }, statuses })];
+    expect(
+      judgeDaemons({ namespace: 'ops', nodes: [node('a')], daemons, diagnoses: new Map() }, kubectl),
+    ).toMatchObject([{ level: 'fail', remedy: expect.stringContaining('daemon.mountPropagation to None') }]);
+  });
+
   test('each node is accounted for', () => {
     const nodes = [node('a'), node('b'), node('c'), node('d', 'Unknown')];
     expect(judge(nodes, [daemon('a', true), daemon('b', false), daemon('d', true)]).split('\n')).toEqual([

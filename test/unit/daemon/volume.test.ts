@@ -46,6 +46,12 @@ test('it digests each file under its path, but for those that the order skips', 
   expect(digestOf({ a: 'one' })).not.toEqual(digestOf({ b: 'one' }));
 });
 
+test('without mount propagation a Secret volume is an empty folder, which is not taken for an empty Secret', async () => {
+  rmSync(folder, { recursive: true });
+  mkdirSync(folder);
+  expect([await read(), await read({ absent: ['a'] })]).toEqual([{ problem: 'NotFound' }, { problem: 'NotFound' }]);
+});
+
 test('a refresh changes the revision', async () => {
   const revision = () => kubeletVolumes(`${root}/pods`).revisionOf('uid', VOLUME);
   const before = await revision();

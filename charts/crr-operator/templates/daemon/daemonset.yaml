@@ -3,6 +3,7 @@
 {{- $socket := regexReplaceAll "^/var/run/" (trimPrefix "unix://" .Values.daemon.runtimeSocket) "/run/" }}
 {{- $folders := $socket | empty | ternary (list "/run" "/var/snap/microk8s/common/run") (list (dir $socket)) }}
 {{- $kubeletRoot := dig "kubeletRoot" "/var/lib/kubelet" .Values.daemon | trimSuffix "/" }}
+{{- $propagation := dig "mountPropagation" "HostToContainer" .Values.daemon }}
 {{- /* These nodes run no DaemonSets. A daemon that tolerates their taints would stay Pending, and so would the install. */}}
 {{- $notFargate := dict "key" "eks.amazonaws.com/compute-type" "operator" "NotIn" "values" (list "fargate") }}
 {{- $notVirtual := dict "key" "type" "operator" "NotIn" "values" (list "virtual-kubelet") }}
@@ -55,12 +56,12 @@ spec:
             {{- /* The folder, because a runtime makes its socket anew at each start. With propagation, so that the
                    daemon does not pin the mounts of other containers that lie below it. */}}
             {{- range $index, $folder := $folders }}
-            - {name: host-{{ $index }}, mountPath: {{ print "/host" $folder | quote }}, readOnly: true, mountPropagation: HostToContainer}
+            - {name: host-{{ $index }}, mountPath: {{ print "/host" $folder | quote }}, readOnly: true, mountPropagation: {{ $propagation }}}
             {{- end }}
             {{- /* Not the whole root, which holds the kubelet's keys. Each Secret volume is a mount of its own,
                    so without propagation those of later Pods would look empty. */}}
             {{- if $kubeletRoot }}
-            - {name: kubelet-pods, mountPath: /kubelet/pods, readOnly: true, mountPropagation: HostToContainer}
+            - {name: kubelet-pods, mountPath: /kubelet/pods, readOnly: true, mountPropagation: {{ $propagation }}}
             {{- end }}
       volumes:
         - {name: journal, emptyDir: {medium: Memory, sizeLimit: 8Mi}}
