@@ -207,7 +207,7 @@ scenario("Argo CD's health script follows an automation through each state", asy
 
 scenario("an automation neither hangs Argo CD's sync nor fails the one that brings a fix", async (box) => {
   const healthOf = await loadHealthScripts(box);
-  const cases = [
+  const cases: [string, string, string, string, object?][] = [
     ['TargetNotFound', 'Idle', 'Healthy', 'TargetNotFound'],
     ['SourceMissing', 'WaitingForSource', 'Healthy', 'SourceMissing'],
     ['Watching', 'WaitingForTurn', 'Healthy', 'WaitingForTurn'],
@@ -240,10 +240,14 @@ scenario("the plugin's writes are not kubectl's, and it still replaces what an e
     onConfigChange: {},
   };
   const input = { apiVersion: AUTOMATIONS.apiVersion, kind: AUTOMATIONS.kind, metadata: { name: 'web' }, spec };
-  await createWorkload(box, 'Deployment', pod('web', [container('app')]), 0);
+  await createWorkload(box, 'Deployment', pod('web', [container('app')], { nodeSelector: { no: 'node' } }), 1);
+  await until('its Pod', async () => (await box.list(PODS)).length > 0);
   await box.kubectl(['create', '--field-manager=kubectl-crr', '-f', '-'], { input });
   expect(await crr(box, 'pause crra/web')).toMatchObject({ code: 0 });
-  expect(await crr(box, 'auto deploy/web -c app --schedule @monthly')).toMatchObject({ code: 0 });
+  expect(await crr(box, 'auto deploy/web -c app --schedule @monthly')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('updated'),
+  });
 
   const stored = await box.get(AUTOMATIONS, 'web');
   expect(stored.spec).toMatchObject({ suspend: true, schedule: { cron: '@monthly' } });

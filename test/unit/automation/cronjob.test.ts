@@ -68,7 +68,7 @@ function nextOfCronJob([minute, hour, day, month, weekday], afterMs) {
   return undefined;
 }
 
-test('any five fields that a CronJob accepts come next when its would', () => {
+test('any five fields that a CronJob accepts come next when its would', async () => {
   const fields = fc.tuple(
     field(0, 59),
     field(0, 23),
@@ -81,5 +81,5 @@ test('any five fields that a CronJob accepts come next when its would', () => {
     const afterMs = TUESDAY_NOON_MS + hours * 3_600_000;
     expect([cron, nextTimeMs({ cron }, afterMs)]).toEqual([cron, nextOfCronJob(schedule, afterMs)]);
   });
-  fc.assert(property, { seed: 1, numRuns: 1000 });
+  await fc.assert(property, { seed: 1, numRuns: 1000 });
 });
