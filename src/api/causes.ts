@@ -25,6 +25,9 @@ export const CAUSE = {
   requestsForbidden: 'RequestsForbidden',
   policyViolation: 'PolicyViolation',
   disruptionBudget: 'DisruptionBudget',
+  alreadyFinished: 'AlreadyFinished',
+  causeForbidden: 'CauseForbidden',
+  callerNotVerified: 'CallerNotVerified',
   namespaceBusy: 'NamespaceBusy',
   checksIncomplete: 'ChecksIncomplete',
 } as const;

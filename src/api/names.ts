@@ -15,6 +15,8 @@ export const LABEL = {
   /** On an automation's rollouts: its UID, and the number of the run. */
   automationUid: 'crr-operator.dev/automation-uid',
   automationRun: 'crr-operator.dev/automation-run',
+  /** On the webhook's own Pods. */
+  issuesTickets: 'crr-operator.dev/issues-tickets',
 } as const;
 
 export const ANNOTATION = {
@@ -26,6 +28,10 @@ export const ANNOTATION = {
   respectBudgets: 'crr-operator.dev/respect-disruption-budgets',
   /** On a rollout: the number of the run that may go on past `pauseAfter`. */
   resumedRun: 'crr-operator.dev/resumed-run',
+  /** On a rollout that is a copy of a stored one, as from a backup. Its first run restarts nothing. */
+  restored: 'crr-operator.dev/restored',
+  /** Shows the webhook that a review of this object comes from the API server. */
+  ticket: 'crr-operator.dev/admission-ticket',
   lastRestart: 'crr-operator.dev/last-restart',
   nudge: 'crr-operator.dev/nudge',
   /** The kubelet puts it on the API server's copy of a static Pod. */
@@ -59,8 +65,14 @@ export const READ_SECRETS_ROLE = 'crr-operator-read-secrets';
 /** The Secret in the operator's namespace that holds the key for automations' digests. */
 export const DIGEST_KEY_SECRET = 'crr-operator-digest-key';
 
+/** The Secret in the operator's namespace whose token lets a scraper see namespaces and workloads. */
+export const METRICS_SECRET = 'crr-operator-metrics';
+
 /** Both webhook configurations carry this name. */
 export const WEBHOOK_CONFIGURATION = 'crr-operator';
+
+/** The API server calls mutating configurations in the order of their names, and this one must come first. */
+export const TICKET_CONFIGURATION = 'crr-admission-ticket';
 
 export type Component = keyof typeof COMPONENT;
 

@@ -15,6 +15,7 @@ export const REQUEST_FAILURE_REASONS = [
   'PodNotRecovered',
   'Superseded',
   'Uninstalled',
+  'Restored',
 ] as const;
 
 export const REQUEST_WAIT_REASONS = [

@@ -28,6 +28,7 @@ export class FailureSeries {
       name: 'crr_last_failure_timestamp_seconds',
       help: 'When a request or a run of a rollout last failed. Kept for an hour.',
       labelNames: ['workload_namespace', 'kind', 'result'],
+      aggregator: 'max',
       registers: [registry],
       collect: () => {
         this.#expire();

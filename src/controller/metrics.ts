@@ -43,13 +43,14 @@ export class ControllerMetrics {
     this.#restarts = new Counter(
       metric('crr_planned_restarts_total', 'Containers stopped on request.', WORKLOAD_LABELS),
     );
-    this.#lastRestart = new Gauge(
-      metric(
+    this.#lastRestart = new Gauge({
+      ...metric(
         'crr_last_planned_restart_timestamp_seconds',
         'When a container was last stopped on request.',
         WORKLOAD_LABELS,
       ),
-    );
+      aggregator: 'max',
+    });
     this.#steps = new Histogram({
       ...metric('crr_step_duration_seconds', 'Time that completed requests spent in each step.', ['step']),
       buckets: [0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600],

@@ -5,7 +5,6 @@ import {
   CONFLICT_REASONS,
   CRDS,
   findConflicts,
-  MUTATING_CONFIGURATIONS,
   OPENKRUISE_CONFIGURATION,
   REQUEST_CRD,
   type Conflict,
@@ -15,6 +14,7 @@ import type { ClusterClock } from '../kube/clock.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { Informer } from '../kube/informer.ts';
 import type { ObjectName } from '../kube/object.ts';
+import { MUTATING_CONFIGURATIONS } from '../kube/resources.ts';
 import { workloadResource } from '../kube/workloads.ts';
 import type { Logger } from '../process/log.ts';
 

@@ -6,6 +6,7 @@ import { numberSetting, setting } from '../process/environment.ts';
 import type { ProcessContext } from '../process/process.ts';
 import { createRegistry, gauge, serveStatus } from '../process/status-server.ts';
 import { Controller } from './controller.ts';
+import { metricsPage } from './metrics-page.ts';
 import { watchForOpenKruise } from './openkruise.ts';
 
 /** A handover does not wait longer than this for calls in flight. They are conditional, so they can do no harm. */
@@ -63,7 +64,8 @@ export async function startReplica(
   onShutdown(handOver);
 
   let isWarm = false;
-  await serveStatus(numberSetting('STATUS_PORT'), registry, () => (isWarm ? undefined : 'still listing Pods'));
+  const page = metricsPage(client, ownNamespace, registry, (err) => log.warn({ err, kind: 'Secret' }, 'watch failed'));
+  await serveStatus(numberSetting('STATUS_PORT'), registry, () => (isWarm ? undefined : 'still listing Pods'), page);
 
   async function lead(): Promise<void> {
     await controller.warmUp();

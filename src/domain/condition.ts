@@ -48,6 +48,7 @@ export function withVerdict(
   return [
     { type: CONDITION.succeeded, status, reason, message, observedGeneration },
     summary(CONDITION.reconciling, status === 'Unknown'),
-    summary(CONDITION.stalled, status === 'False'),
+    // After a restore nothing is wrong, so those tools must go on.
+    summary(CONDITION.stalled, status === 'False' && reason !== 'Restored'),
   ].reduce((all, next) => withCondition(all, next, nowMs), [...(conditions ?? [])]);
 }

@@ -1,18 +1,12 @@
 // Recognises OpenKruise, which serves the same API. Only Helm can refuse to install beside it, and only at that moment.
-import type { V1CustomResourceDefinition, V1MutatingWebhookConfiguration } from '@kubernetes/client-node';
+import type { V1CustomResourceDefinition } from '@kubernetes/client-node';
 import { REQUESTS } from '../api/resources.ts';
-import { groupOf, resource, type Stored } from '../kube/resources.ts';
+import { groupOf, resource, type Stored, type WebhookConfiguration } from '../kube/resources.ts';
 import { shell } from '../kube/shell.ts';
 
 type Crd = Stored<V1CustomResourceDefinition>;
-type Configuration = Stored<V1MutatingWebhookConfiguration>;
 
 export const CRDS = resource<Crd>('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'customresourcedefinitions');
-export const MUTATING_CONFIGURATIONS = resource<Configuration>(
-  'admissionregistration.k8s.io/v1',
-  'MutatingWebhookConfiguration',
-  'mutatingwebhookconfigurations',
-);
 export const REQUEST_CRD = { name: `${REQUESTS.plural}.${groupOf(REQUESTS)}` };
 /** It marks an install better than OpenKruise's Pods do: its name is fixed, and no tenant can create it. */
 export const OPENKRUISE_CONFIGURATION = { name: 'kruise-mutating-webhook-configuration' };
@@ -38,7 +32,7 @@ const OPENKRUISE_INSTALLED: Conflict = {
 };
 
 /** Takes the request CRD and OpenKruise's webhook configuration, where they exist. */
-export function findConflicts(crd: Crd | undefined, configuration: Configuration | undefined): Conflict[] {
+export function findConflicts(crd: Crd | undefined, configuration: WebhookConfiguration | undefined): Conflict[] {
   const handlesRequests = configuration?.webhooks?.some(({ rules }) =>
     rules?.some(({ resources }) => resources?.includes(REQUESTS.plural)),
   );

@@ -2,6 +2,7 @@ import type {
   V1ConfigMap,
   V1Container,
   V1ContainerStatus,
+  V1MutatingWebhookConfiguration,
   V1Namespace,
   V1PodCondition,
   V1PodDisruptionBudget,
@@ -40,12 +41,20 @@ export interface Pod extends KubeObject {
 }
 
 export type Budget = Stored<V1PodDisruptionBudget>;
+/** The two kinds agree in the fields that we use. */
+export type WebhookConfiguration = Stored<V1MutatingWebhookConfiguration>;
 
 export const PODS = resource<Pod>('v1', 'Pod', 'pods');
 export const NAMESPACES = resource<Stored<V1Namespace>>('v1', 'Namespace', 'namespaces');
 export const CONFIG_MAPS = resource<Stored<V1ConfigMap>>('v1', 'ConfigMap', 'configmaps');
 export const SECRETS = resource<Stored<V1Secret>>('v1', 'Secret', 'secrets');
 export const BUDGETS = resource<Budget>('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets');
+export const MUTATING_CONFIGURATIONS = webhookConfigurations('MutatingWebhookConfiguration');
+export const VALIDATING_CONFIGURATIONS = webhookConfigurations('ValidatingWebhookConfiguration');
+
+function webhookConfigurations(kind: string): Resource<WebhookConfiguration> {
+  return resource('admissionregistration.k8s.io/v1', kind, `${kind.toLowerCase()}s`);
+}
 
 export function groupOf({ apiVersion }: { apiVersion: string }): string {
   return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';

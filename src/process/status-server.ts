@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, type IncomingMessage, type Server } from 'node:http';
 import { Counter, Gauge, Registry } from 'prom-client';
 
 /** A registry with the process's own memory and CPU use. */
@@ -31,22 +31,27 @@ export function gauge(registry: Registry, name: string, help: string, read: () =
   });
 }
 
+/** Renders /metrics for a caller with this Authorization header. */
+export type MetricsPage = (authorization: string | undefined) => Promise<string>;
+
 /** Serves /healthz, /readyz and /metrics, and nothing else. `whyUnready` gives undefined when all is well. */
 export async function serveStatus(
   port: number,
   registry: Registry,
   whyUnready: () => Promise<string | undefined> | string | undefined,
+  metricsPage: MetricsPage = () => registry.metrics(),
 ): Promise<Server> {
-  async function answer(path: string | undefined): Promise<[code: number, body: string]> {
+  async function answer({ method, url, headers }: IncomingMessage): Promise<[code: number, body: string]> {
+    const path = method === 'GET' ? url?.split('?')[0] : undefined;
     if (path === '/healthz') return [200, 'ok\n'];
-    if (path === '/metrics') return [200, await registry.metrics()];
+    if (path === '/metrics') return [200, await metricsPage(headers.authorization)];
     if (path !== '/readyz') return [404, 'not found\n'];
     const problem = await whyUnready();
     return problem === undefined ? [200, 'ok\n'] : [503, `${problem}\n`];
   }
   const limits = { requestTimeout: 5000, headersTimeout: 5000, connectionsCheckingInterval: 1000 };
   const server = createServer(limits, (request, response) => {
-    answer(request.method === 'GET' ? request.url?.split('?')[0] : undefined).then(
+    answer(request).then(
       ([code, body]) => response.writeHead(code, { 'content-type': registry.contentType }).end(body),
       () => response.writeHead(500).end(),
     );

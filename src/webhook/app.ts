@@ -2,7 +2,8 @@ import type { Server } from 'node:https';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { Histogram, type Registry } from 'prom-client';
 import { CAUSE } from '../api/causes.ts';
-import { keyOf } from '../kube/object.ts';
+import { ANNOTATION, TICKET_CONFIGURATION } from '../api/names.ts';
+import { keyOf, type Metadata } from '../kube/object.ts';
 import { clip, messageOf } from '../kube/text.ts';
 import type { Logger } from '../process/log.ts';
 import { mutateAutomation, validateAutomation } from './automation/admission.ts';
@@ -13,6 +14,7 @@ import { mutateRequest, validateRequest } from './request/admission.ts';
 import { refuse, reviewOf, type Admission, type Verdict } from './review.ts';
 import { mutateRollout, validateRollout } from './rollout/admission.ts';
 import { keepSpareConnections } from './spare-connections.ts';
+import { addTicket, TICKET_ROUTE } from './tickets.ts';
 
 export interface AppOptions {
   context: WebhookContext;
@@ -23,6 +25,8 @@ export interface AppOptions {
 
 interface RouteOptions {
   lane?: Lane;
+  /** What shows that the caller is the API server. A route may do without only if it answers from the review alone. */
+  proof?: 'ticket' | 'path' | 'none';
   /** Pods are let through unchanged when we cannot review them, as they are when the webhook is down. */
   failsOpen?: boolean;
 }
@@ -42,6 +46,13 @@ const RECEIVE_MS = 5000;
 /** A large body is not read until its review's turn. No API server waits longer than this for a webhook. */
 const RECEIVE_BODY_MS = 30_000;
 const CALLER_GONE = new Error('the API server stopped waiting for the answer');
+/** A real API server gets this if its call for the ticket has failed, so clients are asked to try again. */
+const NOT_VERIFIED = refuse(503, [
+  {
+    reason: CAUSE.callerNotVerified,
+    message: `crr-operator answers only the API server, and the object lacks the ticket that the webhook ${TICKET_CONFIGURATION} adds to prove it; try again, and run \`kubectl crr doctor\` if this lasts`,
+  },
+]);
 
 /** Only the envelope: a schema for the object would coerce its values. */
 const REVIEW_SCHEMA = {
@@ -87,15 +98,19 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
     registers: [registry],
   });
 
-  const flowControl = new FlowControl();
+  const { tickets } = context;
+  // A review that has proved nothing in its first bytes waits apart, so that a stranger uses up no namespace's share.
+  const proven = new FlowControl({ largeReviews: 3 });
+  const unproven = new FlowControl({ largeReviews: 2 });
   const turns = new WeakMap<FastifyRequest, Turn>();
 
-  function route<T extends { metadata: { name?: string; generateName?: string } }, Old extends object>(
+  function route<T extends { metadata: Partial<Metadata> }, Old extends object>(
     path: string,
     admit: (admission: Admission<T, Old>, context: WebhookContext, signal?: AbortSignal) => Promise<Verdict> | Verdict,
-    { lane, failsOpen }: RouteOptions = {},
+    { lane, proof = 'ticket', failsOpen }: RouteOptions = {},
   ): void {
     async function onRequest(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
+      if (proof === 'path' && !tickets.isSecretPath(request.url)) return reply.code(404).send();
       const bytes = Number(request.headers['content-length'] ?? BODY_LIMIT_BYTES);
       // Fastify refuses these without reading them.
       if (bytes === 0 || bytes > BODY_LIMIT_BYTES) return undefined;
@@ -107,20 +122,25 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
         // A handler holds the review in memory until it returns, even if its caller has gone.
         if (!turn.isBeingAnswered) turn.release?.();
       });
-      const { uid, namespace } = await peekAtReview(request.raw, turn.signal);
-      turn.release = await flowControl.enter(namespace, lane, bytes, turn.signal);
+      const { uid, namespace, ticket } = await peekAtReview(request.raw, turn.signal);
+      const isProven = proof === 'path' || (proof === 'ticket' && tickets.accepts(namespace, ticket));
+      turn.release = await (isProven ? proven : unproven).enter(namespace, lane, bytes, turn.signal);
       if (turn.signal.aborted) turn.release?.();
       if (turn.release) return undefined;
-      durations.observe({ route: path, outcome: 'error' }, 0);
+      durations.observe({ route: path, outcome: isProven ? 'error' : 'unverified' }, 0);
       request.raw.resume();
       return reply.send(reviewOf({ uid, object: {} }, failsOpen ? {} : refuseAsBusy(namespace)));
     }
 
     async function answer(admission: Admission<T, Old>, signal?: AbortSignal): Promise<object> {
-      const { name, generateName } = admission.object.metadata;
+      const { name, generateName, annotations } = admission.object.metadata;
       const object = clip(keyOf({ namespace: admission.namespace, name: name ?? generateName ?? '' }), 320);
       const stopTimer = durations.startTimer({ route: path });
       try {
+        if (proof === 'ticket' && !tickets.accepts(admission.namespace, annotations?.[ANNOTATION.ticket])) {
+          stopTimer({ outcome: 'unverified' });
+          return reviewOf(admission, NOT_VERIFIED);
+        }
         const verdict = await admit(admission, context, signal);
         const review = reviewOf(admission, verdict);
         const detail = verdict.refusal?.message;
@@ -135,19 +155,20 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
     }
 
     const options = { schema: { body: REVIEW_SCHEMA }, onRequest };
-    app.post<{ Body: { request: Admission<T, Old> } }>(path, options, (request) => {
+    app.post<{ Body: { request: Admission<T, Old> } }>(proof === 'path' ? `${path}/*` : path, options, (request) => {
       const turn = turns.get(request);
       if (turn) turn.isBeingAnswered = true;
       return answer(request.body.request, turn?.signal).finally(turn?.release);
     });
   }
+  route(TICKET_ROUTE, addTicket, { proof: 'path' });
   route('/requests/mutate', mutateRequest, { lane: 'requests' });
   route('/requests/validate', validateRequest, { lane: 'requests' });
   route('/rollouts/mutate', mutateRollout);
   route('/rollouts/validate', validateRollout, { lane: 'rollouts' });
   route('/automations/mutate', mutateAutomation);
   route('/automations/validate', validateAutomation, { lane: 'rollouts' });
-  route('/pods/mutate', mutatePod, { failsOpen: true });
+  route('/pods/mutate', mutatePod, { proof: 'none', failsOpen: true });
   return app;
 }
 

@@ -1,18 +1,21 @@
 import { on } from 'node:events';
 import type { IncomingMessage } from 'node:http';
+import { ANNOTATION } from '../api/names.ts';
 import { FairSemaphore, type Release } from '../kube/semaphore.ts';
 
 /** Reviews that call the API server wait in the lane of their kind. Others are answered without waiting. */
 export type Lane = 'requests' | 'rollouts';
 
-/** What the first bytes of a review say. Both are empty if the caller is not an API server. */
+/** What the first bytes of a review say. Any caller can claim a namespace: only the ticket proves it. */
 export interface ReviewHead {
   uid: string;
   namespace: string;
+  ticket: string | undefined;
 }
 
-/** The API server writes the UID and the namespace before the user and the objects. */
-const HEAD_BYTES = 2048;
+/** The API server writes the UID and the namespace before the user, and the annotations first in the object. */
+const HEAD_BYTES = 8192;
+const TICKET = new RegExp(`"${ANNOTATION.ticket}":"([^"]*)"`);
 const LARGE_REVIEW_BYTES = 128 * 1024;
 /** Each costs a connection and its buffers. */
 export const MAX_REVIEWS_PER_NAMESPACE = 256;
@@ -26,8 +29,12 @@ export class FlowControl {
     requests: new FairSemaphore({ concurrency: 16, concurrencyPerTenant: 8 }),
     rollouts: new FairSemaphore({ concurrency: 6, concurrencyPerTenant: 2 }),
   };
-  readonly #largeReviews = new FairSemaphore({ concurrency: 3, concurrencyPerTenant: 1 });
+  readonly #largeReviews: FairSemaphore;
   readonly #countByNamespace = new Map<string, number>();
+
+  constructor({ largeReviews }: { largeReviews: number }) {
+    this.#largeReviews = new FairSemaphore({ concurrency: largeReviews, concurrencyPerTenant: 1 });
+  }
 
   /** Waits for the review's turn. Undefined if its namespace has too many reviews here already. */
   async enter(
@@ -74,5 +81,6 @@ export async function peekAtReview(body: IncomingMessage, signal: AbortSignal): 
   return {
     uid: /"uid":"([-\w]*)"/.exec(text)?.[1] ?? '',
     namespace: /"namespace":"([-a-z0-9]*)"/.exec(text)?.[1] ?? '',
+    ticket: TICKET.exec(text)?.[1],
   };
 }

@@ -10,6 +10,7 @@ import { CertificateKeeper } from './certificates/keeper.ts';
 import { Daemons } from './daemons.ts';
 import { Policies, trimPolicy } from './policy/policies.ts';
 import { Backlog, unfinishedRequests } from './request/backlog.ts';
+import { Tickets } from './tickets.ts';
 
 /** Calls keep coming until every kube-proxy has learnt that this Pod is terminating. */
 const SHUTDOWN_DELAY_MS = 5000;
@@ -28,9 +29,10 @@ runProcess('webhook', async ({ log, clock, connect, onShutdown }) => {
   const requestCache = unfinishedRequests(client, (err) => log.warn({ err, kind: REQUESTS.kind }, 'watch failed'));
   const backlog = new Backlog(requestCache);
   const daemons = new Daemons(client, namespace, (err) => log.warn({ err, kind: 'Pod' }, 'watch failed'));
+  const tickets = new Tickets(client, clock, log, namespace);
   const controllerUser = `system:serviceaccount:${namespace}:${COMPONENT.controller}`;
   const app = buildApp({
-    context: { client, clock, policies, backlog, daemons, controllerUser },
+    context: { client, clock, policies, backlog, daemons, tickets, controllerUser },
     registry,
     log,
     tls: {},
@@ -57,7 +59,7 @@ runProcess('webhook', async ({ log, clock, connect, onShutdown }) => {
   const statusServer = await serveStatus(numberSetting('STATUS_PORT'), registry, () => {
     if (isEnding) return 'shutting down';
     if (keeper.expiresAtMs === undefined) return keeper.problem;
-    return isListening ? undefined : 'the policies are not loaded yet';
+    return isListening ? undefined : 'the policies and the path for tickets are not loaded yet';
   });
   onShutdown(async () => {
     isEnding = true;
@@ -74,7 +76,7 @@ runProcess('webhook', async ({ log, clock, connect, onShutdown }) => {
   // Admission does not wait for this list, whose length tenants decide.
   void requestCache.start();
   daemons.start();
-  await policyCache.start();
+  await Promise.all([policyCache.start(), tickets.start()]);
   // The status server listens on :: if the Pod has IPv6, and else on 0.0.0.0. Fastify has no such fallback.
   const { address: host } = statusServer.address() as { address: string };
   await app.listen({ port: numberSetting('WEBHOOK_PORT'), host });

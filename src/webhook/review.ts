@@ -1,4 +1,5 @@
 import jsonPatch from 'fast-json-patch';
+import { CAUSE } from '../api/causes.ts';
 import type { UserInfo } from '../kube/access.ts';
 import { clip } from '../kube/text.ts';
 import type { Problem } from './problem.ts';
@@ -34,7 +35,8 @@ export function refuse(code: RefusalCode, problems: readonly Problem[]): Verdict
   const texts = causes.map(({ message }, index) => (causes.length > 1 ? `(${index + 1}) ${message}` : message));
   if (problems.length > causes.length) texts.push(`(and ${problems.length - causes.length} more)`);
   // With retryAfterSeconds, clients repeat the call by themselves.
-  const details = { causes, retryAfterSeconds: code === 429 ? 1 : undefined };
+  const isBrief = code === 429 || causes[0]?.reason === CAUSE.callerNotVerified;
+  const details = { causes, retryAfterSeconds: isBrief ? 1 : undefined };
   return { refusal: { code, message: texts.join(' '), details } };
 }
 

@@ -133,6 +133,37 @@ scenario('a component may read only its own Secret; nobody may exec or delete a 
   }
 });
 
+scenario("the controller's token changes nothing of a Pod but the gate and our annotations", async (box) => {
+  const annotated = (name, length) => {
+    const { metadata, spec } = pod(name, [container('app')], { gated: true });
+    const annotations = Object.fromEntries(Array.from({ length }, (_, index) => [`a${index}`, '']));
+    return box.start({ metadata: { ...metadata, annotations }, spec });
+  };
+  await Promise.all([annotated('web', 10), annotated('flood', 5000)]);
+  const client = impersonating(userOf('controller'));
+  const write = (patch) => box.patch(PODS, 'web', patch, { client, type: 'strategic', subresource: 'status' });
+  for (const patch of [
+    { metadata: { labels: { app: 'other' } } },
+    { metadata: { labels: null } },
+    { metadata: { annotations: { other: 'x' } } },
+    { metadata: { annotations: { a7: null } } },
+    { metadata: { finalizers: ['example.com/hold'] } },
+    { status: { phase: 'Failed' } },
+    { status: { message: 'x' } },
+    { status: { conditions: [{ type: 'Ready', status: 'False' }] } },
+    { status: { conditions: [{ type: 'Ready', $patch: 'delete' }] } },
+    { status: { conditions: [{ type: 'example.com/gate', status: 'True' }] } },
+  ]) {
+    expect([patch, (await refusalOf(write(patch))).message]).toEqual([
+      patch,
+      expect.stringContaining('the controller may change'),
+    ]);
+  }
+  const drained = (name) => box.restart(name, ['app'], { strategy: { unreadyGracePeriodSeconds: 0 } });
+  for (const { verdict } of await Promise.all(['web', 'flood'].map(drained))) expect(verdict.reason).toBe('Recreated');
+  await box.until(PODS, 'web', 'annotated', ({ metadata }) => metadata.annotations[ANNOTATION.lastRestart]);
+});
+
 scenario('our labels and annotations are frozen, even for an admin', async (box) => {
   await queuedRequest(box, { metadata: { annotations: { [ANNOTATION.reason]: 'why' } } });
   const { podUid, nodeName, active, rolloutUid, finished } = LABEL;

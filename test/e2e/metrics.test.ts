@@ -11,7 +11,7 @@ import { container, execHook, nodeContainer, pod } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
 
-const scrapeAll = async () => (await Promise.all(Object.keys(COMPONENT).map(scrape))).flat();
+const scrapeAll = async () => (await Promise.all(Object.keys(COMPONENT).map((component) => scrape(component)))).flat();
 
 scenario('a restart moves the metrics, and is counted under its workload', async (box) => {
   const labels = { app: 'shop' };

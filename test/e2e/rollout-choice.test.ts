@@ -188,7 +188,7 @@ policyScenario(
       '"former" may not create containerrecreaterollouts',
     );
     const created = await createFor('developer', { containers: ['gone'] });
-    expect(created.metadata.annotations).toEqual(stampOf('developer'));
+    expect(created.metadata.annotations).toEqual({ ...stampOf('developer'), [ANNOTATION.ticket]: expect.any(String) });
   },
 );
 

@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import { connect as connectPlain } from 'node:net';
 import { connect } from 'node:tls';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { podsOf, publishedBundles, WEBHOOK_NAME, WEBHOOK_PORT } from '../support/operator.ts';
+import { ANNOTATION } from '../../src/api/names.ts';
+import { signTicket } from '../../src/domain/ticket.ts';
+import { podsOf, publishedBundles, ticketPath, WEBHOOK_NAME, WEBHOOK_PORT } from '../support/operator.ts';
 
 const ROUTES = ['/requests/mutate', '/requests/validate', '/rollouts/mutate', '/rollouts/validate'];
 let replica;
@@ -64,10 +66,13 @@ test.concurrent('other paths, and what is not HTTP, get an error', async () => {
 });
 
 test.concurrent('an object of the wrong shape is never validated, and never keeps a Pod out', async () => {
-  const responseTo = async (path, spec) => JSON.parse((await post(path, review({ metadata: {}, spec }))).body).response;
+  const metadata = { annotations: { [ANNOTATION.ticket]: signTicket(await ticketPath(), 'default', Date.now()) } };
+  const responseTo = async (path, spec) => JSON.parse((await post(path, review({ metadata, spec }))).body).response;
   for (const spec of [undefined, null, 7, { containers: 'app' }, { containers: [null] }]) {
     for (const path of ['/requests/validate', '/rollouts/validate']) {
-      expect(await responseTo(path, spec)).toMatchObject({ uid: '1', allowed: false });
+      const response = await responseTo(path, spec);
+      expect(response).toMatchObject({ uid: '1', allowed: false });
+      expect(response.status.details.causes[0].reason).not.toBe('CallerNotVerified');
     }
     expect(await responseTo('/pods/mutate', spec)).toMatchObject({ uid: '1', allowed: true });
   }

@@ -1,8 +1,8 @@
 // The installed operator, seen from outside.
 import { isIPv6 } from 'node:net';
-import { COMPONENT, componentLabels } from '../../src/api/names.ts';
+import { COMPONENT, componentLabels, METRICS_SECRET, TICKET_CONFIGURATION } from '../../src/api/names.ts';
 import { isReady } from '../../src/domain/pod.ts';
-import { PODS, resource } from '../../src/kube/resources.ts';
+import { MUTATING_CONFIGURATIONS, PODS, SECRETS, VALIDATING_CONFIGURATIONS } from '../../src/kube/resources.ts';
 import { formatSelector } from '../../src/kube/selector.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
 import { installChart, isInstalled, upgradeChart } from './chart.ts';
@@ -10,13 +10,7 @@ import { kube, kubectl, OPERATOR_NAMESPACE as namespace, until } from './cluster
 
 export const WEBHOOK_NAME = `${COMPONENT.webhook}.${namespace}.svc`;
 export const WEBHOOK_PORT = 9443;
-export const CONFIGURATIONS = ['Mutating', 'Validating'].map((type) =>
-  resource(
-    'admissionregistration.k8s.io/v1',
-    `${type}WebhookConfiguration`,
-    `${type.toLowerCase()}webhookconfigurations`,
-  ),
-);
+export const CONFIGURATIONS = [MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS];
 
 export const userOf = (component) => `system:serviceaccount:${namespace}:${COMPONENT[component]}`;
 export const inOperator = (...args) => kubectl(['-n', namespace, ...args]);
@@ -40,9 +34,14 @@ export async function askStatus({ spec, status: { podIP } }, path, options) {
   return { code: response.status, text: await response.text() };
 }
 
+export async function metricsToken() {
+  return Buffer.from((await kube.get(SECRETS, { namespace, name: METRICS_SECRET })).data.token, 'base64').toString();
+}
+
 /** The samples of all of a component's Pods, as {name, labels, value}. */
-export async function scrape(component) {
-  const pages = await Promise.all((await podsOf(component)).map((pod) => askStatus(pod, '/metrics')));
+export async function scrape(component, token) {
+  const headers = { connection: 'close', authorization: `Bearer ${token ?? (await metricsToken())}` };
+  const pages = await Promise.all((await podsOf(component)).map((pod) => askStatus(pod, '/metrics', { headers })));
   if (pages.length === 0 || pages.some(({ code }) => code !== 200)) throw new Error(`cannot scrape the ${component}`);
   return pages
     .flatMap(({ text }) => [...text.matchAll(/^(\w+)(?:\{(.*)\})? (\S+)$/gm)])
@@ -72,6 +71,12 @@ export async function publishedBundles() {
   const bundles = configurations.flatMap(({ webhooks }) => webhooks.map(({ clientConfig }) => clientConfig.caBundle));
   if (bundles.length === 0) throw new Error('no webhook is configured');
   return [...new Set(bundles)].map((bundle = '') => Buffer.from(bundle, 'base64').toString());
+}
+
+/** The secret by which the webhook knows the API server. */
+export async function ticketPath() {
+  return (await kube.get(MUTATING_CONFIGURATIONS, { name: TICKET_CONFIGURATION })).webhooks[0].clientConfig.service
+    .path;
 }
 
 /** Stricter than `helm --wait`, which overlooks one daemon and Pods that are still going. */

@@ -5,6 +5,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { createServer, isIPv6 } from 'node:net';
 import { find, render } from '../unit/chart/render.ts';
 import { CLUSTER_DIR, run, until } from './cluster.ts';
+import { metricsToken } from './operator.ts';
 
 const BIN = '.tools/prometheus/usr/bin';
 const RULES = find(render({ monitoring: { alertRules: true } }), 'PrometheusRule', 'alerts').spec;
@@ -49,7 +50,11 @@ export async function withPrometheus(pods, body) {
     global: { scrape_interval: '2s', evaluation_interval: '2s' },
     // It also scrapes itself, to have a process that is not ours.
     scrape_configs: [
-      { job_name: 'crr-operator-metrics', static_configs: pods.map(targetOf) },
+      {
+        job_name: 'crr-operator-metrics',
+        authorization: { credentials: await metricsToken() },
+        static_configs: pods.map(targetOf),
+      },
       { job_name: 'other', static_configs: [{ targets: [address] }] },
     ],
   });

@@ -1,9 +1,8 @@
-import type { V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
 import { componentLabels, WEBHOOK_CONFIGURATION, type Component } from '../../api/names.ts';
 import { AUTOMATIONS, POLICIES, REQUESTS, ROLLOUTS } from '../../api/resources.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasStatus, ignoring } from '../../kube/errors.ts';
-import { groupOf, PODS, resource, type Pod, type Stored } from '../../kube/resources.ts';
+import { groupOf, MUTATING_CONFIGURATIONS, PODS, VALIDATING_CONFIGURATIONS, type Pod } from '../../kube/resources.ts';
 import { formatSelector } from '../../kube/selector.ts';
 import { about, type Finding } from './finding.ts';
 
@@ -19,11 +18,6 @@ export const ASK_AN_ADMIN = 'have a cluster administrator run kubectl crr doctor
 
 const USUAL_NAMESPACE = 'crr-system';
 const KINDS = [REQUESTS, ROLLOUTS, AUTOMATIONS, POLICIES];
-
-/** The two kinds agree in the fields that are read here. */
-const CONFIGURATIONS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'].map((kind) =>
-  resource<Stored<V1ValidatingWebhookConfiguration>>('admissionregistration.k8s.io/v1', kind, `${kind.toLowerCase()}s`),
-);
 
 /** Asks discovery, which unlike the CRDs themselves is open to every user. */
 export async function checkApi(client: KubeClient): Promise<Finding> {
@@ -44,7 +38,7 @@ export async function checkApi(client: KubeClient): Promise<Finding> {
 
 export async function locateInstall(client: KubeClient): Promise<Install> {
   const install: Install = { namespace: '', missingConfigurations: [] };
-  for (const kind of CONFIGURATIONS) {
+  for (const kind of [MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS]) {
     try {
       const configuration = await client.get(kind, { name: WEBHOOK_CONFIGURATION });
       if (!configuration) install.missingConfigurations.push(kind.kind);

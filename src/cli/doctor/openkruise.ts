@@ -1,11 +1,6 @@
-import {
-  CRDS,
-  findConflicts,
-  MUTATING_CONFIGURATIONS,
-  OPENKRUISE_CONFIGURATION,
-  REQUEST_CRD,
-} from '../../domain/openkruise.ts';
+import { CRDS, findConflicts, OPENKRUISE_CONFIGURATION, REQUEST_CRD } from '../../domain/openkruise.ts';
 import { ignoring } from '../../kube/errors.ts';
+import { MUTATING_CONFIGURATIONS } from '../../kube/resources.ts';
 import type { Session } from '../cluster/session.ts';
 import { about, type Finding } from './finding.ts';
 

@@ -36,6 +36,7 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Case) => string> = {
   NotRestarted: (failure) => `the kubelet will not start it again, so replace the Pod. See ${describe(failure)}`,
   PodNotRecovered: (failure) =>
     `a preStop hook may have harmed the unready container; restart that one too. See ${describe(failure)}`,
+  Restored: () => 'it came from a backup or a copy; run the restart command again, if you want one',
   Superseded: (failure) => `a forced restart took over; see its result with ${history(failure)}`,
   Uninstalled: () => 'install crr-operator again, then repeat the restart',
   Refused: (failure) =>

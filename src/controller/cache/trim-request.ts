@@ -5,7 +5,13 @@ import { isObserved } from '../../domain/request.ts';
 import { isWorkOver } from '../../domain/stage.ts';
 import { bounded, hookDigest, identityOf, pick } from './bounds.ts';
 
-const ANNOTATIONS = [ANNOTATION.requestedBy, ANNOTATION.reason, ANNOTATION.nodeName, ANNOTATION.respectBudgets];
+const ANNOTATIONS = [
+  ANNOTATION.requestedBy,
+  ANNOTATION.reason,
+  ANNOTATION.nodeName,
+  ANNOTATION.respectBudgets,
+  ANNOTATION.ticket,
+];
 
 /** Whether the request needs nothing more but its TTL. Its Pod's reconcile then no longer looks at it. */
 export function isRetired(request: RecreateRequest): boolean {

@@ -2,6 +2,7 @@ import type { RequestStatus } from '../../api/request.ts';
 import { matchesPod } from '../../domain/admitted.ts';
 import { usesConfig } from '../../domain/config-assessment.ts';
 import { hasGate } from '../../domain/gate.ts';
+import { isRestored, RESTORED_REQUEST } from '../../domain/restored.ts';
 import { containerRecordsOf, type ContainerRecord } from '../../domain/stage.ts';
 import { TOOK_OVER } from '../config/outcome.ts';
 import { withOutcome } from './checking-config.ts';
@@ -13,6 +14,7 @@ import { completed, daemonWait } from './verdict.ts';
 /** Begins the request unless something is in its way. Nothing is in the way of one that takes a stop over. */
 export function begin(input: StageInput): Step {
   const { request, pod, status, timers, time, blocker } = input;
+  if (isRestored(request.metadata)) return completed(input, status, { reason: 'Restored', message: RESTORED_REQUEST });
   // A request that was created while no webhook was installed may carry any hook, and must never reach a daemon.
   if (!matchesPod(request, pod)) {
     const message = 'the request does not match its Pod, so it has not passed admission; create it again';

@@ -19,6 +19,12 @@ type Revision = KubeObject & { revision: number; data: { pods: string; peerGroup
 const pack = (value: unknown): string => gzipSync(JSON.stringify(value)).toString('base64');
 const unpack = (text: string): unknown => JSON.parse(gunzipSync(Buffer.from(text, 'base64')).toString());
 
+/**
+ * Part of each roster's name. After a rollback, an earlier controller would go on with a run and ignore the fields that
+ * it does not know, such as a pause. It finds no roster instead, and ends the run. Raise this when runs gain a field.
+ */
+const FORMAT = 'v3';
+
 const REVISIONS = resource<Revision>('apps/v1', 'ControllerRevision', 'controllerrevisions');
 
 /**
@@ -34,29 +40,23 @@ export class RosterStore {
     this.#namespace = namespace;
   }
 
+  /** Also moves each roster of an earlier format to its present name. */
   async *list(): AsyncGenerator<{ rolloutUid: string; run: number }> {
-    for await (const { items } of this.#client.pages(REVISIONS, {
-      namespace: this.#namespace,
-      labelSelector: LABEL.rolloutUid,
-    })) {
-      yield* items.map(({ metadata, revision }) => ({
-        rolloutUid: metadata.labels?.[LABEL.rolloutUid] ?? '',
-        run: revision,
-      }));
+    const query = { namespace: this.#namespace, labelSelector: LABEL.rolloutUid };
+    for await (const { items } of this.#client.pages(REVISIONS, query)) {
+      for (const { metadata, revision: run, data } of items) {
+        const rolloutUid = metadata.labels?.[LABEL.rolloutUid] ?? '';
+        if (metadata.name !== this.#nameOf(rolloutUid, run).name) {
+          await this.#write(rolloutUid, run, data);
+          await this.#client.delete(REVISIONS, metadata);
+        }
+        yield { rolloutUid, run };
+      }
     }
   }
 
-  async save(rolloutUid: string, run: number, { roster, peerGroups }: StoredRoster): Promise<void> {
-    const revision = {
-      metadata: { ...this.#nameOf(rolloutUid, run), labels: { [LABEL.rolloutUid]: rolloutUid } },
-      revision: run,
-      data: { pods: pack(roster), peerGroups: peerGroups && pack(peerGroups) },
-    };
-    await this.#client.create(REVISIONS, revision).catch(async (error: unknown) => {
-      if (!isConflict(error)) throw error;
-      await this.#client.delete(REVISIONS, revision.metadata);
-      await this.#client.create(REVISIONS, revision);
-    });
+  save(rolloutUid: string, run: number, { roster, peerGroups }: StoredRoster): Promise<void> {
+    return this.#write(rolloutUid, run, { pods: pack(roster), peerGroups: peerGroups && pack(peerGroups) });
   }
 
   async load(rolloutUid: string, run: number): Promise<StoredRoster | undefined> {
@@ -70,7 +70,16 @@ export class RosterStore {
     return this.#client.delete(REVISIONS, this.#nameOf(rolloutUid, run));
   }
 
+  async #write(rolloutUid: string, run: number, data: Revision['data']): Promise<void> {
+    const metadata = { ...this.#nameOf(rolloutUid, run), labels: { [LABEL.rolloutUid]: rolloutUid } };
+    await this.#client.create(REVISIONS, { metadata, revision: run, data }).catch(async (error: unknown) => {
+      if (!isConflict(error)) throw error;
+      await this.#client.delete(REVISIONS, metadata);
+      await this.#client.create(REVISIONS, { metadata, revision: run, data });
+    });
+  }
+
   #nameOf(rolloutUid: string, run: number): { namespace: string; name: string } {
-    return { namespace: this.#namespace, name: `rollout-${rolloutUid}-${run}` };
+    return { namespace: this.#namespace, name: `rollout-${rolloutUid}-${run}-${FORMAT}` };
   }
 }

@@ -1,5 +1,6 @@
 import type { Rollout } from '../../api/rollout.ts';
 import { countsMissingPods } from '../../domain/peers.ts';
+import { isRestored, RESTORED_ROLLOUT } from '../../domain/restored.ts';
 import { maxUnavailableOf } from '../../domain/rollout.ts';
 import { readWantedPods, resolveTarget, type Target } from '../../kube/workloads.ts';
 import type { ControllerContext } from '../context.ts';
@@ -38,6 +39,10 @@ export class Runs {
   async start(rollout: Rollout): Promise<RunStatus> {
     const { client, clock } = this.#context;
     const { namespace = '', uid } = rollout.metadata;
+    if (rollout.status?.run === undefined && isRestored(rollout.metadata)) {
+      const nowMs = clock.now().wallMs;
+      return ended(rollout, newRun(rollout, 0, nowMs), { reason: 'Restored', message: RESTORED_ROLLOUT }, nowMs);
+    }
     await this.end(rollout.metadata);
     const { problem, ...stored } = await listRoster(client, rollout, MAX_PODS_PER_NAMESPACE - this.#podsIn(namespace));
     const { wallMs } = clock.now();

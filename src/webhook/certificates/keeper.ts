@@ -1,25 +1,27 @@
-import { WEBHOOK_CONFIGURATION } from '../../api/names.ts';
+import { TICKET_CONFIGURATION, WEBHOOK_CONFIGURATION } from '../../api/names.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { ClusterClock } from '../../kube/clock.ts';
 import { isConflict } from '../../kube/errors.ts';
 import { Informer } from '../../kube/informer.ts';
-import type { KubeObject, ObjectName } from '../../kube/object.ts';
-import { resource, SECRETS, type Resource } from '../../kube/resources.ts';
+import type { ObjectName } from '../../kube/object.ts';
+import {
+  MUTATING_CONFIGURATIONS,
+  SECRETS,
+  VALIDATING_CONFIGURATIONS,
+  type Resource,
+  type WebhookConfiguration,
+} from '../../kube/resources.ts';
 import { messageOf } from '../../kube/text.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import type { Logger } from '../../process/log.ts';
 import { issueCertificate } from './issue.ts';
 import { expiryOf, planRotation, promoted, replaced, staged, type Material } from './rotation.ts';
 
-type Configuration = KubeObject & { webhooks?: { name: string; clientConfig: { caBundle?: string } }[] };
-
-const CONFIGURATIONS = ['Mutating', 'Validating'].map((type) =>
-  resource<Configuration>(
-    'admissionregistration.k8s.io/v1',
-    `${type}WebhookConfiguration`,
-    `${type.toLowerCase()}webhookconfigurations`,
-  ),
-);
+const CONFIGURATIONS = [
+  { kind: MUTATING_CONFIGURATIONS, name: WEBHOOK_CONFIGURATION },
+  { kind: VALIDATING_CONFIGURATIONS, name: WEBHOOK_CONFIGURATION },
+  { kind: MUTATING_CONFIGURATIONS, name: TICKET_CONFIGURATION },
+];
 
 export interface KeeperOptions {
   client: KubeClient;
@@ -65,7 +67,7 @@ export class CertificateKeeper {
       void informer.start();
     };
     follow(SECRETS, secret);
-    for (const kind of CONFIGURATIONS) follow(kind, { name: WEBHOOK_CONFIGURATION });
+    for (const { kind, name } of CONFIGURATIONS) follow(kind, { name });
     queue.add('certificate');
     queue.start();
   }
@@ -73,9 +75,7 @@ export class CertificateKeeper {
   async #reconcile(): Promise<number | undefined> {
     const { client, clock, dnsName, validityMs, log } = this.#options;
     // Read before the Secret, so that a bundle older than a configuration's is never written over it.
-    const configurations = await Promise.all(
-      CONFIGURATIONS.map((kind) => client.get(kind, { name: WEBHOOK_CONFIGURATION })),
-    );
+    const configurations = await Promise.all(CONFIGURATIONS.map(({ kind, name }) => client.get(kind, { name })));
     const secret = await client.get(SECRETS, this.#options.secret);
     if (!secret) throw new Error(`Secret ${this.#options.secret.name} does not exist; create it, or run helm upgrade`);
     const material: Material = mapValues(secret.data ?? {}, (value) => Buffer.from(value, 'base64').toString());
@@ -101,15 +101,20 @@ export class CertificateKeeper {
     return 0;
   }
 
-  async #use(material: Material, configurations: (Configuration | undefined)[]): Promise<void> {
+  async #use(material: Material, configurations: (WebhookConfiguration | undefined)[]): Promise<void> {
     const { secret, dnsName, serve, clock } = this.#options;
     const { 'ca.crt': bundle, 'tls.crt': cert = '', 'tls.key': key = '' } = material;
     const expiresAtMs = expiryOf(cert, key, dnsName);
     if (expiresAtMs === undefined)
       throw new Error(`Secret ${secret.name} needs a tls.crt for ${dnsName}, and its tls.key`);
 
+    // Without a bundle in the Secret, an admin sets one in the two main configurations, and the third gets a copy.
+    const own = bundle && Buffer.from(bundle).toString('base64');
+    const copy = configurations[0]?.webhooks?.[0]?.clientConfig.caBundle;
     const written = await Promise.all(
-      CONFIGURATIONS.map((kind, index) => this.#publish(kind, configurations[index], bundle)),
+      CONFIGURATIONS.map((target, index) =>
+        this.#publish(target, configurations[index], own || (target.name === TICKET_CONFIGURATION ? copy : undefined)),
+      ),
     );
     if (cert !== this.#inUse?.cert) serve({ cert, key });
     if (written.includes(true) || this.#inUseSinceMs(material) === undefined) {
@@ -123,20 +128,19 @@ export class CertificateKeeper {
     return bundle === material['ca.crt'] && cert === material['tls.crt'] ? sinceMs : undefined;
   }
 
-  /** Returns whether it had to write. Without a bundle in the Secret, publishing one is left to others. */
+  /** Returns whether it had to write. */
   async #publish(
-    kind: Resource<Configuration>,
-    configuration: Configuration | undefined,
-    bundle: string | undefined,
+    { kind, name }: (typeof CONFIGURATIONS)[number],
+    configuration: WebhookConfiguration | undefined,
+    caBundle: string | undefined,
   ): Promise<boolean> {
-    if (!configuration) throw new Error(`${kind.kind} ${WEBHOOK_CONFIGURATION} does not exist; run helm upgrade`);
-    if (!bundle) return false;
-    const caBundle = Buffer.from(bundle).toString('base64');
+    if (!configuration) throw new Error(`${kind.kind} ${name} does not exist; run helm upgrade`);
+    if (!caBundle) return false;
     const stale = configuration.webhooks?.filter(({ clientConfig }) => clientConfig.caBundle !== caBundle) ?? [];
     if (stale.length === 0) return false;
     const patch = {
       metadata: { resourceVersion: configuration.metadata.resourceVersion },
-      webhooks: stale.map(({ name }) => ({ name, clientConfig: { caBundle } })),
+      webhooks: stale.map((webhook) => ({ name: webhook.name, clientConfig: { caBundle } })),
     };
     await this.#options.client.patch(kind, configuration.metadata, patch, { type: 'strategic' });
     return true;

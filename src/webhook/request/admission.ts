@@ -5,6 +5,7 @@ import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
 import { requestSpec } from '../../api/schema/request-spec.ts';
 import { matchesPod } from '../../domain/admitted.ts';
 import { budgetProblem, spentBudget } from '../../domain/budget.ts';
+import { isRestored, RESTORED_REQUEST } from '../../domain/restored.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Draft } from '../../kube/object.ts';
 import { BUDGETS, PODS, type Budget, type Pod } from '../../kube/resources.ts';
@@ -51,6 +52,7 @@ export async function mutateRequest(admission: RequestAdmission, context: Webhoo
     return problems.length > 0 ? refuse(400, problems) : {};
   }
   if (stored) return { mutated: putBack(request, stored) };
+  if (isRestored(request.metadata)) return refuse(400, [{ reason: CAUSE.alreadyFinished, message: RESTORED_REQUEST }]);
 
   const { pod, problems } = await readAndCheckPod(admission, context);
   if (!pod || problems.length > 0) return refuse(400, problems);

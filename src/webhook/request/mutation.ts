@@ -47,8 +47,6 @@ export function fillIn(
     [ANNOTATION.nodeName]: nodeName,
     ...(mustRespectBudgets && { [ANNOTATION.respectBudgets]: 'true' }),
   };
-  // A copy of a finished request has this label, which would hide it from the daemon.
-  delete labels[LABEL.finished];
   if (!isFromRollout) {
     delete labels[LABEL.rolloutUid];
     delete annotations[ANNOTATION.requesterGroups];
@@ -99,6 +97,9 @@ export function putBack(request: RequestDraft, stored: RecreateRequest): Request
     ...ours(stored.metadata.annotations, [requestedBy, requesterGroups, nodeName, respectBudgets]),
     ...request.metadata.annotations,
   };
+  // No later pass needs the new ticket, and storing it would make this a write.
+  delete annotations[ANNOTATION.ticket];
+  Object.assign(annotations, ours(stored.metadata.annotations, [ANNOTATION.ticket]));
   const managedFields = hasSameManagers(request, stored)
     ? stored.metadata.managedFields
     : request.metadata.managedFields;

@@ -3,11 +3,12 @@ import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/rollout.ts';
+import { isRestored, RESTORED_ROLLOUT } from '../../domain/restored.ts';
 import { isAllowed, type UserInfo } from '../../kube/access.ts';
 import { isSameJson, type Draft } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import type { WebhookContext } from '../context.ts';
-import { metadataProblem, sizeProblems, type Problem } from '../problem.ts';
+import { fieldProblem, metadataProblem, sizeProblems, type Problem } from '../problem.ts';
 import { listProblems } from '../request/problems.ts';
 import { bindingRemedy, reasonProblems, requesterOf, stampedRequester, stampOf } from '../requester.ts';
 import { refuse, type Admission, type Verdict } from '../review.ts';
@@ -50,6 +51,11 @@ export async function validateRollout(
 ): Promise<Verdict> {
   const { object: rollout, oldObject: stored, namespace } = admission;
   const { metadata, spec } = rollout;
+  if (!stored && spec.cause && admission.userInfo.username !== context.controllerUser) {
+    const text =
+      "only the controller sets it, for an automation's run; leave it out, and leave such runs out of a restore";
+    return refuse(403, [fieldProblem(CAUSE.causeForbidden, 'spec.cause', text)]);
+  }
   const principal = principalOf(admission, context.controllerUser);
   const user = principal ?? admission.userInfo;
   const forbidden = await rightsProblems(context, namespace, user, principal !== undefined);
@@ -70,8 +76,11 @@ export async function validateRollout(
   if (problems.length > 0) return refuse(400, problems);
 
   // A workload that is scaled to zero must neither break its chart's upgrade nor fail an automation.
-  const mayBeEmpty = Boolean(stored ?? principal);
-  return judgeRun({ ...admission, userInfo: user }, mayBeEmpty, context, signal);
+  // A restore may bring the workload after its rollout.
+  const isCopy = !stored && isRestored(metadata);
+  const mayBeEmpty = Boolean(stored ?? principal) || isCopy;
+  const verdict = await judgeRun({ ...admission, userInfo: user }, mayBeEmpty, context, signal);
+  return isCopy ? { ...verdict, warnings: [RESTORED_ROLLOUT] } : verdict;
 }
 
 /** Judges the rollout that an automation of this user would make today. Having nothing to restart only warns. */

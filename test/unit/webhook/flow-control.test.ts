@@ -5,6 +5,7 @@ import { json } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
+import { ANNOTATION } from '../../../src/api/names.ts';
 import { buildApp } from '../../../src/webhook/app.ts';
 import { issueCertificate } from '../../../src/webhook/certificates/issue.ts';
 import { MAX_REVIEWS_PER_NAMESPACE } from '../../../src/webhook/flow-control.ts';
@@ -21,7 +22,7 @@ async function started() {
     if (namespace === 'flood') await held.promise;
   };
   const app = buildApp({
-    context: { client: { get } },
+    context: { client: { get }, tickets: { accepts: (namespace, ticket) => ticket === `for ${namespace}` } },
     registry: new Registry(),
     log: pino({ enabled: false }),
     tls: { key: issued.key, cert: issued.cert },
@@ -35,9 +36,21 @@ async function started() {
   const agent = new Agent({ ca: issued.ca, servername: 'localhost' });
   afterThisTest(() => app.server.close().closeAllConnections());
 
-  function review(namespace, { bytes = 0, path = '/requests/mutate', signal, cut = (body) => [body] } = {}) {
+  function review(
+    namespace,
+    {
+      bytes = 0,
+      ticket = `for ${namespace}`,
+      before = 0,
+      path = '/requests/mutate',
+      signal,
+      cut = (body) => [body],
+    } = {},
+  ) {
     const object = {
-      metadata: { annotations: { padding: 'x'.repeat(bytes) } },
+      metadata: {
+        annotations: { before: 'x'.repeat(before), [ANNOTATION.ticket]: ticket, padding: 'x'.repeat(bytes) },
+      },
       spec: { podName: 'web', containers: [{ name: 'app' }] },
     };
     const body = JSON.stringify({ request: { uid: 'u-1', namespace, userInfo: { username: 'user' }, object } });
@@ -75,6 +88,31 @@ test("a namespace's flood waits, is refused past a limit, and holds up neither P
   open();
   expect(new Set((await Promise.all(flood)).map(reasonOf))).toEqual(new Set(['PodNotFound']));
   expect(reasonOf(await review('flood'))).toBe('PodNotFound');
+});
+
+test("a stranger's flood in a namespace's name reads nothing, and takes none of its share", async () => {
+  const { review, reads, counts } = await started();
+  const finish = Promise.withResolvers();
+  async function* neverEnding(body) {
+    yield body.slice(0, -1);
+    await finish.promise;
+    yield body.slice(-1);
+  }
+  const options = { ticket: 'for stranger', cut: neverEnding };
+  const flood = Array.from({ length: MAX_REVIEWS_PER_NAMESPACE }, (_, index) =>
+    review('quiet', { ...options, bytes: index % 64 === 0 ? 200_000 : 10_000 }),
+  );
+  await until(() => counts.arrived === flood.length);
+  expect(reasonOf(await review('quiet'))).toBe('PodNotFound');
+  expect(reasonOf(await review('quiet', { bytes: 200_000 }))).toBe('PodNotFound');
+  finish.resolve();
+  expect(new Set((await Promise.all(flood)).map(reasonOf))).toEqual(new Set(['CallerNotVerified']));
+  expect(reads).toEqual(['quiet', 'quiet']);
+});
+
+test('a ticket counts wherever it is in the review', async () => {
+  const { review } = await started();
+  expect(reasonOf(await review('quiet', { before: 200_000 }))).toBe('PodNotFound');
 });
 
 test('a review that arrives in small pieces is read whole, and others are answered meanwhile', async () => {

@@ -23,12 +23,6 @@ test('reinvocation finds no mismatch, and patches nothing', () => {
   expect(reviewOf({ uid: '1', object: stored }, { mutated }).response.patch).toBeUndefined();
 });
 
-test('a copy of a finished request loses the label that hides it from the daemon', () => {
-  const copy = { ...stored, metadata: { labels: { 'crr-operator.dev/finished': 'true' } } };
-  const { labels } = fillIn(copy, pod, { requester: { username: 'user', groups: [] } }).metadata;
-  expect(Object.keys(labels)).not.toContain('crr-operator.dev/finished');
-});
-
 test("a manifest may leave out the Pod's defaults, at creation and when it is applied again", () => {
   const containers = [
     { name: 'app', preStop: { httpGet: { port: 'admin' } }, ports: [{ name: 'admin', containerPort: 9000 }] },

@@ -97,7 +97,48 @@ spec:
          variables.after.all(field, field in ['stopReports', 'configReport'] || (field in variables.before && variables.after[field] == variables.before[field])))
       message: a daemon may write only status.stopReports and status.configReport
       reason: Forbidden
-{{- range list "request-metadata" "rollout-metadata" "automation-metadata" "status" }}
+---
+# RBAC can only grant all of pods/status, which includes a Pod's labels, annotations and owners.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: crr-operator-pod-writes
+  labels: {{- include "crr.labels" (list $ "access") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/status], operations: [UPDATE]}
+  matchConditions:
+    - {name: the-controller, expression: "{{ $isController }}"}
+  variables:
+    - {name: annotations, expression: "['crr-operator.dev/last-restart', 'crr-operator.dev/nudge']"}
+    - {name: conditions, expression: "['KruisePodReady']"}
+  validations:
+    {{- /* Each rule is checked in both directions, for what the write adds and for what it removes. */}}
+    {{- range list (list "object" "oldObject") (list "oldObject" "object") }}
+    {{- $a := index . 0 }}{{ $b := index . 1 }}
+    - expression: >-
+        dyn({{ $a }}.metadata).all(field, field in ['annotations', 'managedFields'] ||
+          dyn({{ $b }}.metadata)[?field] == dyn({{ $a }}.metadata)[?field])
+      message: the controller may change nothing in a Pod's metadata but its own annotations
+      reason: Forbidden
+    {{- /* A loop in CEL takes quadratic time, so a Pod with a flood of annotations gets none of ours. */}}
+    - expression: >-
+        {{ $a }}.metadata.?annotations.orValue({}).size() > 1000 ?
+        {{ $a }}.metadata.?annotations == {{ $b }}.metadata.?annotations :
+        {{ $a }}.metadata.?annotations.orValue({}).all(key,
+          {{ $b }}.metadata.?annotations[?key] == {{ $a }}.metadata.?annotations[?key] || key in variables.annotations)
+      message: the controller may change only its own annotations of a Pod, and none if it has over 1,000
+      reason: Forbidden
+    - expression: >-
+        dyn({{ $a }}.status).all(field, field == 'conditions' || dyn({{ $b }}.status)[?field] == dyn({{ $a }}.status)[?field]) &&
+        {{ $a }}.status.?conditions.orValue([]).all(condition,
+          condition.type in variables.conditions || condition in {{ $b }}.status.?conditions.orValue([]))
+      message: the controller may change nothing in a Pod's status but the readiness gate's condition
+      reason: Forbidden
+    {{- end }}
+{{- range list "request-metadata" "rollout-metadata" "automation-metadata" "status" "pod-writes" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

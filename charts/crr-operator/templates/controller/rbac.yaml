@@ -17,7 +17,7 @@ rules:
   - {apiGroups: [crr-operator.dev], resources: [containerrecreateautomations/status], verbs: [patch]}
   # Secrets are granted apart, in read-secrets.yaml.
   - {apiGroups: [""], resources: [pods, nodes, configmaps], verbs: [get, list, watch]}
-  # The gate's condition and two annotations.
+  # The gate's condition and two annotations. An admission policy forbids all else.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list]}
@@ -37,5 +37,6 @@ rules:
   # The lists of Pods of running rollouts.
   - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [crr-operator-digest-key], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [crr-operator-metrics], verbs: [list, watch]}
 ---
 {{ include "crr.binding" (append $self "Role") }}

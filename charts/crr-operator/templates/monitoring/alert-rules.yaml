@@ -24,7 +24,7 @@ spec:
           annotations:
             summary: OpenKruise, or its CRD, is in the same cluster as crr-operator. The controller's log has the remedy.
         - alert: CrrRestartsFailing
-          expr: sum by (result) (increase(crr_requests_total{result!~"Recreated|Superseded|PodGone"}[15m])) > 0
+          expr: sum by (result) (increase(crr_requests_total{result!~"Recreated|Superseded|PodGone|Restored"}[15m])) > 0
           labels: {severity: warning}
           annotations:
             summary: Container restarts have failed. `kubectl get crr -A` shows which.

@@ -19,5 +19,7 @@ spec:
     matchLabels: {{- include "crr.selector" $self | nindent 6 }}
   podTargetLabels: [app.kubernetes.io/component]
   endpoints:
-    - {port: status, path: /metrics}
+    - port: status
+      path: /metrics
+      authorization: {credentials: {name: crr-operator-metrics, key: token}}
 {{- end }}

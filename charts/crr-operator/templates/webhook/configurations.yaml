@@ -1,19 +1,20 @@
+{{- /* Takes (list $ NAME). */}}
 {{- define "crr.configurationMetadata" -}}
-name: crr-operator
-labels: {{- include "crr.labels" (list . "webhook") | nindent 2 }}
+name: {{ index . 1 }}
+labels: {{- include "crr.labels" (list (index . 0) "webhook") | nindent 2 }}
 annotations:
   # Otherwise AKS rewrites each namespaceSelector, and the next server-side apply conflicts with it.
   admissions.enforcer/disabled: "true"
 {{- end }}
 
-{{- /* Takes (list $ PATH TIMEOUT). The webhook adds the caBundle. */}}
+{{- /* Takes (list $ PATH TIMEOUT). The webhook adds the caBundle, and the path where PATH is empty. */}}
 {{- define "crr.webhook" -}}
 admissionReviewVersions: [v1]
 sideEffects: None
 matchPolicy: Equivalent
 timeoutSeconds: {{ index . 2 }}
 clientConfig:
-  service: {name: crr-operator-webhook, namespace: {{ (index . 0).Release.Namespace | quote }}, path: {{ index . 1 }}}
+  service: {name: crr-operator-webhook, namespace: {{ (index . 0).Release.Namespace | quote }}{{ with index . 1 }}, path: {{ . }}{{ end }}}
 {{- end }}
 
 {{- /* Takes (list $ NAMESPACE_EXPRESSIONS POD_EXPRESSIONS). */}}
@@ -39,7 +40,6 @@ objectSelector:
        cannot cause a restart, so that an automation can be suspended while the webhook is down. */}}
 {{- define "crr.automationWebhook" -}}
 {{ include "crr.webhook" . }}
-failurePolicy: Fail
 rules:
   - {apiGroups: [crr-operator.dev], apiVersions: [v1alpha1], resources: [containerrecreateautomations], scope: Namespaced, operations: [CREATE, UPDATE]}
 matchConditions:
@@ -56,11 +56,13 @@ matchConditions:
 {{- $requests := "apiGroups: [apps.kruise.io], apiVersions: [v1alpha1, v1beta1], resources: [containerrecreaterequests], scope: Namespaced" }}
 {{- $rollouts := "apiGroups: [crr-operator.dev], apiVersions: [v1alpha1], resources: [containerrecreaterollouts], scope: Namespaced" }}
 {{- $changesSpec := "oldObject == null || !has(object.spec) || object.spec != oldObject.spec" }}
+{{- $lacksCreator := "oldObject == null || !object.metadata.?annotations[?'crr-operator.dev/requester-groups'].hasValue()" }}
+{{- $changesRun := print $changesSpec " || ['crr-operator.dev/reason', 'crr-operator.dev/resumed-run'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])" }}
 {{- $optsIn := "{key: crr-operator.dev/readiness-gate, operator: In, values: [enabled]}" }}
 {{- $doesNotOptOut := "{key: crr-operator.dev/readiness-gate, operator: NotIn, values: [enabled, disabled]}" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
-metadata: {{- include "crr.configurationMetadata" $ | nindent 2 }}
+metadata: {{- include "crr.configurationMetadata" (list $ "crr-operator") | nindent 2 }}
 webhooks:
   - name: requests.crr-operator.dev
     {{- include "crr.webhook" (list $ "/requests/mutate" 10) | nindent 4 }}
@@ -78,10 +80,10 @@ webhooks:
     rules:
       - { {{- $rollouts }}, operations: [CREATE, UPDATE]}
     matchConditions:
-      - name: lacks-creator
-        expression: "oldObject == null || !object.metadata.?annotations[?'crr-operator.dev/requester-groups'].hasValue()"
+      - {name: lacks-creator, expression: {{ quote $lacksCreator }}}
   - name: automations.crr-operator.dev
     {{- include "crr.automationWebhook" (list $ "/automations/mutate" 5) | nindent 4 }}
+    failurePolicy: Fail
     reinvocationPolicy: IfNeeded
   - name: labelled-pods.crr-operator.dev
     {{- include "crr.podWebhook" (list $ "" $optsIn) | nindent 4 }}
@@ -90,7 +92,7 @@ webhooks:
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
-metadata: {{- include "crr.configurationMetadata" $ | nindent 2 }}
+metadata: {{- include "crr.configurationMetadata" (list $ "crr-operator") | nindent 2 }}
 webhooks:
   - name: requests.crr-operator.dev
     {{- include "crr.webhook" (list $ "/requests/validate" 10) | nindent 4 }}
@@ -104,10 +106,31 @@ webhooks:
     rules:
       - { {{- $rollouts }}, operations: [CREATE, UPDATE]}
     matchConditions:
-      - name: changes-spec-or-reason
-        expression: >-
-          {{ $changesSpec }} ||
-          ['crr-operator.dev/reason', 'crr-operator.dev/resumed-run'].exists(key,
-            object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+      - {name: changes-spec-or-reason, expression: {{ quote $changesRun }}}
   - name: automations.crr-operator.dev
     {{- include "crr.automationWebhook" (list $ "/automations/validate" 28) | nindent 4 }}
+    failurePolicy: Fail
+---
+# It is called before the two above, whenever they are, and its ticket shows them that their caller is the API server.
+# The webhook gives it a secret path. failurePolicy must stay Ignore: otherwise a failure would show that path to users.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {{- include "crr.configurationMetadata" (list $ "crr-admission-ticket") | nindent 2 }}
+webhooks:
+  - name: requests.tickets.crr-operator.dev
+    {{- include "crr.webhook" (list $ "" 5) | nindent 4 }}
+    failurePolicy: Ignore
+    rules:
+      - { {{- $requests }}, operations: [CREATE, UPDATE]}
+    matchConditions:
+      - {name: is-reviewed, expression: {{ quote $changesSpec }}}
+  - name: rollouts.tickets.crr-operator.dev
+    {{- include "crr.webhook" (list $ "" 5) | nindent 4 }}
+    failurePolicy: Ignore
+    rules:
+      - { {{- $rollouts }}, operations: [CREATE, UPDATE]}
+    matchConditions:
+      - {name: is-reviewed, expression: {{ print $lacksCreator " || " $changesRun | quote }}}
+  - name: automations.tickets.crr-operator.dev
+    {{- include "crr.automationWebhook" (list $ "" 5) | nindent 4 }}
+    failurePolicy: Ignore

@@ -22,7 +22,8 @@ spec:
   selector:
     matchLabels: {{- include "crr.selector" $self | nindent 6 }}
   template:
-    metadata: {{- include "crr.podMetadata" (append $self .Values.webhook) | nindent 6 }}
+    {{- $labelled := merge (dict "podLabels" (dict "crr-operator.dev/issues-tickets" "true")) (deepCopy .Values.webhook) }}
+    metadata: {{- include "crr.podMetadata" (append $self $labelled) | nindent 6 }}
     spec:
       {{- include "crr.pod" (append $self .Values.webhook) | nindent 6 }}
       {{- include "crr.nonRoot" .Values.webhook | nindent 6 }}

@@ -22,10 +22,10 @@ rules:
   # To warn of Pods that a rollout cannot take out of service.
   - {apiGroups: [""], resources: [services], verbs: [list]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
-  # To publish the caBundle.
+  # To publish the caBundle, and the secret path for tickets.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [crr-operator]
+    resourceNames: [crr-operator, crr-admission-ticket]
     verbs: [get, list, watch, patch]
 ---
 {{ include "crr.binding" (append $self "ClusterRole") }}
@@ -34,7 +34,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "crr.metadata" $self | nindent 2 }}
 rules:
-  # To know which nodes have a ready daemon.
+  # To know which nodes have a ready daemon, and which replicas issue tickets.
   - {apiGroups: [""], resources: [pods], verbs: [watch]}
   - apiGroups: [""]
     resources: [secrets]
