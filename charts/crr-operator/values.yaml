@@ -24,6 +24,8 @@ crds:
 rbac:
   # Lets `view` read, and `edit` and `admin` create, requests, rollouts and automations.
   aggregateToDefaultRoles: true
+  # Lets every authenticated user see whether a controller runs. False where that group may not be bound.
+  usersReadState: true
 
 webhook:
   replicas: 2

@@ -1,11 +1,11 @@
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { COMPONENT } from '../../src/api/names.ts';
 import { SECRETS } from '../../src/kube/resources.ts';
 import { issueCertificate } from '../../src/webhook/certificates/issue.ts';
+import { withoutFailure } from '../support/admissions.ts';
 import { upgradeChart } from '../support/chart.ts';
 import { kube, OPERATOR_NAMESPACE as namespace, until } from '../support/cluster.ts';
 import {
@@ -57,22 +57,8 @@ async function served() {
   return Promise.all(pods.map(servedBy));
 }
 
-/** Runs `work` while requests are admitted without pause, and expects that none fails. */
-async function withoutFailedAdmission(work, alsoTry = async () => {}) {
-  const failures = [];
-  let isOver = false;
-  let rounds = 0;
-  const traffic = (async () => {
-    for (; !isOver && rounds < 2000; rounds++, await sleep(100)) {
-      await Promise.all([admit(), alsoTry()]).catch((error) => failures.push(error.message));
-    }
-  })();
-  await work().finally(() => (isOver = true));
-  await traffic;
-  expect(failures).toEqual([]);
-  expect(rounds).toBeGreaterThan(0);
-  expect(rounds).toBeLessThan(2000);
-}
+const withoutFailedAdmission = (work, alsoTry = async () => {}) =>
+  withoutFailure(() => Promise.all([admit(), alsoTry()]), work);
 
 test('replicas that start together agree on one certificate', async () => {
   const old = serialOf(await stored('tls.crt'));

@@ -12,9 +12,10 @@ import { CONFIG_MAPS, PODS } from '../../src/kube/resources.ts';
 import { helm, IMAGE_VALUES, installChart, isInstalled, RELEASE } from '../support/chart.ts';
 import { crr } from '../support/cli.ts';
 import { addVirtualNode, CLUSTER_DIR, hack, kube, kubectl, run, until } from '../support/cluster.ts';
+import { withoutFailure } from '../support/admissions.ts';
 import { configOf, startReader } from '../support/config.ts';
 import { installedKinds } from '../support/leftovers.ts';
-import { inOperator, podsOf, publishedBundles, scrape, sum, untilRolledOut } from '../support/operator.ts';
+import { inOperator, podsOf, publishedBundles, scrape, sum, ticketPath, untilRolledOut } from '../support/operator.ts';
 import { container, pod } from '../support/pods.ts';
 import { Sandbox } from '../support/sandbox.ts';
 
@@ -140,7 +141,7 @@ test('OpenKruise is reported in an event, in a metric and by doctor', async () =
 });
 
 test("doctor reports a CRD that has another's schema, and applying again repairs it and replaces nothing", async () => {
-  const before = { pods: uidsOf(await allPods()), bundles: await publishedBundles() };
+  const before = { pods: uidsOf(await allPods()), bundles: await publishedBundles(), path: await ticketPath() };
   const removals = [0, 1].map((index) => ({
     op: 'remove',
     path: `/spec/versions/${index}/schema/openAPIV3Schema/properties/status/properties/stopOrders`,
@@ -148,9 +149,11 @@ test("doctor reports a CRD that has another's schema, and applying again repairs
   await kubectl(['patch', 'crd', REQUEST_CRD.name, '--type=json', '-p', JSON.stringify(removals)]);
   expect(await crr(box, 'doctor')).toMatchObject({ code: 1, stdout: expect.stringContaining("is not crr-operator's") });
 
-  await apply();
+  await withoutFailure(() => box.request('first', ['app'], { dryRun: true }), apply);
   expect((await crr(box, 'doctor')).stdout).not.toContain('OpenKruise');
-  expect({ pods: uidsOf(await allPods()), bundles: await publishedBundles() }).toEqual(before);
+  expect({ pods: uidsOf(await allPods()), bundles: await publishedBundles(), path: await ticketPath() }).toEqual(
+    before,
+  );
 });
 
 test('the hooks do no harm if they are applied too, and nor does an uninstall Job that is created too early', async () => {

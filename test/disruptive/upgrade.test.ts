@@ -2,20 +2,24 @@
 import { basename } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { ANNOTATION, COMPONENT, DRAIN_FINALIZER, LABEL } from '../../src/api/names.ts';
-import { POLICIES, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
+import { AUTOMATIONS, POLICIES, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { CONFIG_MAPS, PODS, resource } from '../../src/kube/resources.ts';
+import { withoutFailure } from '../support/admissions.ts';
+import { createAutomation, grantSecrets, untilReady } from '../support/automations.ts';
 import { helm, RELEASE, startUpgrade } from '../support/chart.ts';
 import { checkPluginBesideRelease } from '../support/cli-beside-release.ts';
+import { crr } from '../support/cli.ts';
 import { hack, IMAGE, kube, kubectl, OPERATOR_NAMESPACE, run, until } from '../support/cluster.ts';
 import { configOf, readings, startReader } from '../support/config.ts';
 import { gateOf, inService, untilRequest, verdictOn } from '../support/faults-witness.ts';
+import { createMap, editMap, idleAfter, reader, runReasons, untilProgress, valuesRead } from '../support/followed.ts';
 import { inOperator, podsOf, publishedBundles, restoreDefaults, untilRolledOut } from '../support/operator.ts';
 import { container, execHook, pod, shell } from '../support/pods.ts';
 import { refuseStatusWrites } from '../support/refusals.ts';
 import { Sandbox } from '../support/sandbox.ts';
 import { inSandbox } from '../support/scenario.ts';
 import { onlyIn, untilRefused } from '../support/users.ts';
-import { createRollout, finished, startWorkload, stoppedPods } from '../support/workloads.ts';
+import { createRollout, finished, startWorkload, stoppedPods, waitingFor } from '../support/workloads.ts';
 
 const SECRETS = resource('v1', 'Secret', 'secrets');
 const REVISIONS = resource('apps/v1', 'ControllerRevision', 'controllerrevisions');
@@ -24,8 +28,17 @@ const folders = (await run('hack/releases', [])).trim().split('\n');
 
 const imagesOf = async (component) => (await podsOf(component)).map(({ spec }) => spec.containers[0].image);
 const lastRestartOf = ({ metadata }) => JSON.parse(metadata.annotations?.[ANNOTATION.lastRestart] ?? 'null');
-const rosterOf = ({ metadata }) =>
-  kube.get(REVISIONS, { namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}-1` });
+const rostersOf = ({ metadata }) =>
+  kube.list(REVISIONS, { namespace: OPERATOR_NAMESPACE, labelSelector: `${LABEL.rolloutUid}=${metadata.uid}` });
+
+async function untilServersRun(image) {
+  for (const component of ['webhook', 'controller']) {
+    await until(
+      `only ${component}s of ${image}`,
+      async () => (await imagesOf(component)).join() === `${image},${image}`,
+    );
+  }
+}
 
 /** With OnDelete, an upgrade leaves the old daemons running, as it does for a long time in a large cluster. */
 function setDaemonUpdates(type) {
@@ -87,6 +100,22 @@ async function leaveWorkUnfinished(box) {
   return lift;
 }
 
+/** A suspended automation notes a change of a ConfigMap, and a new version of a Secret with the same content. */
+async function leaveChangeWaiting(box) {
+  await createMap(box, 'web', { v: '1' });
+  await box.create(SECRETS, { metadata: { name: 'token' }, stringData: { v: 'same' } });
+  await grantSecrets(box);
+  const other = container('other', { envFrom: [{ secretRef: { name: 'token' } }] });
+  await startWorkload(box, 'StatefulSet', pod('web', [reader('app', 'web', 'v'), other]), 1);
+  const rollout = { targetRef: { kind: 'StatefulSet', name: 'web' } };
+  await createAutomation(box, { rollout, suspend: true });
+  await untilReady(box);
+  await editMap(box, 'web', { v: '2' });
+  await box.patch(SECRETS, 'token', { metadata: { labels: { team: 'a' } } });
+  const { spec, status } = await untilProgress(box, 'WaitingForResume');
+  return { spec, status: { sources: status.sources, pendingSince: status.pendingSince } };
+}
+
 /** What an upgrade must not change. A later release may add to it. */
 async function readStored(box) {
   const rollout = await box.get(ROLLOUTS, 'roll');
@@ -107,7 +136,7 @@ async function readStored(box) {
     })),
     finished: { ...ended, conditions: Object.fromEntries(ended.conditions.map((entry) => [entry.type, entry])) },
     rollout: { spec: rollout.spec, runNumber, total, succeeded, inHand, startTime },
-    roster: (await rosterOf(rollout)).data,
+    roster: (await rostersOf(rollout)).map(({ data }) => data),
     policy: (await kube.get(POLICIES, { name: box.namespace })).spec,
     gates,
     lastRestart: lastRestartOf(await box.get(PODS, 'finished')),
@@ -116,37 +145,39 @@ async function readStored(box) {
   };
 }
 
+afterAll(async () => {
+  await setDaemonUpdates('RollingUpdate').catch(() => {});
+  await restoreDefaults();
+});
+
 describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (tag: string) => {
   const folder: string = folders.find((path) => basename(path) === tag);
-  let box, stored, lift;
-  let isUpgraded = false;
+  const isFirstRelease = tag === 'release-4da298a';
+  const [ofFirst, ofLater] = isFirstRelease ? [test, test.skip] : [test.skip, test];
+  let box, stored, lift, followed, waiting;
   const oldImages = Array(2).fill(`crr.test/crr-operator:${tag}`);
   const releasedPlugin = (line) => run(`${folder}/dist/kubectl-crr`, ['-n', box.namespace, ...line.split(' ')]);
 
   beforeAll(async () => {
     await installRelease(folder);
-    box = await Sandbox.create();
-    lift = await leaveWorkUnfinished(box);
+    [box, followed] = await Promise.all([Sandbox.create(), Sandbox.create()]);
+    [lift, waiting] = await Promise.all([leaveWorkUnfinished(box), isFirstRelease || leaveChangeWaiting(followed)]);
     stored = await readStored(box);
   }, 480_000);
 
   afterAll(async () => {
     await lift?.();
-    if (box) await Promise.all([kube.delete(POLICIES, { name: box.namespace }), box.dispose()]);
-    if (isUpgraded) return;
-    await setDaemonUpdates('RollingUpdate').catch(() => {});
-    await restoreDefaults();
+    if (box) await Promise.all([kube.delete(POLICIES, { name: box.namespace }), box.dispose(), followed.dispose()]);
   });
 
-  test("today's plugin works before the upgrade", inSandbox(checkPluginBesideRelease));
+  ofFirst("today's plugin works before the upgrade", inSandbox(checkPluginBesideRelease));
 
-  test('replaces the webhooks and the controllers', async () => {
+  const admit = () => box.request('finished', ['app'], { dryRun: true });
+
+  test('replaces the webhooks and the controllers, and refuses no admission', async () => {
     for (const component of Object.keys(COMPONENT)) expect(await imagesOf(component)).toEqual(oldImages);
     await setDaemonUpdates('OnDelete');
-    await startUpgrade([]);
-    for (const component of ['webhook', 'controller']) {
-      await until(`only new ${component}s`, async () => (await imagesOf(component)).join() === [IMAGE, IMAGE].join());
-    }
+    await withoutFailure(admit, () => startUpgrade([]).then(() => untilServersRun(IMAGE)));
   });
 
   // Every new kind of order gets a case here: it must be harmless to an old daemon, and end in bounded time.
@@ -173,7 +204,7 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
       }),
     );
 
-    test(
+    ofFirst(
       'a forced request that they cannot let take over a stop is served by that one restart',
       withOldDaemons(async (own) => {
         await own.start(pod('web', [container('app', { ignoresTerm: true })], { terminationGracePeriodSeconds: 10 }));
@@ -187,7 +218,7 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
       }),
     );
 
-    test(
+    ofFirst(
       'an order to check files gets no answer, and the restart goes on with a warning',
       withOldDaemons(async (own) => {
         await own.create(CONFIG_MAPS, { metadata: { name: 'settings' }, data: { v: 'old' } });
@@ -202,7 +233,7 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
       }),
     );
 
-    test(
+    ofFirst(
       "skipBackOff for a container that has crashed succeeds after the kubelet's back-off",
       withOldDaemons(async (own) => {
         await own.createPod(pod('web', [container('app', { onStart: '[ $n -gt 2 ] || exit 1' })]));
@@ -221,7 +252,6 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
     await setDaemonUpdates('RollingUpdate');
     await untilRolledOut();
     expect(await imagesOf('daemon')).toEqual([IMAGE, IMAGE]);
-    isUpgraded = true;
 
     expect(stored).toMatchObject({
       finished: { phase: 'Completed' },
@@ -266,7 +296,16 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
     expect(await finished(box)).toMatchObject({ run: 1, total: 3, succeeded: 3, verdict: { reason: 'Recreated' } });
     expect(stoppedPods(box).filter((name) => name.startsWith('web-'))).toEqual(['web-2', 'web-1', 'web-0']);
     const rollout = await box.get(ROLLOUTS, 'roll');
-    await until('the roster to go', async () => !(await rosterOf(rollout)));
+    await until('the roster to go', async () => (await rostersOf(rollout)).length === 0);
+  });
+
+  ofLater('keeps the change that an automation had waiting, and serves that alone', async () => {
+    expect(await followed.get(AUTOMATIONS, 'web')).toMatchObject(waiting);
+    expect(valuesRead(followed)).toEqual({ 'web-0': ['1'] });
+    await followed.patch(AUTOMATIONS, 'web', { spec: { suspend: false } });
+    await idleAfter(followed, 1);
+    expect(await runReasons(followed)).toEqual(['ConfigMap web (v) changed']);
+    expect([valuesRead(followed), stoppedPods(followed, 'other')]).toEqual([{ 'web-0': ['1', '2'] }, []]);
   });
 
   test('cuts no long wait short, and opens the gate when its request is deleted', async () => {
@@ -297,4 +336,27 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
     expect(status).toContain('draining');
     for (const name of ['finished', 'settling', 'roll']) expect(history).toContain(name);
   });
+
+  test(
+    'a rollback refuses no admission, and lets no paused rollout run on',
+    inSandbox(async (own) => {
+      await startWorkload(own, 'Deployment', pod('web', [container('app')]), 2);
+      await createAutomation(own);
+      await untilReady(own);
+      await createRollout(own, { pauseAfter: 1 });
+      await waitingFor(own, 'Paused');
+
+      const rollBack = () => helm(['rollback', ...RELEASE, '1']).then(() => untilServersRun(oldImages[0]));
+      await withoutFailure(admit, rollBack);
+      await waitingFor(own, 'RosterLost');
+      expect(stoppedPods(own)).toHaveLength(1);
+
+      const [status, doctor] = await Promise.all([crr(own, 'status crra/web'), crr(own, 'doctor')]);
+      expect([status.code, /not served.*has no automations/.test(status.stdout)]).toEqual([
+        +isFirstRelease,
+        isFirstRelease,
+      ]);
+      expect(/^fail +automations .*not served/m.test(doctor.stdout)).toBe(isFirstRelease);
+    }),
+  );
 });

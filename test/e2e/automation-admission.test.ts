@@ -98,6 +98,7 @@ scenario(
     const forged = { [ANNOTATION.requestedBy]: 'admin', [ANNOTATION.requesterGroups]: '["system:masters"' };
     const created = await createAutomation(box, { client: first, metadata: { annotations: forged } });
     expect(created.metadata.annotations).toEqual({
+      [ANNOTATION.ticket]: expect.any(String),
       [ANNOTATION.requestedBy]: 'first',
       [ANNOTATION.requesterGroups]: '["team","system:authenticated"]',
     });

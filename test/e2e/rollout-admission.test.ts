@@ -86,8 +86,9 @@ scenario('defaults are filled in, the creator is recorded, and the choice of Pod
   const stamp = {
     [ANNOTATION.requestedBy]: 'developer',
     [ANNOTATION.requesterGroups]: '["team","system:authenticated"]',
+    [ANNOTATION.ticket]: expect.any(String),
   };
-  expect(created.metadata.annotations).toEqual(stamp);
+  expect(created.metadata.annotations).toEqual({ ...stamp, [ANNOTATION.restored]: 'true' });
 
   const edit = (patch) => box.patch(ROLLOUTS, 'roll', patch, { client });
   await edit({ spec: { paused: true, maxUnavailable: '50%', maxFailures: 2, trigger: 'x' } });

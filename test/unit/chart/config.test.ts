@@ -15,11 +15,12 @@ test.each([
   expect(() => render(values)).toThrow(words);
 });
 
-test('by default the controller may read no Secret but its own key, which the chart leaves empty', () => {
+test('by default the controller may read no Secret but the token for metrics and its own key, which the chart leaves empty', () => {
   expect(secretBindings(defaults)).toEqual([]);
   expect(secretRules(find(defaults, 'ClusterRole', 'controller'))).toEqual([]);
   expect(secretRules(find(defaults, 'Role', 'controller'))).toMatchObject([
     { resourceNames: ['crr-operator-digest-key'], verbs: ['get', 'patch'] },
+    { resourceNames: ['crr-operator-metrics'], verbs: ['list', 'watch'] },
   ]);
   expect(Object.keys(find(defaults, 'Secret', 'digest-key')).sort()).toEqual([
     'apiVersion',

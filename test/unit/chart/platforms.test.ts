@@ -124,12 +124,21 @@ test('on the host network the webhook takes the given ports, and is updated with
   expect(webhook.spec.strategy.rollingUpdate).toEqual({ maxUnavailable: 1, maxSurge: 0 });
 });
 
-test('AKS is told to leave both webhook configurations alone', () => {
+test('AKS is told to leave all webhook configurations alone', () => {
   const metadata = { annotations: { 'admissions.enforcer/disabled': 'true' } };
   expect(defaults.filter(({ kind }) => kind.endsWith('WebhookConfiguration'))).toMatchObject([
     { metadata },
     { metadata },
+    { metadata },
   ]);
+});
+
+test('the webhooks for tickets are called first, leave their path to the operator, and never show it to a user', () => {
+  const [main, tickets] = defaults.filter(({ kind }) => kind === 'MutatingWebhookConfiguration');
+  expect(tickets.metadata.name < main.metadata.name).toBe(true);
+  expect(tickets.webhooks.map(({ failurePolicy, clientConfig }) => [failurePolicy, clientConfig.service.path])).toEqual(
+    Array(3).fill(['Ignore', undefined]),
+  );
 });
 
 test('the daemon keeps off Fargate and virtual nodes', () => {

@@ -104,7 +104,10 @@ describe('certificates', () => {
     expect(
       find(objects, 'Role', 'webhook').rules.filter(({ resources }) => resources.includes('secrets')),
     ).toMatchObject([{ resourceNames: [name], verbs: ['get', 'list', 'watch'] }]);
-    expect(ofKind(objects, 'Secret')).toMatchObject([{ metadata: { name: 'crr-operator-digest-key' } }]);
+    expect(ofKind(objects, 'Secret')).toMatchObject([
+      { metadata: { name: 'crr-operator-digest-key' } },
+      { metadata: { name: 'crr-operator-metrics' } },
+    ]);
   }
 
   test('by default the chart holds no key and no bundle, so that an upgrade leaves them alone', () => {

@@ -1,6 +1,6 @@
 {{- $self := list $ "controller" }}
 {{- /* With these, kubectl crr can tell any user whether a controller serves their objects. */}}
-{{- range list "ClusterRole" "Role" }}
+{{- range ne (toString .Values.rbac.usersReadState) "false" | ternary (list "ClusterRole" "Role") list }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ . }}
