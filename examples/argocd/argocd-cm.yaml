@@ -12,7 +12,8 @@ data:
     for _, condition in ipairs(status.conditions or {}) do
       if condition.type == "Succeeded" then
         local health = "Progressing"
-        if condition.status == "True" then
+        -- A rollout that came back from a backup has nothing to restart.
+        if condition.status == "True" or condition.reason == "Restored" then
           health = "Healthy"
         elseif condition.status == "False" then
           health = "Degraded"

@@ -2,6 +2,7 @@
 import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
+import { installLua, loadHealthScripts } from '../support/argocd.ts';
 import { refusalOf } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
 import { scenario } from '../support/scenario.ts';
@@ -19,6 +20,7 @@ scenario('a restored rollout or request restarts nothing, and a new trigger stil
   await createRollout(box, { strategy: { forceRecreate: true, skipBackOff: true } });
   await finished(box);
   const original = await box.get(ROLLOUTS, 'roll');
+  const healthOf = await installLua().then(() => loadHealthScripts(box));
   const withoutTicket = backUp(structuredClone(original), 'of-an-earlier-release');
   delete withoutTicket.metadata.annotations[ANNOTATION.ticket];
   const beforeItsWorkload = backUp(structuredClone(original), 'early');
@@ -30,7 +32,8 @@ scenario('a restored rollout or request restarts nothing, and a new trigger stil
     expect(warnings).toEqual([expect.stringContaining('to run it, change spec.trigger')]);
     const { verdict, total, conditions } = await finished(box, copy.metadata.name);
     expect([verdict.status, verdict.reason, total]).toEqual(['False', 'Restored', 0]);
-    // Helm and Flux go on.
+    expect(await healthOf(await box.get(ROLLOUTS, copy.metadata.name))).toMatchObject({ status: 'Healthy' });
+    // Helm and Flux go on too.
     expect(conditions.map(({ status }) => status)).toEqual(['False', 'False', 'False']);
   }
   const [{ metadata }] = await box.list(REQUESTS);
