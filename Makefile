@@ -1,4 +1,4 @@
-# See docs/development.md.
+# See hack/README.md.
 SHELL := bash
 .DEFAULT_GOAL := help
 ifndef SIDE_BY_SIDE
@@ -60,7 +60,7 @@ node_modules/.package-lock.json: package-lock.json | node
 build: deps ## Bundle the servers and the kubectl plugin into dist/
 	@$(RUN) $(NPM) build
 
-generate: deps ## Regenerate the files that come from the schemas
+generate: deps ## Regenerate the files that come from the schemas, and the reference
 	@$(RUN) $(NPM) generate
 
 lint: deps ## Check style, generated files and shell scripts

@@ -193,7 +193,7 @@ spec:
                             description: Its restart count.
                             format: int32
                         description: The instance that the Pod's status showed at admission. Copied from the Pod.
-                  description: The containers to restart, in order.
+                  description: The containers and native sidecars to restart, in order.
                   minItems: 1
                   maxItems: 64
                 strategy:
@@ -216,13 +216,13 @@ spec:
                       description: Stop whatever instance is running, even one that is still starting, was replaced since admission, or may not come back.
                     terminationGracePeriodSeconds:
                       type: integer
-                      description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
+                      description: Time from the start of the hook until SIGKILL. By default the Pod's.
                       format: int64
                       minimum: 0
                       maximum: 31536000
                     unreadyGracePeriodSeconds:
                       type: integer
-                      description: "Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate."
+                      description: "Drain: keep the Pod unready this long before the first hook. 0 closes the gate without a wait. Needs the KruisePodReady readiness gate."
                       format: int64
                       minimum: 0
                       maximum: 604800
@@ -348,7 +348,7 @@ spec:
                           - Starting
                           - CannotStart
                           - Settling
-                        description: What it is doing or waiting for. Settling means ready, with minStartedSeconds still running.
+                        description: What it is doing or waiting for. Settling means ready, with minStartedSeconds still running. A change in the first 3 s of a step may not be shown.
                       detail:
                         type: string
                         description: More about the activity, for people.
@@ -982,7 +982,7 @@ spec:
                             description: Its restart count.
                             format: int32
                         description: The instance that the Pod's status showed at admission. Copied from the Pod.
-                  description: The containers to restart, in order.
+                  description: The containers and native sidecars to restart, in order.
                   minItems: 1
                   maxItems: 64
                 strategy:
@@ -1005,13 +1005,13 @@ spec:
                       description: Stop whatever instance is running, even one that is still starting, was replaced since admission, or may not come back.
                     terminationGracePeriodSeconds:
                       type: integer
-                      description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
+                      description: Time from the start of the hook until SIGKILL. By default the Pod's.
                       format: int64
                       minimum: 0
                       maximum: 31536000
                     unreadyGracePeriodSeconds:
                       type: integer
-                      description: "Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate."
+                      description: "Drain: keep the Pod unready this long before the first hook. 0 closes the gate without a wait. Needs the KruisePodReady readiness gate."
                       format: int64
                       minimum: 0
                       maximum: 604800
@@ -1137,7 +1137,7 @@ spec:
                           - Starting
                           - CannotStart
                           - Settling
-                        description: What it is doing or waiting for. Settling means ready, with minStartedSeconds still running.
+                        description: What it is doing or waiting for. Settling means ready, with minStartedSeconds still running. A change in the first 3 s of a step may not be shown.
                       detail:
                         type: string
                         description: More about the activity, for people.

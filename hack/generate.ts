@@ -1,5 +1,5 @@
-// Writes the files that are generated from the schemas, the CRI protocol file and the version.
-// With --check, fails on drift.
+// Writes the files that are generated from the schemas, the CRI protocol file and the version, and the generated
+// parts of docs/reference/. With --check, fails on drift.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import manifest from '../package.json' with { type: 'json' };
 import { customResourceDefinitions } from '../src/api/schema/crds.ts';
+import { referenceFiles } from './reference/pages.ts';
 
 function crdFiles(): [string, string][] {
   return customResourceDefinitions().flatMap((crd) => {
@@ -37,7 +38,7 @@ function chartFile(): [string, string] {
   return [path, readFileSync(path, 'utf8').replace(/^(version|appVersion): .*$/gm, `$1: ${manifest.version}`)];
 }
 
-for (const [path, content] of [...crdFiles(), criFile(), chartFile()]) {
+for (const [path, content] of [...crdFiles(), criFile(), chartFile(), ...(await referenceFiles())]) {
   if (!process.argv.includes('--check')) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content);

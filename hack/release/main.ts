@@ -1,4 +1,4 @@
-// Writes the files of a release into a directory, by default dist/. Run `make build` first. See docs/releasing.md.
+// Writes the files of a release into a directory, by default dist/. Run `make build` first. See README.md here.
 import { createHash } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';

@@ -67,9 +67,7 @@ async function expectRestart(name) {
 
 /** The commands of the manual's section, as they are written. */
 function documentedUninstall() {
-  const [, commands] = /### Uninstall without Helm\n.*?```sh\n(.*?)```/s.exec(
-    readFileSync('docs/operating.md', 'utf8'),
-  );
+  const [, commands] = /### Uninstall without Helm\n.*?```sh\n(.*?)```/s.exec(readFileSync('docs/install.md', 'utf8'));
   return run('bash', ['-e', '-c', commands], { cwd: CLUSTER_DIR });
 }
 

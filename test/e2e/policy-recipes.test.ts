@@ -1,4 +1,4 @@
-// The examples of docs/policy.md.
+// The examples of docs/policy.md and docs/pipelines.md.
 import { readFileSync } from 'node:fs';
 import { expect } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';

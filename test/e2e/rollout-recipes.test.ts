@@ -1,4 +1,4 @@
-// The examples and recipes of docs/rollouts.md, and the examples of automations.
+// The examples of docs/restart-a-workload.md and docs/gitops.md, and the examples of automations.
 import { expect } from '@jest/globals';
 import { AUTOMATIONS } from '../../src/api/resources.ts';
 import { untilReady } from '../support/automations.ts';

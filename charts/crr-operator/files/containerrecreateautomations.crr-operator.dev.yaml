@@ -100,7 +100,7 @@ spec:
                       description: The workload whose Pods are restarted. Only Pods that it owns count.
                     selector:
                       type: object
-                      description: Selects the Pods by label, alone or among those of targetRef.
+                      description: Selects the Pods by label, alone or among those of targetRef. Not empty.
                       properties:
                         matchLabels:
                           type: object
@@ -243,7 +243,7 @@ spec:
                             description: Name of a container or native sidecar.
                             minLength: 1
                             maxLength: 63
-                      description: The containers to restart in each Pod, in order. An edit counts from the next run.
+                      description: The containers to restart, in order. Each Pod restarts those it has. An edit counts from the next run.
                       minItems: 1
                       maxItems: 64
                     strategy:
@@ -266,13 +266,13 @@ spec:
                           description: Stop whatever instance is running, even one that is still starting, was replaced since admission, or may not come back.
                         terminationGracePeriodSeconds:
                           type: integer
-                          description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
+                          description: Time from the start of the hook until SIGKILL. By default the Pod's.
                           format: int64
                           minimum: 0
                           maximum: 31536000
                         unreadyGracePeriodSeconds:
                           type: integer
-                          description: "Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate."
+                          description: "Drain: keep the Pod unready this long before the first hook. 0 closes the gate without a wait. Needs the KruisePodReady readiness gate."
                           format: int64
                           minimum: 0
                           maximum: 604800
@@ -299,7 +299,7 @@ spec:
                           message: stopTogether and orderedRecreate contradict each other; set only one
                     maxUnavailable:
                       x-kubernetes-int-or-string: true
-                      description: "How many Pods may be unavailable, for any cause: a number or a percentage (rounded down, at least 1)."
+                      description: "How many Pods may be down, for any cause: a number, or a percentage of the run's (rounded down, at least 1)."
                       x-kubernetes-validations:
                         - rule: "type(self) == int ? self >= 1 : self.matches('^(100|[1-9][0-9]?)%$')"
                           message: must be a number from 1 up, or a percentage from 1% to 100%
@@ -333,7 +333,7 @@ spec:
                       format: int64
                       minimum: 3
                       maximum: 31536000
-                  description: Each run's spec. Without containers, a run restarts those that use what changed.
+                  description: Each run's spec. With containers, only those are followed and restarted; schedule and also need them. Without, a run restarts those that use what changed. An edit counts from the next run.
                   x-kubernetes-validations:
                     - rule: has(self.targetRef) || has(self.selector) || has(self.podNames)
                       message: set targetRef, selector or podNames
@@ -387,7 +387,7 @@ spec:
                             description: Its name, in this namespace.
                             minLength: 1
                             maxLength: 253
-                      description: Sources that the containers read through the API. The creator must be allowed to read them.
+                      description: Sources that the containers read through the API. Each editor must be allowed to read them.
                       maxItems: 100
                   description: Restart a container when a ConfigMap or Secret key that it uses changes.
                 schedule:
@@ -397,12 +397,12 @@ spec:
                   properties:
                     cron:
                       type: string
-                      description: Minute, hour, day, month and weekday, as in a CronJob.
+                      description: Five fields as in a CronJob, or a name such as @daily, but not @every. A step counts within its field, so `0 */48 * * *` is daily.
                       minLength: 1
                       maxLength: 256
                     timeZone:
                       type: string
-                      description: A name such as Europe/Berlin. By default UTC.
+                      description: A name from the tz database, such as Europe/Berlin, but not BST or PST. By default UTC.
                       minLength: 1
                       maxLength: 64
                   description: Restart the containers at these times.
@@ -414,12 +414,12 @@ spec:
                   properties:
                     cron:
                       type: string
-                      description: Minute, hour, day, month and weekday, as in a CronJob.
+                      description: Five fields as in a CronJob, or a name such as @daily, but not @every. A step counts within its field, so `0 */48 * * *` is daily.
                       minLength: 1
                       maxLength: 256
                     timeZone:
                       type: string
-                      description: A name such as Europe/Berlin. By default UTC.
+                      description: A name from the tz database, such as Europe/Berlin, but not BST or PST. By default UTC.
                       minLength: 1
                       maxLength: 64
                     durationSeconds:
@@ -564,7 +564,7 @@ spec:
                   format: date-time
                 lastRollout:
                   type: string
-                  description: Name of the latest rollout.
+                  description: Name of the latest rollout. Its reason annotation names the keys that changed.
                 runs:
                   type: integer
                   description: How many rollouts it has made.

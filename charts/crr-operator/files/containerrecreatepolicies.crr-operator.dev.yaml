@@ -230,7 +230,7 @@ spec:
                       description: True demands orderedRecreate.
                     requireReason:
                       type: boolean
-                      description: True demands the annotation crr-operator.dev/reason.
+                      description: True demands a crr-operator.dev/reason annotation that is not blank.
                     minUnreadyGracePeriodSeconds:
                       type: integer
                       description: Demands a drain this long, and a Pod with the readiness gate.

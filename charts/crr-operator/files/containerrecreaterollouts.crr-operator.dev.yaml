@@ -106,7 +106,7 @@ spec:
                   description: The workload whose Pods are restarted. Only Pods that it owns count.
                 selector:
                   type: object
-                  description: Selects the Pods by label, alone or among those of targetRef.
+                  description: Selects the Pods by label, alone or among those of targetRef. Not empty.
                   properties:
                     matchLabels:
                       type: object
@@ -249,7 +249,7 @@ spec:
                         description: Name of a container or native sidecar.
                         minLength: 1
                         maxLength: 63
-                  description: The containers to restart in each Pod, in order. An edit counts from the next run.
+                  description: The containers to restart, in order. Each Pod restarts those it has. An edit counts from the next run.
                   minItems: 1
                   maxItems: 64
                 strategy:
@@ -272,13 +272,13 @@ spec:
                       description: Stop whatever instance is running, even one that is still starting, was replaced since admission, or may not come back.
                     terminationGracePeriodSeconds:
                       type: integer
-                      description: Time for the hook and the stop signal, before SIGKILL. By default the Pod's.
+                      description: Time from the start of the hook until SIGKILL. By default the Pod's.
                       format: int64
                       minimum: 0
                       maximum: 31536000
                     unreadyGracePeriodSeconds:
                       type: integer
-                      description: "Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate."
+                      description: "Drain: keep the Pod unready this long before the first hook. 0 closes the gate without a wait. Needs the KruisePodReady readiness gate."
                       format: int64
                       minimum: 0
                       maximum: 604800
@@ -305,7 +305,7 @@ spec:
                       message: stopTogether and orderedRecreate contradict each other; set only one
                 maxUnavailable:
                   x-kubernetes-int-or-string: true
-                  description: "How many Pods may be unavailable, for any cause: a number or a percentage (rounded down, at least 1)."
+                  description: "How many Pods may be down, for any cause: a number, or a percentage of the run's (rounded down, at least 1)."
                   x-kubernetes-validations:
                     - rule: "type(self) == int ? self >= 1 : self.matches('^(100|[1-9][0-9]?)%$')"
                       message: must be a number from 1 up, or a percentage from 1% to 100%
@@ -475,7 +475,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 total:
                   type: integer
-                  description: Pods that existed when the run started.
+                  description: Pods that existed when the run started. Those that it never reached count only here.
                   format: int32
                 succeeded:
                   type: integer
@@ -487,7 +487,7 @@ spec:
                   format: int32
                 skipped:
                   type: integer
-                  description: Pods that vanished, or had none of the containers to restart.
+                  description: Pods that vanished, or had no container that the run could restart.
                   format: int32
                 active:
                   type: integer
@@ -515,7 +515,7 @@ spec:
                         type: integer
                         description: "For a canary: how long it must stay ready after its request has succeeded."
                         format: int32
-                  description: The Pods that are being restarted, with their requests.
+                  description: The Pods being restarted or watched, with their requests.
                 failures:
                   type: array
                   items:

@@ -11,8 +11,16 @@ const sourceList = (description: string): ReturnType<typeof List<ReturnType<type
   List(Fields(sourceFields), { description, maxItems: AUTOMATION_LIMIT.sources });
 
 const scheduleFields = {
-  cron: text('Minute, hour, day, month and weekday, as in a CronJob.', { minLength: 1, maxLength: 256 }),
-  timeZone: Optional(text('A name such as Europe/Berlin. By default UTC.', { minLength: 1, maxLength: 64 })),
+  cron: text(
+    'Five fields as in a CronJob, or a name such as @daily, but not @every. A step counts within its field, so `0 */48 * * *` is daily.',
+    { minLength: 1, maxLength: 256 },
+  ),
+  timeZone: Optional(
+    text('A name from the tz database, such as Europe/Berlin, but not BST or PST. By default UTC.', {
+      minLength: 1,
+      maxLength: 64,
+    }),
+  ),
 };
 
 export const automationSpec = Fields(
@@ -20,7 +28,8 @@ export const automationSpec = Fields(
     rollout: Fields(
       { ...rolloutFields, containers: Optional(rolloutFields.containers) },
       {
-        description: "Each run's spec. Without containers, a run restarts those that use what changed.",
+        description:
+          "Each run's spec. With containers, only those are followed and restarted; schedule and also need them. Without, a run restarts those that use what changed. An edit counts from the next run.",
         ...rules(...rolloutTargetRules),
       },
     ),
@@ -32,7 +41,7 @@ export const automationSpec = Fields(
           ),
           ignore: Optional(sourceList('Sources whose changes restart nothing.')),
           also: Optional(
-            sourceList('Sources that the containers read through the API. The creator must be allowed to read them.'),
+            sourceList('Sources that the containers read through the API. Each editor must be allowed to read them.'),
           ),
         },
         { description: 'Restart a container when a ConfigMap or Secret key that it uses changes.' },
@@ -102,7 +111,7 @@ export const automationStatus = Fields(
     ),
     nextScheduleTime: Optional(time('When the schedule next starts a run.')),
     lastScheduleTime: Optional(time('The scheduled time that was last served.')),
-    lastRollout: Optional(text('Name of the latest rollout.')),
+    lastRollout: Optional(text('Name of the latest rollout. Its reason annotation names the keys that changed.')),
     runs: Optional(integer('How many rollouts it has made.')),
     replacedRuns: Optional(integer('Internal: how many stuck runs in a row a later change has replaced.')),
     conditions: Optional({

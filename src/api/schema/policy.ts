@@ -34,7 +34,7 @@ export const policyRules = Fields(
     allowSkipBackOff: Optional(flag('False forbids skipBackOff.')),
     allowJobs: Optional(flag("False forbids restarting a Job's containers, except its native sidecars.")),
     requireOrdered: Optional(flag('True demands orderedRecreate.')),
-    requireReason: Optional(flag('True demands the annotation crr-operator.dev/reason.')),
+    requireReason: Optional(flag('True demands a crr-operator.dev/reason annotation that is not blank.')),
     minUnreadyGracePeriodSeconds: Optional(
       seconds('Demands a drain this long, and a Pod with the readiness gate.', LIMIT.waitSeconds),
     ),

@@ -79,11 +79,11 @@ export const strategyFields = {
     ),
   ),
   terminationGracePeriodSeconds: Optional(
-    seconds("Time for the hook and the stop signal, before SIGKILL. By default the Pod's.", LIMIT.deadlineSeconds),
+    seconds("Time from the start of the hook until SIGKILL. By default the Pod's.", LIMIT.deadlineSeconds),
   ),
   unreadyGracePeriodSeconds: Optional(
     seconds(
-      'Drain: keep the Pod unready this long before the first hook. Needs the KruisePodReady readiness gate.',
+      'Drain: keep the Pod unready this long before the first hook. 0 closes the gate without a wait. Needs the KruisePodReady readiness gate.',
       LIMIT.waitSeconds,
     ),
   ),
@@ -112,7 +112,7 @@ export const requestSpec = Fields(
   {
     podName: text('Name of the Pod, in this namespace.', { minLength: 1, maxLength: 253 }),
     containers: List(container, {
-      description: 'The containers to restart, in order.',
+      description: 'The containers and native sidecars to restart, in order.',
       minItems: 1,
       maxItems: LIMIT.containers,
     }),

@@ -36,7 +36,7 @@ export const containerState = Fields({
         'CannotStart',
         'Settling',
       ],
-      'What it is doing or waiting for. Settling means ready, with minStartedSeconds still running.',
+      'What it is doing or waiting for. Settling means ready, with minStartedSeconds still running. A change in the first 3 s of a step may not be shown.',
     ),
   ),
   detail: Optional(text('More about the activity, for people.')),

@@ -57,7 +57,9 @@ export const rolloutFields = {
       { description: 'The workload whose Pods are restarted. Only Pods that it owns count.' },
     ),
   ),
-  selector: Optional(labelSelector('Selects the Pods by label, alone or among those of targetRef.', notEmpty)),
+  selector: Optional(
+    labelSelector('Selects the Pods by label, alone or among those of targetRef. Not empty.', notEmpty),
+  ),
   nodeSelector: Optional(labelMap('Only Pods on nodes with these labels.', { minProperties: 1 })),
   podNames: Optional(
     List(text('Name of a Pod, in this namespace.', { maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$' }), {
@@ -68,7 +70,8 @@ export const rolloutFields = {
   ),
   last: Optional(labelSelector('Pods that match go last, by their labels at the time.', notEmpty)),
   containers: List(Fields({ name: containerName }), {
-    description: 'The containers to restart in each Pod, in order. An edit counts from the next run.',
+    description:
+      'The containers to restart, in order. Each Pod restarts those it has. An edit counts from the next run.',
     minItems: 1,
     maxItems: LIMIT.containers,
   }),
@@ -91,9 +94,12 @@ export const rolloutFields = {
     ),
   ),
   maxUnavailable: Optional(
-    podAmount('How many Pods may be unavailable, for any cause: a number or a percentage (rounded down, at least 1).', {
-      default: 1,
-    }),
+    podAmount(
+      "How many Pods may be down, for any cause: a number, or a percentage of the run's (rounded down, at least 1).",
+      {
+        default: 1,
+      },
+    ),
   ),
   maxFailures: Optional(integer('How many Pods may fail. One more ends the run.', { minimum: 0, default: 0 })),
   canarySeconds: Optional(
@@ -169,12 +175,12 @@ export const rolloutStatus = Fields(
         'x-kubernetes-preserve-unknown-fields': true,
       }),
     ),
-    total: Optional(integer('Pods that existed when the run started.')),
+    total: Optional(integer('Pods that existed when the run started. Those that it never reached count only here.')),
     succeeded: Optional(integer('Pods that were restarted.')),
     failed: Optional(integer('Pods whose restart failed or was refused.')),
-    skipped: Optional(integer('Pods that vanished, or had none of the containers to restart.')),
+    skipped: Optional(integer('Pods that vanished, or had no container that the run could restart.')),
     active: Optional(integer('Pods that are being restarted.')),
-    inHand: Optional(List(activePod, { description: 'The Pods that are being restarted, with their requests.' })),
+    inHand: Optional(List(activePod, { description: 'The Pods being restarted or watched, with their requests.' })),
     failures: Optional(List(podFailure, { description: 'The latest ten failures.' })),
     canaryPassed: Optional(flag('Whether a canary of this run has stayed ready, so that no more Pods are watched.')),
     cursor: Optional(integer('Internal: how far the run has come in its list of Pods.')),

@@ -22,7 +22,7 @@ import type { Verb } from '../verb.ts';
 export const doctorVerb: Verb = {
   name: 'doctor',
   usage: '[POD | KIND/NAME]',
-  description: 'Check the operator, your rights and a workload, and say what to mend',
+  description: 'Check the operator, your rights and a workload, and say what to fix',
   help: `
 Examples:
   # The operator, and your rights and automations in a namespace

@@ -27,13 +27,15 @@ test.each(customResourceDefinitions().map(({ spec }) => [spec.names.kind, spec.v
 );
 
 test('the manual lists exactly the reasons of a request', () => {
-  const section = readFileSync('docs/requests.md', 'utf8').split('### Reasons')[1].split('\n#')[0];
+  const section = readFileSync('docs/reference/requests.md', 'utf8').split('### Reasons\n')[1].split('\n#')[0];
   const documented = [...section.matchAll(/^\| `(\w+)` \|/gm)].map(([, reason]) => reason);
   expect(documented.sort()).toEqual([SUCCESS_REASON, ...REQUEST_FAILURE_REASONS, ...REQUEST_WAIT_REASONS].sort());
 });
 
 test('the manual lists exactly the reasons of ConfigCurrent', () => {
-  const section = readFileSync('docs/requests.md', 'utf8').split('### Read the result')[1].split('\n#')[0];
+  const section = readFileSync('docs/reference/requests.md', 'utf8')
+    .split('### Reasons of ConfigCurrent')[1]
+    .split('\n#')[0];
   const documented = [...section.matchAll(/^\| `(\w+)` \|/gm)].map(([, reason]) => reason);
   expect(documented.sort()).toEqual(Object.values(CONFIG_REASON).sort());
 });

@@ -141,6 +141,6 @@ test.each([
   ['Ready', [...AUTOMATION_READY_REASONS, ...AUTOMATION_FAILURE_REASONS]],
   ['Progressing', AUTOMATION_PROGRESS_REASONS],
 ])('the manual lists exactly the reasons of %s', (heading, reasons) => {
-  const section = readFileSync('docs/automations.md', 'utf8').split(`### ${heading}\n`)[1].split('\n#')[0];
+  const section = readFileSync('docs/reference/automations.md', 'utf8').split(`### ${heading}\n`)[1].split('\n#')[0];
   expect([...section.matchAll(/^\| `(\w+)` \|/gm)].map(([, reason]) => reason).sort()).toEqual([...reasons].sort());
 });

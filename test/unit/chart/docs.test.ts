@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { CHART } from './render.ts';
 
 const read = (path) => readFileSync(path, 'utf8');
-const manual = read('docs/operating.md');
+const manual = read('docs/reference/chart.md');
 const values = parse(read(`${CHART}/values.yaml`));
 
 /** The rows under a heading whose first cell is code, without the backticks. */
@@ -32,12 +32,7 @@ function settings({ properties }, defaults, prefix = '') {
 
 test('the documented values and defaults are those of the schema and of values.yaml', () => {
   const known = settings(JSON.parse(read(`${CHART}/values.schema.json`)), values).filter(([path]) => path !== 'global');
-  const documented = table('Values').flatMap(([path, text]) =>
-    (path.startsWith('COMPONENT.') ? ['webhook', 'controller', 'daemon'] : ['']).map((component) => [
-      path.replace('COMPONENT', component),
-      parse(text),
-    ]),
-  );
+  const documented = table('Values').map(([path, text]) => [path, parse(text)]);
   expect(new Map(documented)).toEqual(new Map(known));
 });
 

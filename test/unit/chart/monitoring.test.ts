@@ -1,10 +1,10 @@
-// docs/monitoring.md, the alerts, the dashboard and the code name the same things.
+// The docs, the alerts, the dashboard and the code name the same things.
 import { globSync, readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { CHART, find, render } from './render.ts';
 
 const read = (path) => readFileSync(path, 'utf8');
-const manual = read('docs/monitoring.md');
+const manual = read('docs/reference/metrics.md') + read('docs/monitoring.md');
 const dashboard = read(`${CHART}/dashboards/crr-operator.json`);
 const objects = render({ monitoring: { alertRules: true, dashboard: true } });
 const { rules } = find(objects, 'PrometheusRule', 'alerts').spec.groups[0];

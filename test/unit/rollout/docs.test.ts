@@ -6,12 +6,10 @@ import {
   ROLLOUT_WAIT_REASONS,
   SUCCESS_REASON,
 } from '../../../src/api/reasons.ts';
-import { policyRules } from '../../../src/api/schema/policy.ts';
-import { rolloutSpec } from '../../../src/api/schema/rollout.ts';
 
 /** The names in the first column of the tables under a heading. */
-function documented(page, heading) {
-  const section = readFileSync(`docs/${page}`, 'utf8')
+function documented(heading) {
+  const section = readFileSync('docs/reference/rollouts.md', 'utf8')
     .split(/^#+ /m)
     .find((text) => text.startsWith(`${heading}\n`));
   return [...section.matchAll(/^\| `(\w+)` \|/gm)].map(([, name]) => name).sort();
@@ -21,12 +19,5 @@ test('the page lists exactly the reasons that a rollout can carry', () => {
   // A Pod that is gone is skipped.
   const inherited = REQUEST_FAILURE_REASONS.filter((reason) => reason !== 'PodGone');
   const reasons = [SUCCESS_REASON, ...ROLLOUT_WAIT_REASONS, ...ROLLOUT_FAILURE_REASONS, ...inherited];
-  expect(documented('rollouts.md', 'Reasons')).toEqual(reasons.sort());
-});
-
-test.each([
-  ['rollouts.md', 'Spec', rolloutSpec],
-  ['policy.md', 'Rules', policyRules],
-])('%s lists exactly the fields under %s', (page, heading, schema) => {
-  expect(documented(page, heading)).toEqual(Object.keys(schema.properties).sort());
+  expect(documented('Reasons')).toEqual(reasons.sort());
 });

@@ -121,9 +121,7 @@ test("only the controller can create a rollout that counts as an automation's ru
 });
 
 test('the manual lists exactly the reasons that a refusal can have', () => {
-  const section = readFileSync('docs/security.md', 'utf8')
-    .split('\n## ')
-    .find((text) => text.startsWith('Refusals'));
-  const documented = [...section.matchAll(/^\| `(\w+)` \|/gm)].map(([, reason]) => reason);
+  const page = readFileSync('docs/reference/refusals.md', 'utf8');
+  const documented = [...page.matchAll(/^\| `(\w+)` \|/gm)].map(([, reason]) => reason);
   expect(new Set(documented)).toEqual(new Set(Object.values(CAUSE)));
 });
