@@ -1,7 +1,7 @@
 // What users feel: how long a Pod is out of service, and what a whole workload's restart costs, beside kubectl's own.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DEFAULT_DRAIN_SECONDS } from '../../src/api/strategy.ts';
 import { containerStatusOf, isReady } from '../../src/domain/pod.ts';
-import { DEFAULT_DRAIN_SECONDS } from '../../src/domain/rollout.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { kubectl } from '../../test/support/cluster.ts';
 import { SERVES_HTTP, startService, underLoad } from '../../test/support/load.ts';

@@ -80,3 +80,6 @@ export type Component = keyof typeof COMPONENT;
 export function componentLabels(component: Component): Record<string, string> {
   return { 'app.kubernetes.io/name': 'crr-operator', 'app.kubernetes.io/component': component };
 }
+
+/** The plugin's field manager. Admission names flags to a caller that sends it. */
+export const PLUGIN_MANAGER = 'crr-plugin';

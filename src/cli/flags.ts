@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { LIMIT } from '../api/limits.ts';
-import { DEFAULT_DRAIN_SECONDS } from '../domain/rollout.ts';
+import { STRATEGY_ROWS, type StrategyRow } from '../api/strategy.ts';
 import { formatDuration } from './input/duration.ts';
 import {
   duration,
@@ -15,7 +15,6 @@ import {
 } from './input/values.ts';
 import { FORMATS } from './terminal/format.ts';
 
-const MIN_STARTED_SECONDS = 10;
 const TTL_SECONDS = 7 * 86_400;
 
 const wait = wholeSeconds(LIMIT.waitSeconds);
@@ -58,38 +57,27 @@ export function choiceFlags(): Option[] {
   ]);
 }
 
+function optionsOf({ flag, help, negatedHelp, maxSeconds, defaults }: StrategyRow): Option[] {
+  const option = maxSeconds
+    ? new Option(`${flag} <duration>`, help).argParser(wholeSeconds(maxSeconds))
+    : new Option(flag, help);
+  const preset = defaults?.plugin;
+  if (preset !== undefined) option.default(preset, typeof preset === 'number' ? formatDuration(preset) : undefined);
+  return negatedHelp ? [option, new Option(`--no${flag.slice(1)}`, negatedHelp)] : [option];
+}
+
 /** How each Pod is restarted. Every one of these is a field of a rollout's spec. */
 export function strategyFlags(): Option[] {
+  const options = STRATEGY_ROWS.flatMap(([, row]) => optionsOf(row));
+  options.find(({ long }) => long === '--together')?.conflicts('ordered');
+  // A user who chooses --min-started may not trust a replacement with traffic before that time is over.
+  options.find(({ long }) => long === '--min-started')?.implies({ serveWhileSettling: false });
   return group('How:', [
-    new Option(
-      '--drain <duration>',
-      `keep the Pod unready this long first (default: ${DEFAULT_DRAIN_SECONDS}s if it has the readiness gate)`,
-    ).argParser(wait),
-    new Option('--grace-period <duration>', "time for the hook and the stop signal (default: the Pod's)").argParser(
-      wholeSeconds(LIMIT.deadlineSeconds),
-    ),
-    new Option('--min-started <duration>', 'how long a replacement must stay ready')
-      .argParser(wait)
-      .default(MIN_STARTED_SECONDS, formatDuration(MIN_STARTED_SECONDS))
-      // Whoever chooses this time may not trust a replacement before it is over.
-      .implies({ serveWhileSettling: false }),
-    new Option(
-      '--serve-while-settling',
-      'serve again as soon as the replacements are ready (default: if they have readiness probes, and no --min-started)',
-    ),
-    new Option('--no-serve-while-settling', 'keep a drained Pod out of service until the verdict'),
-    new Option('--ordered', 'stop each container only once the one before it has succeeded'),
-    new Option('--together', "start all containers' hooks and grace periods at once, as on Pod deletion").conflicts(
-      'ordered',
-    ),
-    new Option('--ignore-failures', "go on with the Pod's other containers after one has failed"),
-    new Option('--force-recreate', 'stop even a container that is starting, was just replaced, or may not come back'),
+    ...options,
     new Option('--now', 'forced, with no drain, hook or grace period; it takes over a stop under way').conflicts([
       'drain',
       'gracePeriod',
     ]),
-    new Option('--require-current-config', 'stop nothing until the ConfigMap and Secret files on the node are current'),
-    new Option('--skip-back-off', "bypass the kubelet's crash back-off; saves the logs that this removes"),
     new Option('--deadline <duration>', 'fail the restart after this long').argParser(
       wholeSeconds(LIMIT.deadlineSeconds, 3),
     ),

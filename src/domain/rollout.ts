@@ -1,13 +1,12 @@
 import type { RequestSpec } from '../api/request.ts';
 import type { Rollout, RolloutSpec } from '../api/rollout.ts';
+import { DEFAULT_DRAIN_SECONDS } from '../api/strategy.ts';
 import { controllerOf, named } from '../kube/object.ts';
 import type { Pod } from '../kube/resources.ts';
 import { isCalledFor } from './automation.ts';
 import { hasGate } from './gate.ts';
 import { containerStatusOf, isFinished, isReady, isStaticPod, restartableContainers } from './pod.ts';
 import { refusedStopsOf } from './stop-hazard.ts';
-
-export const DEFAULT_DRAIN_SECONDS = 5;
 
 /** The spec that the latest run goes by. An edit of `containers` or `strategy` counts only from the next run. */
 export function runSpecOf({ spec, status }: Pick<Rollout, 'spec' | 'status'>): RolloutSpec {

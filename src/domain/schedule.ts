@@ -45,6 +45,7 @@ export function windowStartMs(window: Window, nowMs: number): number | undefined
 export function scheduleProblem(
   schedule: Schedule,
   nowMs: number,
+  howToGiveZone = 'put that in timeZone',
 ): { field: 'cron' | 'timeZone'; message: string } | undefined {
   const { cron, timeZone = 'UTC' } = schedule;
   try {
@@ -61,7 +62,7 @@ export function scheduleProblem(
     field: 'cron',
     message: `${quote(cron)} ${cause}; write minute, hour, day, month and weekday, such as "0 3 * * *"`,
   });
-  if (/TZ=/.test(cron)) return { field: 'cron', message: `${quote(cron)} names a time zone; put that in timeZone` };
+  if (/TZ=/.test(cron)) return { field: 'cron', message: `${quote(cron)} names a time zone; ${howToGiveZone}` };
   if (/^\s*@every/.test(cron)) return invalid('is an interval, and a schedule needs fixed times');
   // The library would take text with a colon for a single date.
   if (cron.includes(':')) return invalid('is not a cron expression');

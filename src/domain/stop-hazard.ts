@@ -1,12 +1,13 @@
 // Containers that only a forced request may stop. Admission, the controller, rollouts and the plugin all ask here.
 import type { RequestSpec } from '../api/request.ts';
 import type { Pod } from '../kube/resources.ts';
+import { say } from './advice/message.ts';
 import { isOfJob, restartableContainers, restartPolicyOf, restartRuleFor, restartsAfter } from './pod.ts';
 
 /** A clean exit, death by SIGTERM and death by SIGKILL. */
 const STOP_EXIT_CODES = [0, 143, 137];
 
-export const HOW_TO_FORCE = 'recreate the Pod, or set spec.strategy.forceRecreate to accept that';
+export const HOW_TO_FORCE = say`recreate the Pod, or set ${{ field: 'spec.strategy.forceRecreate' }} to accept that`;
 
 /**
  * By name, the containers whose stop may be their last or may take the Pod's others down, each with the rest of a

@@ -9,7 +9,7 @@ import type {
   V1PodSpec,
   V1PodStatus,
   V1Secret,
-} from '@kubernetes/client-node';
+V1Service, } from '@kubernetes/client-node';
 import type { KubeObject, Wire } from './object.ts';
 
 /** Where a kind is served. */
@@ -40,6 +40,7 @@ export interface Pod extends KubeObject {
   };
 }
 
+export type Service = Stored<V1Service>;
 export type Budget = Stored<V1PodDisruptionBudget>;
 /** The two kinds agree in the fields that we use. */
 export type WebhookConfiguration = Stored<V1MutatingWebhookConfiguration>;
@@ -48,6 +49,7 @@ export const PODS = resource<Pod>('v1', 'Pod', 'pods');
 export const NAMESPACES = resource<Stored<V1Namespace>>('v1', 'Namespace', 'namespaces');
 export const CONFIG_MAPS = resource<Stored<V1ConfigMap>>('v1', 'ConfigMap', 'configmaps');
 export const SECRETS = resource<Stored<V1Secret>>('v1', 'Secret', 'secrets');
+export const SERVICES = resource<Service>('v1', 'Service', 'services');
 export const BUDGETS = resource<Budget>('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets');
 export const MUTATING_CONFIGURATIONS = webhookConfigurations('MutatingWebhookConfiguration');
 export const VALIDATING_CONFIGURATIONS = webhookConfigurations('ValidatingWebhookConfiguration');

@@ -11,7 +11,7 @@ import type { WebhookContext } from './context.ts';
 import { FlowControl, MAX_REVIEWS_PER_NAMESPACE, peekAtReview, type Lane } from './flow-control.ts';
 import { mutatePod } from './pod-gate.ts';
 import { mutateRequest, validateRequest } from './request/admission.ts';
-import { refuse, reviewOf, type Admission, type Verdict } from './review.ts';
+import { refuse, reviewOf, type Admission, type Decision } from './review.ts';
 import { mutateRollout, validateRollout } from './rollout/admission.ts';
 import { keepSpareConnections } from './spare-connections.ts';
 import { addTicket, TICKET_ROUTE } from './tickets.ts';
@@ -25,14 +25,14 @@ export interface AppOptions {
 
 interface RouteOptions {
   lane?: Lane;
-  /** What shows that the caller is the API server. A route may do without only if it answers from the review alone. */
+  /** How the caller proves that it is the API server. Use 'none' only for a route that reads nothing from the cluster. */
   proof?: 'ticket' | 'path' | 'none';
   /** Pods are let through unchanged when we cannot review them, as they are when the webhook is down. */
   failsOpen?: boolean;
 }
 
-/** A review's place in the flow control. */
-interface Turn {
+/** A review from its arrival until it is answered. `release` gives its slot in the flow control back. */
+interface PendingReview {
   /** Aborts when the caller has gone. */
   signal: AbortSignal;
   release?: () => void;
@@ -43,7 +43,7 @@ interface Turn {
 const BODY_LIMIT_BYTES = 7 * 1024 * 1024;
 /** For the handshake, and for the headers. */
 const RECEIVE_MS = 5000;
-/** A large body is not read until its review's turn. No API server waits longer than this for a webhook. */
+/** A large body is not read until its review has a slot. No API server waits longer than this for a webhook. */
 const RECEIVE_BODY_MS = 30_000;
 const CALLER_GONE = new Error('the API server stopped waiting for the answer');
 /** A real API server gets this if its call for the ticket has failed, so clients are asked to try again. */
@@ -99,14 +99,14 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
   });
 
   const { tickets } = context;
-  // A review that has proved nothing in its first bytes waits apart, so that a stranger uses up no namespace's share.
+  // Reviews without a valid ticket in their first bytes have their own queue, so they cannot use up a namespace's slots.
   const proven = new FlowControl({ largeReviews: 3 });
   const unproven = new FlowControl({ largeReviews: 2 });
-  const turns = new WeakMap<FastifyRequest, Turn>();
+  const pendingReviews = new WeakMap<FastifyRequest, PendingReview>();
 
   function route<T extends { metadata: Partial<Metadata> }, Old extends object>(
     path: string,
-    admit: (admission: Admission<T, Old>, context: WebhookContext, signal?: AbortSignal) => Promise<Verdict> | Verdict,
+    admit: (admission: Admission<T, Old>, context: WebhookContext, signal?: AbortSignal) => Promise<Decision> | Decision,
     { lane, proof = 'ticket', failsOpen }: RouteOptions = {},
   ): void {
     async function onRequest(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
@@ -115,18 +115,18 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
       // Fastify refuses these without reading them.
       if (bytes === 0 || bytes > BODY_LIMIT_BYTES) return undefined;
       const closed = new AbortController();
-      const turn: Turn = { signal: closed.signal, isBeingAnswered: false };
-      turns.set(request, turn);
+      const pending: PendingReview = { signal: closed.signal, isBeingAnswered: false };
+      pendingReviews.set(request, pending);
       reply.raw.once('close', () => {
         closed.abort(CALLER_GONE);
         // A handler holds the review in memory until it returns, even if its caller has gone.
-        if (!turn.isBeingAnswered) turn.release?.();
+        if (!pending.isBeingAnswered) pending.release?.();
       });
-      const { uid, namespace, ticket } = await peekAtReview(request.raw, turn.signal);
+      const { uid, namespace, ticket } = await peekAtReview(request.raw, pending.signal);
       const isProven = proof === 'path' || (proof === 'ticket' && tickets.accepts(namespace, ticket));
-      turn.release = await (isProven ? proven : unproven).enter(namespace, lane, bytes, turn.signal);
-      if (turn.signal.aborted) turn.release?.();
-      if (turn.release) return undefined;
+      pending.release = await (isProven ? proven : unproven).enter(namespace, lane, bytes, pending.signal);
+      if (pending.signal.aborted) pending.release?.();
+      if (pending.release) return undefined;
       durations.observe({ route: path, outcome: isProven ? 'error' : 'unverified' }, 0);
       request.raw.resume();
       return reply.send(reviewOf({ uid, object: {} }, failsOpen ? {} : refuseAsBusy(namespace)));
@@ -141,9 +141,8 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
           stopTimer({ outcome: 'unverified' });
           return reviewOf(admission, NOT_VERIFIED);
         }
-        const verdict = await admit(admission, context, signal);
-        const review = reviewOf(admission, verdict);
-        const detail = verdict.refusal?.message;
+        const review = reviewOf(admission, await admit(admission, context, signal));
+        const detail = review.response.status?.message;
         stopTimer({ outcome: detail ? 'refused' : 'allowed' });
         if (detail) log.info({ route: path, object, user: admission.userInfo.username, detail }, 'refused');
         return review;
@@ -156,9 +155,9 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
 
     const options = { schema: { body: REVIEW_SCHEMA }, onRequest };
     app.post<{ Body: { request: Admission<T, Old> } }>(proof === 'path' ? `${path}/*` : path, options, (request) => {
-      const turn = turns.get(request);
-      if (turn) turn.isBeingAnswered = true;
-      return answer(request.body.request, turn?.signal).finally(turn?.release);
+      const pending = pendingReviews.get(request);
+      if (pending) pending.isBeingAnswered = true;
+      return answer(request.body.request, pending?.signal).finally(pending?.release);
     });
   }
   route(TICKET_ROUTE, addTicket, { proof: 'path' });
@@ -172,12 +171,12 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
   return app;
 }
 
-function refuseAsIncomplete(error: unknown): Verdict {
+function refuseAsIncomplete(error: unknown): Decision {
   const message = `crr-operator could not finish its checks (${clip(messageOf(error), 500)}); try again`;
   return refuse(503, [{ reason: CAUSE.checksIncomplete, message }]);
 }
 
-function refuseAsBusy(namespace: string): Verdict {
+function refuseAsBusy(namespace: string): Decision {
   const message = `namespace ${namespace} has ${MAX_REVIEWS_PER_NAMESPACE} objects waiting for admission, which is the limit; try again, with fewer at once`;
   return refuse(429, [{ reason: CAUSE.namespaceBusy, message }]);
 }

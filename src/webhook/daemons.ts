@@ -5,8 +5,6 @@ import { Informer } from '../kube/informer.ts';
 import { PODS, type Pod } from '../kube/resources.ts';
 import { formatSelector } from '../kube/selector.ts';
 
-export const DAEMON_REMEDY = '`kubectl crr doctor` says why';
-
 /** Knows which nodes have a ready daemon, from a watch on the daemon's Pods. */
 export class Daemons {
   readonly #cache: Informer<Pod>;

@@ -1,5 +1,9 @@
 import jsonPatch from 'fast-json-patch';
 import { CAUSE } from '../api/causes.ts';
+import { PLUGIN_MANAGER } from '../api/names.ts';
+import { AUTOMATIONS } from '../api/resources.ts';
+import { withRemedy, type Advice } from '../domain/advice/advice.ts';
+import { fieldPath, textOf, type Naming } from '../domain/advice/message.ts';
 import type { UserInfo } from '../kube/access.ts';
 import { clip } from '../kube/text.ts';
 import type { Problem } from './problem.ts';
@@ -7,7 +11,8 @@ import type { Problem } from './problem.ts';
 /** The request of an AdmissionReview. */
 export interface Admission<T, Old = T> {
   uid: string;
-  operation: string;
+  kind?: { kind: string };
+  options?: { fieldManager?: string } | null;
   namespace: string;
   userInfo: UserInfo;
   object: T;
@@ -15,40 +20,50 @@ export interface Admission<T, Old = T> {
   dryRun?: boolean;
 }
 
-export interface Verdict {
-  refusal?: { code: RefusalCode; message: string; details: { causes: Problem[]; retryAfterSeconds?: number } };
+export interface Decision {
+  refusal?: { code: RefusalCode; problems: readonly Problem[] };
   /** The object as it should be stored. */
   mutated?: object;
-  warnings?: string[];
+  warnings?: readonly Pick<Advice, 'message' | 'remedy'>[];
   auditAnnotations?: Record<string, string>;
 }
 
 const STATUS_REASON = { 400: 'BadRequest', 403: 'Forbidden', 429: 'TooManyRequests', 503: 'ServiceUnavailable' };
 type RefusalCode = keyof typeof STATUS_REASON;
 
-/** Of problems, and of warnings. Each is clipped too, so that an answer and its log line are small. */
+/** The most problems, and the most warnings, in one answer. Each is clipped too, to keep the answer and the log small. */
 const MAX_MESSAGES = 20;
 
-/** Several problems are numbered, since each has semicolons of its own. */
-export function refuse(code: RefusalCode, problems: readonly Problem[]): Verdict {
-  const causes = problems.slice(0, MAX_MESSAGES).map((problem) => ({ ...problem, message: clip(problem.message) }));
-  const texts = causes.map(({ message }, index) => (causes.length > 1 ? `(${index + 1}) ${message}` : message));
-  if (problems.length > causes.length) texts.push(`(and ${problems.length - causes.length} more)`);
+export function refuse(code: RefusalCode, problems: readonly Problem[]): Decision {
+  return { refusal: { code, problems } };
+}
+
+function statusOf({ code, problems }: NonNullable<Decision['refusal']>, naming: Naming): { message: string } {
+  const causes: Problem[] = [];
+  const texts = problems.slice(0, MAX_MESSAGES).map(({ reason, field, message }, index) => {
+    const text = clip(textOf(message, naming));
+    causes.push({ reason, field: field && fieldPath(field, naming), message: text });
+    // Several problems are numbered, since each has semicolons of its own.
+    return problems.length > 1 ? `(${index + 1}) ${text}` : text;
+  });
+  const [omitted, rest] = [problems[MAX_MESSAGES], `and ${problems.length - MAX_MESSAGES} more`];
+  if (omitted) texts.push(`(${rest})`);
+  // The plugin prints the causes in place of the message.
+  if (omitted && naming.withFlags) causes.push({ reason: omitted.reason, message: rest });
   // With retryAfterSeconds, clients repeat the call by themselves.
-  const isBrief = code === 429 || causes[0]?.reason === CAUSE.callerNotVerified;
-  const details = { causes, retryAfterSeconds: isBrief ? 1 : undefined };
-  return { refusal: { code, message: texts.join(' '), details } };
+  const retryAfterSeconds = code === 429 || causes[0]?.reason === CAUSE.callerNotVerified ? 1 : undefined;
+  const status = { code, reason: STATUS_REASON[code], details: { causes, retryAfterSeconds } };
+  return { ...status, message: texts.join(' ') };
 }
 
-function boundWarnings(warnings: readonly string[]): string[] {
-  const shown = warnings.slice(0, MAX_MESSAGES).map((warning) => clip(warning));
-  return warnings.length > shown.length ? [...shown, `and ${warnings.length - shown.length} more warnings`] : shown;
-}
-
+/** Words the decision for its reader. This is the only place where a field in a message gets its name. */
 export function reviewOf(
-  { uid, object }: Pick<Admission<object>, 'uid' | 'object'>,
-  { refusal, mutated, warnings, auditAnnotations }: Verdict,
-): object {
+  { uid, object, kind, options }: Pick<Admission<object>, 'uid' | 'object' | 'kind' | 'options'>,
+  { refusal, mutated, warnings = [], auditAnnotations }: Decision,
+): { apiVersion: string; kind: string; response: { status?: { message: string }; [field: string]: unknown } } {
+  const naming = { isAutomation: kind?.kind === AUTOMATIONS.kind, withFlags: options?.fieldManager === PLUGIN_MANAGER };
+  const shown = warnings.slice(0, MAX_MESSAGES).map((warning) => clip(textOf(withRemedy(warning), naming)));
+  if (warnings.length > MAX_MESSAGES) shown.push(`and ${warnings.length - MAX_MESSAGES} more warnings`);
   // The comparison takes an undefined field for a missing one, and skips the parts that both objects share.
   const patch = mutated && !refusal ? jsonPatch.compare(object, mutated) : [];
   return {
@@ -57,8 +72,8 @@ export function reviewOf(
     response: {
       uid,
       allowed: !refusal,
-      status: refusal && { ...refusal, reason: STATUS_REASON[refusal.code] },
-      warnings: warnings?.length ? boundWarnings(warnings) : undefined,
+      status: refusal && statusOf(refusal, naming),
+      warnings: shown.length > 0 ? shown : undefined,
       auditAnnotations,
       ...(patch.length > 0 && { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') }),
     },

@@ -20,7 +20,7 @@ import { formatSelector } from '../kube/selector.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
 import type { Logger } from '../process/log.ts';
 import type { WebhookContext } from './context.ts';
-import type { Admission, Verdict } from './review.ts';
+import type { Admission, Decision } from './review.ts';
 
 export const TICKET_ROUTE = '/tickets';
 const SECRET_PATH = new RegExp(`^${TICKET_ROUTE}/[0-9a-f]{64}$`);
@@ -28,7 +28,7 @@ const SECRET_PATH = new RegExp(`^${TICKET_ROUTE}/[0-9a-f]{64}$`);
 export function addTicket(
   { object, oldObject, namespace, userInfo, dryRun }: Admission<Draft<KubeObject>>,
   { tickets, controllerUser }: WebhookContext,
-): Verdict {
+): Decision {
   // Only this call sees the object as it was sent. A later one may be repeated, and then finds its own annotations.
   const isNewOfUser = !oldObject && object.kind === ROLLOUTS.kind && userInfo.username !== controllerUser;
   const annotations = {

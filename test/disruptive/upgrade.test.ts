@@ -7,7 +7,6 @@ import { CONFIG_MAPS, PODS, resource } from '../../src/kube/resources.ts';
 import { withoutFailure } from '../support/admissions.ts';
 import { createAutomation, grantSecrets, untilReady } from '../support/automations.ts';
 import { helm, RELEASE, startUpgrade } from '../support/chart.ts';
-import { checkPluginBesideRelease } from '../support/cli-beside-release.ts';
 import { crr } from '../support/cli.ts';
 import { hack, IMAGE, kube, kubectl, OPERATOR_NAMESPACE, run, until } from '../support/cluster.ts';
 import { configOf, readings, startReader } from '../support/config.ts';
@@ -169,8 +168,6 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
     await lift?.();
     if (box) await Promise.all([kube.delete(POLICIES, { name: box.namespace }), box.dispose(), followed.dispose()]);
   });
-
-  ofFirst("today's plugin works before the upgrade", inSandbox(checkPluginBesideRelease));
 
   const admit = () => box.request('finished', ['app'], { dryRun: true });
 

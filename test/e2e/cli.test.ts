@@ -143,7 +143,7 @@ scenario('works for a user who may not watch, and doctor tells them what they la
   const { code, stdout } = await crr(box, 'doctor web --as dev');
   expect(stdout).toMatch(/^ok +webhook +it answers\nok +controller.*\nskip +daemons/m);
   expect(stdout).toMatch(/^warn +your rights +you may not see or save logs.*\n +→ .*get on pods\/log$/m);
-  expect(stdout).toMatch(/^warn +drain +the Pod has no gate.*\n +→ label/m);
+  expect(stdout).toMatch(/^warn +drain +a chosen Pod has no KruisePodReady gate.*\n +→ label/m);
   expect(code).toBe(0);
 });
 

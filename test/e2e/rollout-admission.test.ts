@@ -147,7 +147,7 @@ scenario('Pods without the gate behind a Service are warned of, with the way to 
   const spec = { selector: labels, clusterIP: 'None', ports: [{ port: 80 }] };
   await box.create(resource('v1', 'Service', 'services'), { metadata: { name: 'front' }, spec });
   expect(await warningsOf(box, { selector })).toEqual([
-    expect.stringMatching(/behind Service front have no readiness gate.*readiness-gate=enabled/),
+    expect.stringMatching(/no KruisePodReady gate.*from Service front.*readiness-gate=enabled/),
   ]);
   expect(await warningsOf(box, { selector, containers: ['proxy'] })).toEqual([]);
 });
@@ -205,6 +205,6 @@ scenario('a node without a ready daemon is warned of, to a request and to a roll
   await box.request('web', ['app'], { strategy, dryRun: true, onWarning: (text) => warnings.push(text) });
   expect(warnings).toEqual([expect.stringContaining(`node ${box.namespace}-node has no ready daemon`)]);
   expect(await warningsOf(box, { selector, strategy })).toEqual([
-    expect.stringContaining(`no ready daemon on the node, such as ${box.namespace}-node`),
+    expect.stringContaining(`node ${box.namespace}-node has no ready daemon`),
   ]);
 });

@@ -1,5 +1,6 @@
 import { Type, type Static } from 'typebox';
 import { LIMIT } from '../limits.ts';
+import { strategyDefaults } from '../strategy.ts';
 import {
   conditions,
   containerName,
@@ -34,6 +35,11 @@ const notEmpty = rules([
 
 /** The status has this until the controller has seen the rollout, so that its column is never blank. */
 export const PENDING_TARGET = '<pending>';
+
+const fieldsWithDefaults = Object.entries(strategyDefaults('rollout')).map(([name, value]) => [
+  name,
+  Type.With(strategyFields[name as keyof typeof strategyFields], { default: value }),
+]);
 
 /** The fields that an automation's runs have too. */
 export const rolloutFields = {
@@ -77,14 +83,7 @@ export const rolloutFields = {
   }),
   strategy: Optional(
     Fields(
-      {
-        ...strategyFields,
-        minStartedSeconds: Optional(
-          seconds('How long a replacement must stay running and ready to succeed.', LIMIT.waitSeconds, {
-            default: 10,
-          }),
-        ),
-      },
+      { ...strategyFields, ...Object.fromEntries(fieldsWithDefaults) } as typeof strategyFields,
       {
         description:
           "Each Pod's strategy. Pods with the readiness gate drain for 5 s by default. An edit counts from the next run.",

@@ -1,10 +1,11 @@
 import type { Automation, AutomationSpec } from '../../api/automation.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
-import { pathOf, withQuery } from '../../kube/client.ts';
+import { pathOf } from '../../kube/client.ts';
 import { isConflict } from '../../kube/errors.ts';
 import { isSameJson } from '../../kube/object.ts';
 import { apiGroupOf } from '../../kube/owners.ts';
+import { writeStrictly } from '../cluster/admission.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
 import { targetText } from '../restart-object.ts';
@@ -38,22 +39,13 @@ async function applyOnce(manifest: NewAutomation, flags: AutoFlags, session: Ses
   const warnings: string[] = [];
   const onWarning = (text: string): void => void warnings.push(text);
   const stored = await client.get(AUTOMATIONS, key);
-  if (!stored) {
-    const object = { ...manifest, metadata: { ...manifest.metadata, namespace } };
-    return {
-      automation: await client.create(AUTOMATIONS, object, { dryRun, onWarning }),
-      outcome: 'created',
-      warnings,
-    };
-  }
+  if (stored && !flags.name) requireSameTarget(stored, manifest);
+  const call = stored
+    ? { method: 'PUT', path: pathOf(AUTOMATIONS, key), body: replacementOf(stored, manifest) }
+    : { method: 'POST', path: pathOf(AUTOMATIONS, { namespace }), body: manifest };
+  const automation = await writeStrictly<Automation>(client, call, { dryRun, onWarning });
+  if (!stored) return { automation, outcome: 'created', warnings };
 
-  if (!flags.name) requireSameTarget(stored, manifest);
-  const automation = await client.transport.json<Automation>({
-    method: 'PUT',
-    path: withQuery(pathOf(AUTOMATIONS, key), { dryRun: dryRun ? 'All' : undefined }),
-    body: replacementOf(stored, manifest),
-    onWarning,
-  });
   const contentOf = ({ metadata, spec }: Automation): unknown => [metadata.annotations, spec];
   return {
     automation,

@@ -40,10 +40,8 @@ export function triggersOf(flags: AutoFlags, nowMs: number): Triggers {
 
   for (const flag of ['schedule', 'window'] as const) {
     const cron = flags[flag];
-    const problem = cron === undefined ? undefined : scheduleProblem({ cron, timeZone }, nowMs);
-    if (!problem) continue;
-    const message = problem.message.replace('put that in timeZone', 'give that with --time-zone');
-    throw new CliError(`--${problem.field === 'cron' ? flag : 'time-zone'}: ${message}`);
+    const problem = cron !== undefined && scheduleProblem({ cron, timeZone }, nowMs, 'give that with --time-zone');
+    if (problem) throw new CliError(`--${problem.field === 'cron' ? flag : 'time-zone'}: ${problem.message}`);
   }
   return {
     onConfigChange: onConfigChange ? { settleSeconds, ignore, also } : undefined,

@@ -1,7 +1,7 @@
+import { textOf } from '../../domain/advice/message.ts';
 import { ApiError, hasStatus } from '../../kube/errors.ts';
 import { messageOf } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
-import { withFlags } from '../input/field-flags.ts';
 import type { Line } from '../terminal/printer.ts';
 
 const DENIAL = /^.*?admission webhook "([^"]*)" denied the request: /s;
@@ -16,7 +16,7 @@ export function isDenial(error: unknown): error is ApiError {
   return error instanceof ApiError && DENIAL.test(error.message);
 }
 
-/** The reasons in a refusal's `details.causes`. The webhook of release 0.1.0 sends none. */
+/** The reasons in a refusal's `details.causes`. */
 export function causesOf(error: unknown): string[] {
   return error instanceof ApiError ? (error.status.details?.causes ?? []).map(({ reason = '' }) => reason) : [];
 }
@@ -24,10 +24,7 @@ export function causesOf(error: unknown): string[] {
 /** The message of each cause, if our webhook refused for several. */
 export function causeTexts(error: unknown): string[] | undefined {
   const causes = isDenial(error) && isOurs(error) ? (error.status.details?.causes ?? []) : [];
-  if (causes.length < 2) return undefined;
-  // The webhook sends only the first causes, and counts the rest at the end of its message.
-  const rest = /\((and \d+ more)\)$/.exec(messageOf(error))?.slice(1) ?? [];
-  return [...causes.map(({ message = '' }) => withFlags(message)), ...rest];
+  return causes.length < 2 ? undefined : causes.map(({ message = '' }) => message);
 }
 
 /** What the user reads of any error: its cause, or each of several on a line of its own, and the remedy. */
@@ -42,7 +39,7 @@ export function errorLines(error: unknown): Line[] {
 }
 
 /** The fields for which strict validation refused an object. The API server names them only in its message. */
-export function unknownFieldsOf(error: unknown): string[] {
+function unknownFieldsOf(error: unknown): string[] {
   return hasStatus(error, 400) ? (error.message.match(/(?<=unknown field ")spec\.[\w.]+/g) ?? []) : [];
 }
 
@@ -66,7 +63,7 @@ export function mayHaveBeenStored(error: unknown): boolean {
 export function explain(error: unknown): CliError {
   if (error instanceof CliError) return error;
   const message = messageOf(error);
-  if (isDenial(error)) return new CliError(withFlags(denialText(error)));
+  if (isDenial(error)) return new CliError(denialText(error));
   if (isWebhookDown(error)) {
     return new CliError(message.replace(/^Internal error occurred: /, ''), `${DOCTOR} checks the operator's webhook.`);
   }
@@ -78,9 +75,9 @@ export function explain(error: unknown): CliError {
   if (hasStatus(error, 404) && /^404 page not found|could not find the requested resource/.test(message)) {
     return new CliError('this cluster does not serve the API of crr-operator', `Install it, or run ${DOCTOR}.`);
   }
-  const unknownFields = unknownFieldsOf(error);
+  const unknownFields = unknownFieldsOf(error).map((field) => textOf({ field }, { withFlags: true }));
   if (unknownFields.length > 0) {
-    const cause = `this cluster's crr-operator does not know ${withFlags(unknownFields.join(', '))}`;
+    const cause = `this cluster's crr-operator does not know ${unknownFields.join(', ')}`;
     return new CliError(cause, 'It is older than the plugin. Upgrade it, with its CRDs.');
   }
   const code = codeOf(error);

@@ -10,7 +10,6 @@ import { describeOutage, readControllerState } from '../cluster/controller-state
 import { mayHaveBeenStored } from '../cluster/failure.ts';
 import { timerMs, type ClusterFlags, type Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
-import { withFlags } from '../input/field-flags.ts';
 import type { Invocation } from '../invocation.ts';
 import { targetText } from '../restart-object.ts';
 import { readOneTarget } from '../restart/target.ts';
@@ -72,7 +71,7 @@ async function auto(
     throw error;
   });
   const { automation, outcome, warnings } = applied;
-  for (const text of warnings) io.warn(withFlags(text));
+  for (const text of warnings) io.warn(text);
   const verb = isDryRun ? `would be ${outcome}` : outcome;
   io.report(flags).lines([
     [{ text: `crra/${automation.metadata.name}`, style: 'bold' }, ` ${verb}, for ${targetText(group.target)}`],

@@ -10,7 +10,7 @@ import type { SpecFlags } from '../restart/manifest.ts';
 import { assertExact, readNarrowing } from '../restart/narrowing.ts';
 import { preflightLines, wouldPass } from '../restart/preflight-report.ts';
 import { runPreflight } from '../restart/preflight.ts';
-import { findRisks, type Risk } from '../restart/risks.ts';
+import { adviceText, findRisks } from '../restart/risks.ts';
 import { saveLogs } from '../restart/save-logs.ts';
 import { search } from '../restart/search.ts';
 import { parseInput, parseSelection, type SelectionFlags } from '../restart/selection.ts';
@@ -61,17 +61,16 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
     io.printObjects(manifest, { output: flags.output ?? 'yaml' });
     return EXIT.succeeded;
   }
-  const lonePod = 'podName' in manifest.spec ? draft.steps[0]?.pod : undefined;
-  const readRisks = async (): Promise<Risk[]> => (lonePod ? findRisks(session, lonePod, flags) : []);
-  const risks = await readRisks();
   if (flags.dryRun === 'server') {
-    const preflight = await runPreflight(draft, risks, session);
+    const preflight = await runPreflight(draft, session);
     report.lines(preflightLines(preflight));
     if (preflight.admission.admitted) io.printObjects(preflight.admission.admitted, flags);
     return wouldPass(preflight) ? EXIT.succeeded : EXIT.notStarted;
   }
 
-  for (const { text } of risks) io.warn(text);
+  const risks = await findRisks(session, draft);
+  const warned = new Set(risks.map(adviceText));
+  for (const text of warned) io.warn(text);
   // It goes to stderr, so that a script finds on stdout what it finds for one workload.
   const plan = spanLines(draft);
   io.stderr.lines(plan);
@@ -91,8 +90,8 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
     report.line(`It pauses after ${count(flags.pauseAfter, 'Pod')}, until you run: ${resume}`);
   }
   // Restarts that start at the same moment see each other only once they are stored.
-  for (const { kind, text } of await readRisks()) {
-    if (kind !== 'WaitsForBudget' && !risks.some((risk) => risk.text === text)) io.warn(text);
+  for (const risk of await findRisks(session, draft)) {
+    if (risk.code !== 'WaitsForBudget' && !warned.has(adviceText(risk))) io.warn(adviceText(risk));
   }
   if (flags.wait) return followToEnd(created, flags, session, io);
 

@@ -1,22 +1,12 @@
-import type { Automation, AutomationFailureReason } from '../../api/automation.ts';
+import type { Automation } from '../../api/automation.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
+import { AUTOMATION_REMEDIES } from '../../domain/advice/failure.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { count } from '../../kube/text.ts';
 import type { Outage } from '../cluster/controller-state.ts';
 import type { Session } from '../cluster/session.ts';
 import { automationReference, readinessOf } from '../progress/automation.ts';
 import { about, type Finding } from './finding.ts';
-
-const REMEDIES: Partial<Record<string, string>> = {
-  SecretForbidden: "have the namespace's admin run that command",
-  SourceMissing: 'create what is missing, or mark it optional in the Pod template',
-  TargetNotFound: 'create the workload, or correct spec.rollout',
-  RunRefused: 'change the automation so that admission accepts its runs',
-  RunFailed: 'mend the cause; the next change or scheduled time starts a new run',
-  InvalidSchedule: 'correct spec.schedule or spec.window',
-  LimitExceeded: 'list the sources that do not matter under spec.onConfigChange.ignore',
-  CannotRead: "check the API server, and the controller's log",
-} satisfies Record<AutomationFailureReason, string>;
 
 export async function checkAutomations(
   { client, namespace, kubectl }: Session,
@@ -41,7 +31,7 @@ export function judgeAutomations(automations: readonly Automation[], kubectl: Se
     const ready = readinessOf(automation);
     const see = `see ${kubectl`crr status ${reference}`}`;
     if (ready?.status === 'False') {
-      return [fail(`${ready.reason}: ${ready.message}`, [REMEDIES[ready.reason], see].filter(Boolean).join('; '))];
+      return [fail(`${ready.reason}: ${ready.message}`, [AUTOMATION_REMEDIES[ready.reason], see].filter(Boolean).join('; '))];
     }
     if (ready?.status !== 'True')
       return [warn('the controller has not seen it yet', 'if this lasts, check the controller')];

@@ -28,11 +28,9 @@ export async function checkApi(client: KubeClient): Promise<Finding> {
     }),
   );
   const missing = KINDS.filter((_, index) => !served[index]);
-  const { ok, warn, fail } = about('CRDs');
+  const { ok, fail } = about('CRDs');
   if (missing.length === 0) return ok('requests, rollouts, automations and policies are served');
   const text = `this cluster does not serve ${missing.map((kind) => `${kind.plural}.${groupOf(kind)}`).join(', ')}`;
-  // An older operator has no automations, and the rest of it works.
-  if (missing.every((kind) => kind === AUTOMATIONS)) return warn(text, 'upgrade the chart, to use automations');
   return fail(text, `check the context; if it is right, ${REINSTALL}`);
 }
 

@@ -1,24 +1,26 @@
 import { LABEL, READINESS_GATE } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
-import { budgetProblem, covers, spentBudget } from '../../domain/budget.ts';
-import { hasGate, holdersOf, HOW_TO_GET_THE_GATE } from '../../domain/gate.ts';
+import type { Advice } from '../../domain/advice/advice.ts';
+import { textOf } from '../../domain/advice/message.ts';
+import { noGateAdvice } from '../../domain/advice/pod.ts';
+import { adviseOnBudget, requestsAhead } from '../../domain/advice/surroundings.ts';
+import { hasGate, holdersOf } from '../../domain/gate.ts';
 import { podConditionOf, restartableContainers } from '../../domain/pod.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { BUDGETS, type Budget, type Pod } from '../../kube/resources.ts';
-import { tryAdmission, type Admission } from '../cluster/admission.ts';
+import { tryAdmission, type DryRun } from '../cluster/admission.ts';
 import { explain } from '../cluster/failure.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
 import { referenceTo } from '../restart-object.ts';
-import { requestsAhead } from '../restart/forecast.ts';
 import { manifestOf, requestSpecOf } from '../restart/manifest.ts';
 import { about, type Finding } from './finding.ts';
 
 export interface PodFacts {
   pod: Pod;
-  /** A dry run for each container alone, since a policy may protect some. `obstacle` is why there was no verdict. */
-  trials: { container: string; admission?: Admission; obstacle?: string }[];
+  /** A dry run for each container alone, since a policy may protect some. `obstacle` is why there was no answer. */
+  trials: { container: string; admission?: DryRun; obstacle?: string }[];
   budgets: Budget[];
   activeRequests: RecreateRequest[];
 }
@@ -48,24 +50,22 @@ export function judgePod(facts: PodFacts, kubectl: Session['kubectl']): Finding[
   if (ahead) {
     findings.push(about('queue').warn(`a new restart would wait for ${ahead}`, `see ${kubectl`crr status ${ahead}`}`));
   }
-  return [...findings, ...budgets.flatMap((budget) => judgeBudget(budget, pod, kubectl) ?? [])];
+  for (const budget of budgets) {
+    const see = `see ${kubectl`describe pdb/${budget.metadata.name}`}`;
+    findings.push(...adviseOnBudget(budget, pod, 'a rollout').map((advice) => findingOf('budget', advice, see)));
+  }
+  return findings;
 }
 
-function judgeBudget(budget: Budget, pod: Pod, kubectl: Session['kubectl']): Finding | undefined {
-  const { warn } = about('budget');
-  const { name } = budget.metadata;
-  const problem = covers(budget, pod) && budgetProblem(budget);
-  if (problem) return warn(problem, `a rollout would wait until then; see ${kubectl`describe pdb/${name}`}`);
-  if (!spentBudget([budget], pod)) return undefined;
-  const text = `PodDisruptionBudget ${name} allows no disruption now, so a rollout would wait`;
-  return warn(text, `bring its other Pods back, or loosen it; see ${kubectl`get pdb/${name}`}`);
+function findingOf(topic: string, { message, remedy }: Advice, see?: string): Finding {
+  return about(topic).warn(textOf(message), [remedy && textOf(remedy), see].filter(Boolean).join('; '));
 }
 
 function judgeContainers({ pod, trials }: PodFacts, kubectl: Session['kubectl']): Finding[] {
   const isAnyAllowed = trials.some(({ admission }) => admission?.admitted);
   return trials.flatMap(({ container, admission, obstacle }) => {
     const { ok, warn, fail, skip } = about(`container ${container}`);
-    if (!admission) return skip(`not tried: ${obstacle}`, 'mend what is reported above');
+    if (!admission) return skip(`not tried: ${obstacle}`, 'fix what is reported above');
     const retry = `try your flags with ${kubectl`crr restart ${pod.metadata.name} -c ${container} --dry-run=server`}`;
     if (admission.refusal !== undefined) return (isAnyAllowed ? warn : fail)(`refused: ${admission.refusal}`, retry);
     return [ok('it can be restarted'), ...admission.warnings.map((text) => warn(text, retry))];
@@ -74,8 +74,7 @@ function judgeContainers({ pod, trials }: PodFacts, kubectl: Session['kubectl'])
 
 function judgeGate(pod: Pod, kubectl: Session['kubectl']): Finding {
   const { ok, warn } = about('drain');
-  if (!hasGate(pod))
-    return warn('the Pod has no gate, so it gets traffic until a container stops', HOW_TO_GET_THE_GATE);
+  if (!hasGate(pod)) return findingOf('drain', noGateAdvice());
   if (podConditionOf(pod, READINESS_GATE)?.status === 'True') return ok(`the Pod has the ${READINESS_GATE} gate`);
   const holders = holdersOf(pod).map(({ userAgent, key }) => `${userAgent} ${key}`);
   if (holders.length === 0) return warn('the gate has not been opened, so the Pod is unready', 'check the controller');

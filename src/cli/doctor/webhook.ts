@@ -5,7 +5,7 @@ import { isReady } from '../../domain/pod.ts';
 import { hasCause, hasStatus } from '../../kube/errors.ts';
 import { MUTATING_CONFIGURATIONS, type Pod, type WebhookConfiguration } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
-import { causesOf, explain, isDenial, isForbidden, isWebhookDown } from '../cluster/failure.ts';
+import { explain, isDenial, isForbidden, isWebhookDown } from '../cluster/failure.ts';
 import type { Session } from '../cluster/session.ts';
 import { manifestOf } from '../restart/manifest.ts';
 import { about, type Finding } from './finding.ts';
@@ -20,7 +20,7 @@ export interface WebhookFacts {
   ticketing: WebhookConfiguration | 'forbidden' | undefined;
 }
 
-/** A webhook that works refuses a request for a missing Pod, and names it. */
+/** A webhook that works refuses a request for a missing Pod. */
 const NO_POD = 'kubectl-crr-doctor-no-such-pod';
 
 export async function checkWebhook(session: Session, install: Install): Promise<Finding[]> {
@@ -66,7 +66,7 @@ export function judgeWebhook(
   if (isForbidden(probeError)) {
     return [skip('not tried, as you may not create requests here', 'choose a namespace in which you may, with -n')];
   }
-  if (!isRefusedForMissingPod(probeError)) {
+  if (!hasCause(probeError, CAUSE.podNotFound)) {
     return [warn(`a trial request did not get as far: ${explain(probeError).message}`, 'remove that obstacle first')];
   }
   if (pods && ready < pods.length) return [warn(`it answers, but with ${replicas}`, inspect)];
@@ -87,11 +87,4 @@ function whyNoTicket(ticketing: WebhookFacts['ticketing']): [cause: string, reme
     `the API server's call to ${name} fails or is skipped, or another webhook removes the ticket`,
     `see the API server's log, remove any selector from that configuration, and let other webhooks keep the annotation ${ANNOTATION.ticket}`,
   ];
-}
-
-function isRefusedForMissingPod(error: unknown): boolean {
-  if (!isDenial(error)) return false;
-  const causes = causesOf(error);
-  // A webhook that sends no causes names the Pod in its message.
-  return causes.length > 0 ? causes.includes(CAUSE.podNotFound) : error.message.includes(NO_POD);
 }

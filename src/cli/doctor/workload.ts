@@ -20,5 +20,5 @@ export function judgeWorkload(reference: string, pods: readonly Pod[], kubectl: 
   const ready = `${pods.length - unready.length} of ${count(pods.length, 'Pod')} ready`;
   const text = `${ready}; the checks below are of ${sample.metadata.name}`;
   if (unready.length === 0) return ok(text);
-  return warn(text, `unready Pods count against --max-unavailable, so mend these or raise it: ${listSome(unready)}`);
+  return warn(text, `unready Pods count against --max-unavailable, so fix these or raise it: ${listSome(unready)}`);
 }

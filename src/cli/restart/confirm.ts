@@ -1,14 +1,14 @@
+import type { Advice } from '../../domain/advice/advice.ts';
 import { stopHazardsOf } from '../../domain/stop-hazard.ts';
 import { CliError } from '../exit.ts';
 import { listSome } from '../input/suggest.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Draft } from './draft.ts';
-import type { Risk } from './risks.ts';
 import { workloadsWithoutLast } from './workloads.ts';
 
 /**
- * Asks `question` on a terminal, and throws unless told yes. People force a restart for its speed, so one that may be a
- * container's last needs a yes even where nobody can be asked.
+ * Asks `question` on a terminal, and throws unless told yes. A forced stop of a container that may not come back needs
+ * --yes even without a terminal, because people often force a restart only to speed it up.
  */
 export async function confirm(drafts: readonly Draft[], question: string | undefined, io: Invocation): Promise<void> {
   const hazard = forcedHazardOf(drafts);
@@ -36,9 +36,9 @@ function forcedHazardOf(drafts: readonly Draft[]): string | undefined {
 }
 
 /** For a restart that may take a primary too early, or overdraw a budget. */
-export function questionFor(drafts: readonly Draft[], risks: readonly Risk[] = []): string | undefined {
+export function questionFor(drafts: readonly Draft[], risks: readonly Advice[] = []): string | undefined {
   const withoutLast = drafts.flatMap(workloadsWithoutLast);
   if (withoutLast.length > 0)
     return `No Pod matches --last in ${listSome(withoutLast)}. Restart them in the usual order?`;
-  return risks.some(({ kind }) => kind === 'OverdrawsBudget') ? 'Overdraw the budget?' : undefined;
+  return risks.some(({ code }) => code === 'OverdrawsBudget') ? 'Overdraw the budget?' : undefined;
 }

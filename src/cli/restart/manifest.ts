@@ -1,10 +1,11 @@
 import { randomInt } from 'node:crypto';
+import { Option } from 'commander';
 import { ANNOTATION } from '../../api/names.ts';
 import type { RequestSpec, Strategy } from '../../api/request.ts';
 import type { RolloutSpec, RolloutTarget } from '../../api/rollout.ts';
+import { DEFAULT_DRAIN_SECONDS, STRATEGY_ROWS, type STRATEGY } from '../../api/strategy.ts';
 import { hasGate } from '../../domain/gate.ts';
 import { restartableContainers } from '../../domain/pod.ts';
-import { DEFAULT_DRAIN_SECONDS } from '../../domain/rollout.ts';
 import { named } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
@@ -13,22 +14,19 @@ import { parseSelector } from '../input/selector.ts';
 import { listNames, listSome } from '../input/suggest.ts';
 import { resourceOf } from '../restart-object.ts';
 
+type CamelCase<Words> = Words extends `${infer Head}-${infer Rest}` ? `${Head}${Capitalize<CamelCase<Rest>>}` : Words;
+type StrategyFlags = {
+  [Row in (typeof STRATEGY)[keyof Strategy] as Uncapitalize<CamelCase<Row['flag']>>]?: Row extends { maxSeconds: number }
+    ? number
+    : boolean;
+};
+
 /** Durations are in seconds. */
-export interface SpecFlags {
+export interface SpecFlags extends StrategyFlags {
   container?: string[];
   allContainers?: boolean;
-  ordered?: boolean;
-  together?: boolean;
   now?: boolean;
   respectBudgets?: boolean;
-  forceRecreate?: boolean;
-  skipBackOff?: boolean;
-  serveWhileSettling?: boolean;
-  requireCurrentConfig?: boolean;
-  ignoreFailures?: boolean;
-  drain?: number;
-  gracePeriod?: number;
-  minStarted?: number;
   maxUnavailable?: number | string;
   maxFailures?: number;
   canary?: number;
@@ -80,7 +78,10 @@ export function chooseContainers(pods: readonly Pod[], flags: SpecFlags, subject
   );
 }
 
-/** Without a readiness probe, ready only means started, which is too early for traffic. No names means every container. */
+/**
+ * Turns --serve-while-settling on if all the named containers have readiness probes. Without a probe, a container is
+ * ready as soon as it starts, which is too early for traffic. An empty list of names stands for every container.
+ */
 export function withAutomaticServing<Flags extends SpecFlags>(
   flags: Flags,
   pods: readonly Pod[],
@@ -132,21 +133,16 @@ export function manifestOf(
 }
 
 function commonSpec(containers: readonly string[], flags: SpecFlags): Omit<RequestSpec, 'podName'> {
-  const strategy: Strategy = given({
-    failurePolicy: flags.ignoreFailures ? ('Ignore' as const) : undefined,
-    orderedRecreate: flags.ordered,
-    stopTogether: flags.together,
-    forceRecreate: flags.now ?? flags.forceRecreate,
-    skipBackOff: flags.skipBackOff,
-    requireCurrentConfig: flags.requireCurrentConfig,
-    unreadyGracePeriodSeconds: flags.drain,
-    terminationGracePeriodSeconds: flags.now ? 0 : flags.gracePeriod,
-    minStartedSeconds: flags.minStarted,
-    serveWhileSettling: flags.serveWhileSettling ? true : undefined,
+  const chosen: Record<string, unknown> = { ...flags, ...(flags.now && { forceRecreate: true, gracePeriod: 0 }) };
+  const entries = STRATEGY_ROWS.flatMap(([field, { flag, value = true, defaults }]) => {
+    const setting = chosen[new Option(flag).attributeName()];
+    // A switch that is off is sent only if it has to override a default.
+    if (setting === undefined || (setting === false && !defaults?.rollout)) return [];
+    return [[field, setting === true ? value : setting]];
   });
   return {
     containers: containers.map((name) => ({ name })),
-    strategy,
+    strategy: Object.fromEntries(entries) as Strategy,
     ...given({ activeDeadlineSeconds: flags.deadline, ttlSecondsAfterFinished: flags.ttl }),
   };
 }

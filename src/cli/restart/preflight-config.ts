@@ -12,7 +12,7 @@ import { sourceKeyOf } from '../../domain/config.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { readConfigObjects } from '../../kube/config-objects.ts';
 import type { Pod } from '../../kube/resources.ts';
-import type { Admission } from '../cluster/admission.ts';
+import type { DryRun } from '../cluster/admission.ts';
 import { listSome } from '../input/suggest.ts';
 
 const WHY_UNREAD = { Forbidden: 'you may not read', TooLarge: 'there is no room for', Failed: 'it failed to read' };
@@ -21,7 +21,7 @@ const WHY_UNREAD = { Forbidden: 'you may not read', TooLarge: 'there is no room 
 export function configCheck(
   client: KubeClient,
   namespace: string,
-): (admission: Admission, pod: Pod, spec: RequestSpec) => Promise<Admission> {
+): (admission: DryRun, pod: Pod, spec: RequestSpec) => Promise<DryRun> {
   // Replicas use the same sources, so they share one read.
   const reads = new Map<string, Promise<Sources>>();
   return async (admission, pod, spec) => {
@@ -33,7 +33,7 @@ export function configCheck(
   };
 }
 
-export function withConfigFindings(admission: Admission, pod: Pod, spec: RequestSpec, sources: Sources): Admission {
+export function withConfigFindings(admission: DryRun, pod: Pod, spec: RequestSpec, sources: Sources): DryRun {
   const assessment = assessConfig(pod, spec.containers, sources);
   const { missing, undeliverable, doubt, unread } = assessment;
   const subPaths = presumeSubPaths(assessment.volumes);
@@ -48,7 +48,7 @@ export function withConfigFindings(admission: Admission, pod: Pod, spec: Request
         `the dry run has not checked ${listSome([...new Set(uses.map(describeSource))])}, which ${WHY_UNREAD[read]}`,
     ),
   ];
-  // A rollout would only wait for a budget, and would then fail for this.
+  // Admission's refusal comes first, unless it is only for a budget: a rollout would wait for that, and then fail here.
   if (!refusal || (admission.refusal && !admission.isOnlyForBudget)) return { ...admission, warnings };
   const refusals = [admission.refusal ?? [], `${refusal.reason}: ${refusal.cause.message}`].flat();
   return { refusal: refusals.join('; '), warnings };

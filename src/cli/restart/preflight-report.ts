@@ -1,5 +1,7 @@
 import type { RequestSpec } from '../../api/request.ts';
-import { allowedByStatus, budgetProblem, covers, spentBudget } from '../../domain/budget.ts';
+import { expectedBackOffs } from '../../domain/advice/pod.ts';
+import { adviseOnBudget, requestsAhead } from '../../domain/advice/surroundings.ts';
+import { allowedByStatus, covers, spentBudget } from '../../domain/budget.ts';
 import { hasGate } from '../../domain/gate.ts';
 import { isReady, isStaticPod, signalOrder } from '../../domain/pod.ts';
 import { maxUnavailableOf } from '../../domain/rollout.ts';
@@ -12,8 +14,8 @@ import { listSome } from '../input/suggest.ts';
 import { containersOf, referenceTo, subjectOf } from '../restart-object.ts';
 import type { Line, Span } from '../terminal/printer.ts';
 import { table } from '../terminal/table.ts';
-import { expectedBackOffs, requestsAhead } from './forecast.ts';
 import type { CheckedStep, Preflight } from './preflight.ts';
+import { adviceText } from './risks.ts';
 
 const HEADINGS = ['POD', 'STOP ORDER', 'GATE', 'BUDGET', 'BACK-OFF', 'VERDICT'];
 
@@ -82,14 +84,14 @@ function budgetCell(pod: Pod, { budgets }: Preflight): string {
 }
 
 function backOffCell(pod: Pod, spec: RequestSpec, nowMs: number): string {
-  const waits = expectedBackOffs(pod, containersOf({ spec }), nowMs).map(({ container, seconds, canSkip }) => {
+  const waits = expectedBackOffs(spec, pod, nowMs).map(({ name, seconds, canSkip }) => {
     const wait = spec.strategy?.skipBackOff && canSkip ? 'skipped' : `about ${formatDuration(seconds)}`;
-    return spec.containers.length > 1 ? `${container} ${wait}` : wait;
+    return spec.containers.length > 1 ? `${name} ${wait}` : wait;
   });
   return waits.join(', ') || 'none';
 }
 
-/** Prints each message once, with the Pods that it applies to. */
+/** Prints each message once, with the Pods that it applies to. Advice has the same words whoever gives it. */
 function noteLines(preflight: Preflight): Line[] {
   const { admission, steps, budgets = [], activeRequests } = preflight;
   const notes = new Map<string, { label: Span; pods: string[] }>();
@@ -103,9 +105,7 @@ function noteLines(preflight: Preflight): Line[] {
   const warning: Span = { text: 'Warning: ', style: 'yellow' };
 
   for (const text of admission.causes ?? [admission.refusal]) add(refused, text);
-  // A rollout's own warnings repeat those of its Pods, without saying which.
-  const ofPods = [...new Set(steps.flatMap((step) => step.admission?.warnings ?? []))];
-  for (const text of admission.warnings) if (!ofPods.some((other) => text.endsWith(other))) add(warning, text);
+  for (const text of admission.warnings) add(warning, text);
   for (const step of steps.filter(({ spec }) => spec)) {
     const { pod } = step;
     const refusal = refusalOf(step, preflight);
@@ -113,16 +113,11 @@ function noteLines(preflight: Preflight): Line[] {
     for (const text of step.admission?.warnings ?? []) add(warning, text, pod);
     const ahead = requestsAhead(activeRequests, pod).map(referenceTo);
     if (ahead.length > 0) add('Note: ', `it would wait for ${listSome(ahead)}`, pod);
-    const spent = isRollout(preflight) && !refusal ? spentBudget(budgets, pod) : undefined;
-    if (!spent) continue;
-    const text =
-      budgetProblem(spent) ??
-      `PodDisruptionBudget ${spent.metadata.name} allows no disruption now; the rollout would wait for it`;
-    // Admission names only a few budgets, and none if it refuses. Where it names this one, it has the remedy too.
-    const subject = `PodDisruptionBudget ${spent.metadata.name} `;
-    if (!admission.warnings.some((other) => other.includes(subject))) add(warning, text, pod);
+    if (!isRollout(preflight) || refusal) continue;
+    // Admission names only a few budgets, and none if it refuses.
+    for (const advice of budgets.flatMap((one) => adviseOnBudget(one, pod, 'the run'))) add(warning, adviceText(advice), pod);
   }
-  for (const { text } of preflight.risks) add(warning, text);
+  for (const advice of preflight.risks) add(warning, adviceText(advice));
   return [...notes].map(([text, { label, pods }]) => {
     const isAboutSome = pods.length > 0 && pods.length < steps.length;
     return [label, isAboutSome ? `${listSome(pods)}: ` : '', text];

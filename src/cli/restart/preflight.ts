@@ -1,39 +1,38 @@
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
+import type { Advice } from '../../domain/advice/advice.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { BUDGETS, type Budget } from '../../kube/resources.ts';
-import { tryAdmission, type Admission } from '../cluster/admission.ts';
+import { tryAdmission, type DryRun } from '../cluster/admission.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
 import type { Draft, Step } from './draft.ts';
 import { manifestOf, type NewRestart } from './manifest.ts';
 import { configCheck } from './preflight-config.ts';
-import type { Risk } from './risks.ts';
+import { findRisks } from './risks.ts';
 
 export interface CheckedStep extends Step {
-  admission?: Admission;
+  admission?: DryRun;
 }
 
 export interface Preflight {
   manifest: NewRestart;
-  admission: Admission;
+  admission: DryRun;
   steps: CheckedStep[];
   /** Undefined if the caller may not list them. */
   budgets: Budget[] | undefined;
   activeRequests: RecreateRequest[];
   /** Only a restart of one Pod has any. */
-  risks: Risk[];
+  risks: Advice[];
   nowMs: number;
 }
 
 /** Puts the object through admission without storing it, and for a rollout also the request of each Pod. */
-export async function runPreflight(
-  { manifest, steps }: Draft,
-  risks: Risk[],
-  { client, namespace, nowMs }: Session,
-): Promise<Preflight> {
-  const [admission, budgets, activeRequests = []] = await Promise.all([
+export async function runPreflight(draft: Draft, session: Session): Promise<Preflight> {
+  const [{ manifest, steps }, { client, namespace, nowMs }] = [draft, session];
+  const [risks, admission, budgets, activeRequests = []] = await Promise.all([
+    findRisks(session, draft),
     tryAdmission(client, manifest),
     client.list(BUDGETS, { namespace }).catch(ignoring(403)),
     client.list(REQUESTS, { namespace, labelSelector: LABEL.active }).catch(ignoring(403)),

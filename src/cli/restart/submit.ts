@@ -4,7 +4,6 @@ import { createStrictly } from '../cluster/admission.ts';
 import { explain, mayHaveBeenStored } from '../cluster/failure.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
-import { withFlags } from '../input/field-flags.ts';
 import type { Invocation } from '../invocation.ts';
 import { referenceTo, resourceOf, type Restart } from '../restart-object.ts';
 import type { NewRestart } from './manifest.ts';
@@ -24,7 +23,7 @@ export async function submit(
   const resource = resourceOf(manifest);
   io.setUnderWay(true);
   try {
-    return await createStrictly(client, manifest, { onWarning: (text) => io.warn(withFlags(text)) });
+    return await createStrictly(client, manifest, { onWarning: (text) => io.warn(text) });
   } catch (error) {
     if (!mayHaveBeenStored(error)) {
       io.setUnderWay(false);

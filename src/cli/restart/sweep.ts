@@ -91,7 +91,7 @@ async function preflightEach(
   const admitted = [];
   let refused = 0;
   for (const draft of drafts) {
-    const preflight = await runPreflight(draft, [], inNamespace(session, draft.manifest.metadata.namespace));
+    const preflight = await runPreflight(draft, inNamespace(session, draft.manifest.metadata.namespace));
     report.lines([[{ text: labelOf(draft), style: 'bold' }], ...preflightLines(preflight), []]);
     if (preflight.admission.admitted) admitted.push(preflight.admission.admitted);
     if (!wouldPass(preflight)) refused++;

@@ -1,6 +1,7 @@
 import type { AutomationStatus, SourceStatus } from '../../api/automation.ts';
 import type { Condition } from '../../api/condition.ts';
 import { ANNOTATION, CONDITION } from '../../api/names.ts';
+import { RUN_REMEDIES } from '../../domain/advice/failure.ts';
 import { conditionOf, verdictOf } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { shell } from '../../kube/shell.ts';
@@ -76,7 +77,7 @@ function runProblem(input: AutomationInput, status: AutomationStatus): Automatio
   const verdict = last && !isActive(last) ? verdictOf(last) : undefined;
   if (verdict?.status !== 'False') return undefined;
   const remedy = last?.spec.cause?.changeTime
-    ? 'Mend the configuration, and the next run repairs the Pod'
+    ? (RUN_REMEDIES[verdict.reason] ?? 'The next change starts a new run')
     : 'The schedule will run it again';
   return {
     reason: 'RunFailed',

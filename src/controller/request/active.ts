@@ -1,3 +1,4 @@
+import { textOf } from '../../domain/advice/message.ts';
 import { gracePeriodOf, isFinished } from '../../domain/pod.ts';
 import { containerRecordsOf, isInStage } from '../../domain/stage.ts';
 import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
@@ -33,7 +34,7 @@ function refusalOf({ request, pod }: StageInput): Failure | undefined {
       hazards.has(container.spec.name) && isInStage(container, 'WaitingForTurn', 'Ordered', 'WaitingForInstance'),
   )?.spec.name;
   if (!name) return undefined;
-  const message = `container ${name} was not stopped: it ${hazards.get(name)}; ${HOW_TO_FORCE}`;
+  const message = `container ${name} was not stopped: it ${hazards.get(name)}; ${textOf(HOW_TO_FORCE)}`;
   return { reason: 'ContainerNotRestartable', message };
 }
 

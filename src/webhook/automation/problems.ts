@@ -15,15 +15,6 @@ import { selectorProblems } from '../rollout/problems.ts';
 
 const SOURCES = { ConfigMap: CONFIG_MAPS, Secret: SECRETS };
 
-/** Rewords a text about a rollout's spec for an automation, which has that spec under `spec.rollout`. */
-export function underRollout(text: string): string {
-  return text.replace(/(?<![\w."])spec\.(?=[a-z])/g, 'spec.rollout.');
-}
-
-export function problemUnderRollout({ reason, field, message }: Problem): Problem {
-  return { reason, field: field && underRollout(field), message: underRollout(message) };
-}
-
 /** What is wrong with the object itself. */
 export function specProblems(automation: Draft<Automation>, nowMs: number): Problem[] {
   const { metadata, spec } = automation;
@@ -37,8 +28,8 @@ export function specProblems(automation: Draft<Automation>, nowMs: number): Prob
   const remedy = 'shorten its lists, labels and annotations';
   return [
     ...timeProblems,
-    ...(spec.rollout.containers ? listProblems(spec.rollout.containers).map(problemUnderRollout) : []),
-    ...selectorProblems({ containers: [], ...spec.rollout }).map(problemUnderRollout),
+    ...(spec.rollout.containers ? listProblems(spec.rollout.containers) : []),
+    ...selectorProblems(spec.rollout),
     ...reasonProblems(metadata),
     // The status is left out, so that what the controller has written cannot block an edit.
     ...sizeProblems('automation', { annotations, labels, spec }, LIMIT.rolloutBytes, remedy),
@@ -65,7 +56,7 @@ export async function rightsProblems(
       return [{ reason: CAUSE.requestsForbidden, message }];
     }
   }
-  // Its runs tell when a source changes, and which keys it has.
+  // A run reveals when a source changes and which keys it has, so the user must be allowed to read the source.
   for (const [index, { kind, name }] of (spec.onConfigChange?.also ?? []).entries()) {
     if (await isAllowed(client, { verb: 'get', resource: SOURCES[kind], namespace, name }, user)) continue;
     const text = `${who} may not read ${kind} ${quote(name)} in namespace ${namespace}; ask for that right, or leave it out`;

@@ -19,7 +19,7 @@ export function rawStampOf({ metadata: { annotations } }: Version): Record<strin
  * Otherwise anyone who may edit could borrow the rights, and the exemptions from policy, of an earlier requester.
  * The chart's webhook configurations have the same rule in CEL.
  */
-export function takesOver(next: Version, stored: Version | null | undefined): boolean {
+export function changesRequester(next: Version, stored: Version | null | undefined): boolean {
   if (!stored) return true;
   const [wasSuspended, isSuspended] = [stored.spec?.suspend === true, next.spec?.suspend === true];
   if (wasSuspended && !isSuspended) return true;

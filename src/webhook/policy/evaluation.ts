@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { READINESS_GATE } from '../../api/names.ts';
 import type { Policy } from '../../api/policy.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
+import { textOf } from '../../domain/advice/message.ts';
 import { hasGate } from '../../domain/gate.ts';
 import { sidecarsOf } from '../../domain/pod.ts';
 import { controllerOf } from '../../kube/object.ts';
@@ -54,7 +55,7 @@ export class Evaluation {
     for (const policy of this.#policies) {
       if (coversPod(policy, restart.pod)) this.#record(policy, violationsOf(policy, restart));
       if (performance.now() < this.#sliceEndMs) continue;
-      await nextTurn();
+      await yieldToOthers();
       this.#sliceEndMs = performance.now() + TIME_SLICE_MS;
     }
   }
@@ -74,8 +75,9 @@ export class Evaluation {
     for (const violation of violations) {
       const key = `${violation.policy}/${violation.rule}`;
       const kept = this.#violationsByRule.get(key) ?? [];
-      const isNew = kept.every(({ message }) => message !== violation.message);
-      if (isNew && kept.length < MAX_MESSAGES_PER_RULE) this.#violationsByRule.set(key, [...kept, violation]);
+      if (kept.length >= MAX_MESSAGES_PER_RULE) continue;
+      const isNew = kept.every(({ message }) => textOf(message) !== textOf(violation.message));
+      if (isNew) this.#violationsByRule.set(key, [...kept, violation]);
     }
   }
 }

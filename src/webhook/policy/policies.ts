@@ -2,13 +2,14 @@ import { Counter, type Registry } from 'prom-client';
 import { CAUSE } from '../../api/causes.ts';
 import type { Policy } from '../../api/policy.ts';
 import { POLICIES } from '../../api/resources.ts';
+import { say, textOf } from '../../domain/advice/message.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Informer } from '../../kube/informer.ts';
 import { NAMESPACES } from '../../kube/resources.ts';
 import { isEmptySelector, matchesSelector } from '../../kube/selector.ts';
 import { clip } from '../../kube/text.ts';
 import type { Problem } from '../problem.ts';
-import { refuse, type Verdict } from '../review.ts';
+import { refuse, type Decision } from '../review.ts';
 import { FIELD_OF_RULE, type Violation } from './rules.ts';
 
 const MAX_AUDIT_LENGTH = 4096;
@@ -17,7 +18,7 @@ export function trimPolicy({ metadata: { name, uid, resourceVersion, creationTim
   return { metadata: { name, uid, resourceVersion, creationTimestamp }, spec };
 }
 
-/** Finds the policies that apply, and turns what they say into a verdict. */
+/** Finds the policies that apply, and turns what they say into a decision. */
 export class Policies {
   readonly #client: KubeClient;
   readonly #cache: Informer<Policy>;
@@ -60,12 +61,11 @@ export class Policies {
     return policies;
   }
 
-  verdict(
-    applied: readonly Policy[],
-    violations: readonly Violation[],
-    warnings: string[],
+  decide(
+    { applied, violations }: { applied: readonly Policy[]; violations: readonly Violation[] },
     { dryRun }: { dryRun?: boolean },
-  ): Verdict {
+    warnings: Decision['warnings'] = [],
+  ): Decision {
     if (applied.length === 0) return { warnings };
     const names = applied.map(({ metadata }) => metadata.name);
     const byPolicy = Map.groupBy(violations, ({ policy }) => policy);
@@ -76,7 +76,7 @@ export class Policies {
     const broken = [...new Set(violations.map(({ policy, rule }) => `${policy}/${rule}`))];
     return {
       ...(denials.length > 0 && refuse(403, denials)),
-      warnings: [...problemsOf(violations, 'Warn').map(({ message }) => message), ...warnings],
+      warnings: [...problemsOf(violations, 'Warn'), ...warnings],
       auditAnnotations: {
         'policy-verdict': outcomeOf(violations),
         policies: clip(names.join(','), MAX_AUDIT_LENGTH),
@@ -94,10 +94,10 @@ function outcomeOf(violations: readonly Violation[]): string {
 function problemsOf(violations: readonly Violation[], wanted: Violation['action']): Problem[] {
   const byMessage = new Map<string, Problem>();
   for (const { policy, action, rule, message: text } of violations) {
-    const message = `policy ${policy}, rule ${rule}: ${text}`;
-    // Unlike the others, this one passes by itself, so clients treat it differently.
+    const message = say`policy ${policy}, rule ${rule}: ${text}`;
+    // A spent budget has its own reason, because it recovers without any change and a client may want to wait.
     const reason = rule === 'respectDisruptionBudgets' ? CAUSE.disruptionBudget : CAUSE.policyViolation;
-    if (action === wanted) byMessage.set(message, { reason, field: FIELD_OF_RULE[rule], message });
+    if (action === wanted) byMessage.set(textOf(message), { reason, field: FIELD_OF_RULE[rule], message });
   }
   return [...byMessage.values()];
 }

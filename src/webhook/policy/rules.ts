@@ -3,24 +3,22 @@ import { ANNOTATION, READINESS_GATE } from '../../api/names.ts';
 import type { Policy, PolicyRules } from '../../api/policy.ts';
 import type { RequestSpec } from '../../api/request.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
+import { listNames, say, type Message } from '../../domain/advice/message.ts';
+import { budgetProblem } from '../../domain/budget.ts';
 import { hasGate, HOW_TO_GET_THE_GATE } from '../../domain/gate.ts';
-import { gracePeriodOf, mayRestartAllContainers, restartableContainers } from '../../domain/pod.ts';
+import { gracePeriodOf, isOfJob, mayRestartAllContainers, restartableContainers, restartPolicyOf } from '../../domain/pod.ts';
 import { maxUnavailableOf } from '../../domain/rollout.ts';
 import { named } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { Budget, Pod } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
-import { listNames } from '../problem.ts';
-import { mayCompleteJob } from '../request/jobs.ts';
 
 /** What a policy judges. */
 export interface Restart {
   spec: RequestSpec;
   pod: Pod;
   reason: string | undefined;
-  /** The name of a PodDisruptionBudget that has no room for the Pod. */
-  spentBudget?: string;
-  /** Why that budget will never have room, with the remedy. */
-  budgetProblem?: string;
+  /** A budget that has no room for the Pod. */
+  spentBudget?: Budget;
 }
 
 export interface Violation {
@@ -28,17 +26,17 @@ export interface Violation {
   action: 'Deny' | 'Warn';
   rule: keyof PolicyRules;
   /** The cause, and the way to comply. */
-  message: string;
+  message: Message;
 }
 
 /** The rules that judge one Pod's restart. `maxUnavailable` judges a whole run. */
 type RestartRule = Exclude<keyof PolicyRules, 'maxUnavailable'>;
 
 type Checks = {
-  [Rule in RestartRule]: (value: Required<PolicyRules>[Rule], restart: Restart) => string | false;
+  [Rule in RestartRule]: (value: Required<PolicyRules>[Rule], restart: Restart) => Message | false;
 };
 
-/** What the user would change to comply. Requests and rollouts have these fields alike, but for the last. */
+/** The field that the user would change to comply with each rule. */
 export const FIELD_OF_RULE: Record<keyof PolicyRules, string | undefined> = {
   allowedContainers: 'spec.containers',
   protectedContainers: 'spec.containers',
@@ -53,6 +51,8 @@ export const FIELD_OF_RULE: Record<keyof PolicyRules, string | undefined> = {
   maxUnavailable: 'spec.maxUnavailable',
 };
 
+const fieldOf = (rule: keyof PolicyRules): Message => ({ field: FIELD_OF_RULE[rule] ?? '' });
+
 const CHECKS: Checks = {
   allowedContainers: (allowed, restart) =>
     containerBreach(
@@ -63,43 +63,42 @@ const CHECKS: Checks = {
   protectedContainers: (guarded, restart) =>
     containerBreach(restart, (name) => guarded.some((glob) => matchesGlob(glob, name)), 'leave it out'),
   allowForce: (isAllowed, { spec }) =>
-    !isAllowed && spec.strategy?.forceRecreate === true && 'forcing is forbidden; remove spec.strategy.forceRecreate',
+    !isAllowed && spec.strategy?.forceRecreate === true && say`forcing is forbidden; remove ${fieldOf('allowForce')}`,
   allowSkipBackOff: (isAllowed, { spec }) =>
     !isAllowed &&
     spec.strategy?.skipBackOff === true &&
-    'skipping the back-off is forbidden; remove spec.strategy.skipBackOff',
+    say`skipping the back-off is forbidden; remove ${fieldOf('allowSkipBackOff')}`,
   allowJobs: (isAllowed, { spec, pod }) =>
     !isAllowed &&
-    pod.spec.containers.some((container) => mayCompleteJob(pod, container) && named(spec.containers, container.name)) &&
+    isOfJob(pod) &&
+    pod.spec.containers.some((one) => restartPolicyOf(pod, one) !== 'Always' && named(spec.containers, one.name)) &&
     "restarting a Job's container is forbidden, as a clean exit would complete the Job; run the Job again instead",
   requireOrdered: (isRequired, { spec }) =>
     isRequired &&
     !spec.strategy?.orderedRecreate &&
-    'restarts must be ordered; set spec.strategy.orderedRecreate to true',
+    say`restarts must be ordered; set ${fieldOf('requireOrdered')} to true`,
   requireReason: (isRequired, { reason }) =>
     isRequired &&
     !reason?.trim() &&
     `a reason is required; give it in the annotation ${ANNOTATION.reason}, or with --reason`,
   minUnreadyGracePeriodSeconds: (minimum, { spec, pod }) => {
     const isShort = (spec.strategy?.unreadyGracePeriodSeconds ?? -1) < minimum;
-    const remedies = [
-      isShort && `set spec.strategy.unreadyGracePeriodSeconds to ${minimum} or more`,
-      !hasGate(pod) && `the Pod has no ${READINESS_GATE} gate: ${HOW_TO_GET_THE_GATE}`,
-    ].filter(Boolean);
-    return remedies.length > 0 && `a drain of ${minimum} s is required; ${remedies.join('; ')}`;
+    const lengthen = isShort ? say`; set ${fieldOf('minUnreadyGracePeriodSeconds')} to ${minimum} or more` : '';
+    const addGate = hasGate(pod) ? '' : `; the Pod has no ${READINESS_GATE} gate: ${HOW_TO_GET_THE_GATE}`;
+    return (isShort || !hasGate(pod)) && say`a drain of ${minimum} s is required${lengthen}${addGate}`;
   },
   minTerminationGracePeriodSeconds: (minimum, { spec, pod }) => {
     const seconds = gracePeriodOf(spec.strategy, pod);
     return (
       seconds < minimum &&
-      `the grace period is ${seconds} s; set spec.strategy.terminationGracePeriodSeconds to ${minimum} or more`
+      say`the grace period is ${seconds} s; set ${fieldOf('minTerminationGracePeriodSeconds')} to ${minimum} or more`
     );
   },
-  respectDisruptionBudgets: (isRequired, { spentBudget, budgetProblem }) =>
+  respectDisruptionBudgets: (isRequired, { spentBudget }) =>
     isRequired &&
     spentBudget !== undefined &&
-    (budgetProblem ??
-      `PodDisruptionBudget ${spentBudget} allows no disruption now; try again when more Pods are ready, or use a rollout, which waits`),
+    (budgetProblem(spentBudget) ??
+      `PodDisruptionBudget ${spentBudget.metadata.name} allows no disruption now; try again when more Pods are ready, or use a rollout, which waits`),
 };
 
 /** `*` stands for any text. A regular expression could take exponential time over a name that a tenant has chosen. */
@@ -135,7 +134,7 @@ function containerBreach(
   );
 }
 
-function check<Rule extends RestartRule>(rule: Rule, rules: PolicyRules, restart: Restart): string | false {
+function check<Rule extends RestartRule>(rule: Rule, rules: PolicyRules, restart: Restart): Message | false {
   const value = rules[rule];
   return value !== undefined && CHECKS[rule](value as Required<PolicyRules>[Rule], restart);
 }
@@ -158,7 +157,7 @@ export function runViolationsOf({ metadata, spec }: Policy, rollout: RolloutSpec
   );
   if (size === undefined) return [];
   const share = podCount > 0 ? `${maxUnavailableOf(rollout, size)} of ${count(size, 'Pod')}` : 'too many Pods';
-  const message = `${share} could be unavailable at once; set spec.maxUnavailable to ${cap} or less`;
+  const message = say`${share} could be unavailable at once; set ${fieldOf('maxUnavailable')} to ${cap} or less`;
   return [{ policy: metadata.name, action: spec.action ?? 'Deny', rule: 'maxUnavailable', message }];
 }
 

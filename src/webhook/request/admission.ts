@@ -4,19 +4,19 @@ import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
 import { requestSpec } from '../../api/schema/request-spec.ts';
 import { matchesPod } from '../../domain/admitted.ts';
-import { budgetProblem, spentBudget } from '../../domain/budget.ts';
+import { adviseOnPod } from '../../domain/advice/pod.ts';
+import { spentBudget } from '../../domain/budget.ts';
 import { isRestored, RESTORED_REQUEST } from '../../domain/restored.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Draft } from '../../kube/object.ts';
 import { BUDGETS, PODS, type Budget, type Pod } from '../../kube/resources.ts';
 import type { WebhookContext } from '../context.ts';
-import { DAEMON_REMEDY } from '../daemons.ts';
 import { Evaluation } from '../policy/evaluation.ts';
 import { demandsBudgets } from '../policy/rules.ts';
 import { binds } from '../policy/scope.ts';
 import type { Problem } from '../problem.ts';
 import { reasonProblems, requesterOf, rolloutCreator } from '../requester.ts';
-import { refuse, type Admission, type Verdict } from '../review.ts';
+import { refuse, type Admission, type Decision } from '../review.ts';
 import { fillIn, putBack } from './mutation.ts';
 import { withoutEmptyFailurePolicy } from './normalise.ts';
 import {
@@ -27,7 +27,6 @@ import {
   requestSizeProblems,
   restartProblems,
 } from './problems.ts';
-import { warningsOf } from './warnings.ts';
 
 export type RequestAdmission = Admission<Draft<RecreateRequest>, RecreateRequest>;
 
@@ -40,7 +39,7 @@ const TAMPERED: Problem = {
 const POD_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 
 /** The mutating pass. It comes before the schema is checked, so the spec may be anything. */
-export async function mutateRequest(admission: RequestAdmission, context: WebhookContext): Promise<Verdict> {
+export async function mutateRequest(admission: RequestAdmission, context: WebhookContext): Promise<Decision> {
   const { object: request, oldObject: stored, namespace, userInfo } = admission;
   const spec = request.spec as RequestSpec | undefined;
   if (!spec || !specSchema.Check(withoutEmptyFailurePolicy(spec))) {
@@ -66,17 +65,12 @@ export async function mutateRequest(admission: RequestAdmission, context: Webhoo
   const mutated = fillIn(request, pod, { requester, isFromRollout: creator !== undefined, mustRespectBudgets });
   const oversize = requestSizeProblems(mutated);
   if (oversize.length > 0) return refuse(400, oversize);
-  const warnings = warningsOf(mutated.spec, pod, context.clock.now().wallMs);
-  if (context.daemons.isMissingOn(pod.spec.nodeName)) {
-    warnings.unshift(
-      `node ${pod.spec.nodeName} has no ready daemon, so nothing is restarted until it has one; ${DAEMON_REMEDY}`,
-    );
-  }
-  return { mutated, warnings };
+  const lacksDaemon = context.daemons.isMissingOn(pod.spec.nodeName);
+  return { mutated, warnings: [...adviseOnPod(mutated.spec, pod, context.clock.now().wallMs, lacksDaemon)] };
 }
 
 /** The validating pass, on the request as it will be stored. */
-export async function validateRequest(admission: RequestAdmission, context: WebhookContext): Promise<Verdict> {
+export async function validateRequest(admission: RequestAdmission, context: WebhookContext): Promise<Decision> {
   const { object: request, namespace, userInfo } = admission;
   const { labels, annotations } = request.metadata;
   const creator = rolloutCreator(request.metadata, userInfo, context.controllerUser);
@@ -91,8 +85,8 @@ export async function validateRequest(admission: RequestAdmission, context: Webh
   // 403, as for a ResourceQuota. Clients would repeat a 429 in silence, and so would a rollout, for ever.
   if (backlog.length > 0) return refuse(403, backlog);
 
-  // Only a policy needs the Pod again. The mutating pass runs anew after another webhook's change, and the controller
-  // compares the hooks once more.
+  // Without policies, skip the second read of the Pod. If another webhook changes the request, the mutating pass runs
+  // again, and the controller also compares the hooks with the Pod's.
   if (context.policies.areNone) return {};
 
   const { pod, problems } = await readAndCheckPod(admission, context);
@@ -112,14 +106,8 @@ export async function validateRequest(admission: RequestAdmission, context: Webh
   const spent =
     budgetPolicies.length > 0 && !creator ? await findSpentBudget(context.client, namespace, pod) : undefined;
   const evaluation = new Evaluation(policies);
-  await evaluation.add({
-    spec: request.spec,
-    pod,
-    reason: annotations?.[ANNOTATION.reason],
-    spentBudget: spent?.metadata.name,
-    budgetProblem: spent && budgetProblem(spent),
-  });
-  return context.policies.verdict(evaluation.applied, evaluation.violations, [], admission);
+  await evaluation.add({ spec: request.spec, pod, reason: annotations?.[ANNOTATION.reason], spentBudget: spent });
+  return context.policies.decide(evaluation, admission);
 }
 
 async function findSpentBudget(client: KubeClient, namespace: string, pod: Pod): Promise<Budget | undefined> {

@@ -1,5 +1,6 @@
 import { ANNOTATION, LABEL } from '../../api/names.ts';
-import type { RecreateRequest, RequestedContainer, Strategy } from '../../api/request.ts';
+import type { RecreateRequest, RequestedContainer } from '../../api/request.ts';
+import { strategyDefaults } from '../../api/strategy.ts';
 import { containerStatusOf, gracePeriodOf, hookOf, restartableContainers } from '../../domain/pod.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
 import { isSameJson, named, type Draft, type Metadata } from '../../kube/object.ts';
@@ -15,13 +16,7 @@ export interface Stamp {
   mustRespectBudgets: boolean;
 }
 
-const DEFAULTS = {
-  failurePolicy: 'Fail',
-  orderedRecreate: false,
-  forceRecreate: false,
-  minStartedSeconds: 0,
-  skipBackOff: false,
-} satisfies Strategy;
+const DEFAULTS = strategyDefaults('request');
 
 export function statusContextOf(pod: Pod, name: string): NonNullable<RequestedContainer['statusContext']> {
   const { containerID = '', restartCount = 0 } = containerStatusOf(pod, name) ?? {};

@@ -2,6 +2,7 @@ import { CAUSE, type CauseReason } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api/request.ts';
+import { listNames, say, type Message } from '../../domain/advice/message.ts';
 import {
   containerStatusOf,
   hookOf,
@@ -15,7 +16,7 @@ import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
 import { isSameJson, named, type Draft } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
-import { fieldProblem, listNames, metadataProblem, sizeProblems, type Problem } from '../problem.ts';
+import { fieldProblem, metadataProblem, sizeProblems, type Problem } from '../problem.ts';
 import { statusContextOf } from './mutation.ts';
 import { normaliseContainer } from './normalise.ts';
 
@@ -74,9 +75,9 @@ function containerProblem(
   pod: Pod,
   hazard: string | undefined,
 ): Problem | undefined {
-  const notRestartable = (text: string): Problem => ({
+  const notRestartable = (text: Message): Problem => ({
     reason: CAUSE.containerNotRestartable,
-    message: `${name} ${text}`,
+    message: say`${name} ${text}`,
   });
   const restartable = restartableContainers(pod);
   const container = named(restartable, name);
@@ -94,9 +95,9 @@ function containerProblem(
   if (restartPolicyOf(pod, container) === 'Never' && !container.restartPolicyRules?.length) {
     return notRestartable('has restartPolicy Never, so the kubelet would not start it again; recreate the Pod instead');
   }
-  if (hazard) return notRestartable(`${hazard}; ${HOW_TO_FORCE}`);
+  if (hazard) return notRestartable(say`${hazard}; ${HOW_TO_FORCE}`);
   if (!containerStatusOf(pod, name)?.containerID && !strategy?.forceRecreate) {
-    const message = `${name} has no container ID in the Pod's status yet; wait until it has started, or set spec.strategy.forceRecreate`;
+    const message = say`${name} has no container ID in the Pod's status yet; wait until it has started, or set ${{ field: 'spec.strategy.forceRecreate' }}`;
     return { reason: CAUSE.containerNotStarted, message };
   }
   return undefined;
@@ -109,6 +110,7 @@ export function podMismatches({ metadata, spec }: Draft<RecreateRequest>, pod: P
     const text = 'the request was made for an earlier Pod of this name; leave the label out';
     return [metadataProblem(CAUSE.podMismatch, 'label', LABEL.podUid, text)];
   }
+  const text = "it differs from the Pod's; leave it out, and it is filled in";
   return spec.containers.flatMap((requested, index) => {
     const container = named(restartableContainers(pod), requested.name) ?? { name: requested.name };
     const sent = normaliseContainer(requested);
@@ -119,13 +121,7 @@ export function podMismatches({ metadata, spec }: Draft<RecreateRequest>, pod: P
     };
     return (['preStop', 'ports', 'statusContext'] as const)
       .filter((field) => sent[field] !== undefined && !isSameJson(sent[field], real[field]))
-      .map((field) =>
-        fieldProblem(
-          CAUSE.podMismatch,
-          `spec.containers[${index}].${field}`,
-          "it differs from the Pod's; leave it out, and it is filled in",
-        ),
-      );
+      .map((field) => fieldProblem(CAUSE.podMismatch, `spec.containers[${index}].${field}`, text));
   });
 }
 

@@ -2,24 +2,21 @@ import { CAUSE } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../api/resources.ts';
-import type { Rollout } from '../../api/rollout.ts';
 import { isRestored, RESTORED_ROLLOUT } from '../../domain/restored.ts';
 import { isAllowed, type UserInfo } from '../../kube/access.ts';
-import { isSameJson, type Draft } from '../../kube/object.ts';
+import { isSameJson } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import type { WebhookContext } from '../context.ts';
 import { fieldProblem, metadataProblem, sizeProblems, type Problem } from '../problem.ts';
 import { listProblems } from '../request/problems.ts';
 import { bindingRemedy, reasonProblems, requesterOf, stampedRequester, stampOf } from '../requester.ts';
-import { refuse, type Admission, type Verdict } from '../review.ts';
+import { refuse, type Decision } from '../review.ts';
 import { onlyPauses } from './edits.ts';
-import { judgeRun } from './judge.ts';
+import { judgeRun, type RolloutAdmission } from './judge.ts';
 import { selectorProblems } from './problems.ts';
 
-export type RolloutAdmission = Admission<Draft<Rollout>, Rollout>;
-
 /** Records who created the rollout. Its requests are judged as that user's. */
-export function mutateRollout(admission: RolloutAdmission, { controllerUser }: WebhookContext): Verdict {
+export function mutateRollout(admission: RolloutAdmission, { controllerUser }: WebhookContext): Decision {
   const { object, oldObject: stored, userInfo } = admission;
   const creator =
     (stored && stampedRequester(stored.metadata)) ?? requesterOf(principalOf(admission, controllerUser) ?? userInfo);
@@ -48,7 +45,7 @@ export async function validateRollout(
   admission: RolloutAdmission,
   context: WebhookContext,
   signal?: AbortSignal,
-): Promise<Verdict> {
+): Promise<Decision> {
   const { object: rollout, oldObject: stored, namespace } = admission;
   const { metadata, spec } = rollout;
   if (!stored && spec.cause && admission.userInfo.username !== context.controllerUser) {
@@ -79,20 +76,8 @@ export async function validateRollout(
   // A restore may bring the workload after its rollout.
   const isCopy = !stored && isRestored(metadata);
   const mayBeEmpty = Boolean(stored ?? principal) || isCopy;
-  const verdict = await judgeRun({ ...admission, userInfo: user }, mayBeEmpty, context, signal);
-  return isCopy ? { ...verdict, warnings: [RESTORED_ROLLOUT] } : verdict;
-}
-
-/** Judges the rollout that an automation of this user would make today. Having nothing to restart only warns. */
-export async function judgeFutureRollout(
-  admission: RolloutAdmission,
-  context: WebhookContext,
-  signal?: AbortSignal,
-): Promise<Verdict> {
-  const { spec } = admission.object;
-  const problems = [...listProblems(spec.containers), ...selectorProblems(spec)];
-  if (problems.length > 0) return refuse(400, problems);
-  return judgeRun({ ...admission, oldObject: undefined }, true, context, signal);
+  const decision = await judgeRun({ ...admission, userInfo: user }, mayBeEmpty, context, signal);
+  return isCopy ? { ...decision, warnings: [{ message: RESTORED_ROLLOUT }] } : decision;
 }
 
 /** The API server has checked the caller's right to the rollout itself, but not that of a user whom the caller stands for. */

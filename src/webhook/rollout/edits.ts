@@ -16,18 +16,18 @@ export function onlyPauses(next: Draft<Rollout>, stored: Rollout): boolean {
 }
 
 /**
- * The run under way keeps the containers and strategy that it started with. This is its spec, if that differs from the
- * edited one and the edit acts on that run, for example by resuming it.
+ * A running run keeps the containers and strategy that it started with. An edit can still affect it, as a resume does,
+ * and then policies must judge the editor on that earlier spec too. Returns that spec, or undefined if there is no need.
  */
-export function steeredSpec(next: Draft<Rollout>, stored: Rollout): RolloutSpec | undefined {
+export function affectedRunSpec(next: Draft<Rollout>, stored: Rollout): RolloutSpec | undefined {
   const { status } = stored;
   const running = runSpecOf({ spec: next.spec, status });
   if (isCompleted(stored) || isSameJson(running, next.spec)) return undefined;
-  // A trigger that differs from the run's only ends it.
+  // Ignore a new trigger: it ends the running run, and makes it restart nothing more.
   const trigger = next.spec.trigger === status?.trigger ? next.spec.trigger : stored.spec.trigger;
   const ofNextRun = { containers: undefined, strategy: undefined };
-  const steers = !isSameJson({ ...next.spec, ...ofNextRun, trigger }, { ...stored.spec, ...ofNextRun });
-  return steers || resumes(next, stored) ? running : undefined;
+  const affectsRun = !isSameJson({ ...next.spec, ...ofNextRun, trigger }, { ...stored.spec, ...ofNextRun });
+  return affectsRun || resumes(next, stored) ? running : undefined;
 }
 
 /** Whether the edit changes what later runs do, to Pods that may not exist yet. */
@@ -38,7 +38,7 @@ export function changesLaterRuns({ spec }: Draft<Rollout>, stored: Rollout): boo
 }
 
 /** A Pod that has all the rollout's containers and breaks no rule by itself, so that only the spec is judged. */
-export function blamelessPod({ containers }: RolloutSpec): Pod {
+export function compliantPodFor({ containers }: RolloutSpec): Pod {
   return {
     metadata: { name: '', uid: '', resourceVersion: '', creationTimestamp: '' },
     spec: {

@@ -1,43 +1,47 @@
-import { ANNOTATION } from '../../api/names.ts';
+import { LIMIT } from '../../api/limits.ts';
+import { ANNOTATION, READINESS_GATE } from '../../api/names.ts';
 import type { Policy } from '../../api/policy.ts';
 import type { RequestSpec } from '../../api/request.ts';
-import { countsMissingPods } from '../../domain/peers.ts';
+import type { Rollout } from '../../api/rollout.ts';
+import type { Advice } from '../../domain/advice/advice.ts';
+import { RunForecast } from '../../domain/advice/run.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { requestSpecFor } from '../../domain/rollout.ts';
+import type { Draft } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { matchesSelector } from '../../kube/selector.ts';
-import { count } from '../../kube/text.ts';
-import { podsOfTarget, resolveTarget, wantedPodsOf, type Target } from '../../kube/workloads.ts';
+import { podsOfTarget, resolveTarget, wantedPodsOf, type Target, type Workload } from '../../kube/workloads.ts';
 import type { WebhookContext } from '../context.ts';
 import { Evaluation } from '../policy/evaluation.ts';
 import { bindsUser } from '../policy/scope.ts';
 import type { Problem } from '../problem.ts';
 import { requesterOf, stampedRequester } from '../requester.ts';
-import { refuse, type Verdict } from '../review.ts';
-import type { RolloutAdmission } from './admission.ts';
-import { blamelessPod, changesLaterRuns, steeredSpec } from './edits.ts';
-import { Forecast } from './forecast.ts';
-import { missingPodProblems, missingTargetProblem, surveyProblems, unknownOwnerProblem } from './problems.ts';
+import { refuse, type Admission, type Decision } from '../review.ts';
+import { affectedRunSpec, changesLaterRuns, compliantPodFor } from './edits.ts';
+import { missingPodProblems, missingTargetProblem, runProblems, unknownOwnerProblem } from './problems.ts';
 import { readSurroundings } from './surroundings.ts';
-import { surveyPods, templatePodOf } from './survey.ts';
 
-/** What a look at a rollout's Pods has found. */
+export type RolloutAdmission = Admission<Draft<Rollout>, Rollout>;
+
 interface Findings {
   /** Why a run could do nothing, or not all that the spec names. */
   problems: Problem[];
   /** Set if the only problem is that the workload may be about to be created. */
   isTargetAwaited?: boolean;
-  warnings: string[];
-  podCount: number;
+  advice?: Iterable<Advice>;
+  podCount?: number;
 }
 
-/** Judges a run by its Pods of today, and by the policies that bind the caller or the rollout's creator. */
+/**
+ * Judges a run by its Pods of today, and by the policies that bind the caller or the rollout's creator.
+ * With `mayBeEmpty`, a missing workload, Pod or container is only a warning.
+ */
 export async function judgeRun(
   admission: RolloutAdmission,
   mayBeEmpty: boolean,
   context: WebhookContext,
   signal: AbortSignal | undefined,
-): Promise<Verdict> {
+): Promise<Decision> {
   const { object: rollout, oldObject: stored, namespace, userInfo, dryRun } = admission;
   const { metadata, spec } = rollout;
   const [covering, target] = await Promise.all([
@@ -54,25 +58,22 @@ export async function judgeRun(
 
   const missing = missingTargetProblem(spec, namespace);
   // Flux tries all objects in a dry run before it creates any, so the workload may be about to come.
-  const { problems, isTargetAwaited, warnings, podCount }: Findings = target
+  const { problems, isTargetAwaited, advice = [], podCount = 0 }: Findings = target
     ? await examinePods(admission, target, judge, context, signal)
-    : { problems: [missing], isTargetAwaited: dryRun, warnings: [], podCount: 0 };
+    : { problems: [missing], isTargetAwaited: dryRun };
   if (problems.length > 0 && !mayBeEmpty && !isTargetAwaited) return refuse(400, problems);
 
   if (stored && changesLaterRuns(rollout, stored)) {
-    const pod = blamelessPod(spec);
+    const pod = compliantPodFor(spec);
     const restart = { spec: requestSpecFor({ ...spec, cause: undefined }, pod), pod, reason };
-    evaluation.addForAnyPod(
-      binding.filter((policy) => !bindsCreator(policy)),
-      restart,
-    );
+    const ofEditor = binding.filter((policy) => !bindsCreator(policy));
+    evaluation.addForAnyPod(ofEditor, restart);
   }
   evaluation.addRun(spec, podCount);
-  // A new limit counts at once, in a run that keeps its Pods however many match today.
+  // A new maxUnavailable also applies to the run under way, which may have more Pods than match today.
   if (stored?.status?.total && !isCompleted(stored) && spec.maxUnavailable !== stored.spec.maxUnavailable)
     evaluation.addRun(spec, stored.status.total);
-  const allWarnings = [...problems.map(({ message }) => message), ...warnings];
-  return context.policies.verdict(evaluation.applied, evaluation.violations, allWarnings, admission);
+  return context.policies.decide(evaluation, admission, [...problems, ...advice]);
 }
 
 /** Reads the target's Pods once, and passes the request that each would get to `judge`. */
@@ -84,46 +85,52 @@ async function examinePods(
   signal: AbortSignal | undefined,
 ): Promise<Findings> {
   const { spec } = rollout;
-  const steered = stored && steeredSpec(rollout, stored);
-  const forecast = new Forecast(spec, await readSurroundings(client, namespace), daemons);
+  const runningSpec = stored && affectedRunSpec(rollout, stored);
+  const forecast = new RunForecast(spec, await readSurroundings(client, namespace));
+  async function examine(pod: Pod, isChosen: boolean): Promise<void> {
+    const request = forecast.add(pod, isChosen, clock.now().wallMs, daemons.isMissingOn(pod.spec.nodeName));
+    if (request) await judge(request, pod);
+  }
+
   const missingNames = new Set(spec.podNames);
-  async function* chosenPods(): AsyncGenerator<Pod> {
-    for await (const pod of podsOfTarget(client, namespace, target, target.covers)) {
-      signal?.throwIfAborted();
-      missingNames.delete(pod.metadata.name);
-      const isChosen = target.includes(pod);
-      forecast.add(pod, isChosen);
-      if (!isChosen) continue;
-      const request = steered && requestSpecFor(steered, pod);
-      if (request?.containers.length) await judge(request, pod);
-      yield pod;
-    }
+  for await (const pod of podsOfTarget(client, namespace, target, target.covers)) {
+    signal?.throwIfAborted();
+    missingNames.delete(pod.metadata.name);
+    const isChosen = target.includes(pod);
+    const ofRunning = isChosen && runningSpec ? requestSpecFor(runningSpec, pod) : undefined;
+    if (ofRunning?.containers.length) await judge(ofRunning, pod);
+    await examine(pod, isChosen);
+    if (forecast.podCount > LIMIT.rolloutPods) break;
   }
-
-  const nowMs = clock.now().wallMs;
-  let survey = await surveyPods(spec, chosenPods(), nowMs, judge);
-  let { podCount } = survey;
-  const wantedPods = target.workload ? wantedPodsOf(target.workload) : 0;
-  const template = !forecast.hasLivePods && !spec.podNames && templatePodOf(target.workload);
-  if (template && matchesSelector(spec.selector, template.metadata.labels)) {
-    survey = await surveyPods(spec, [template], nowMs, judge);
-    podCount = wantedPods;
-  }
-
   if (spec.targetRef && !target.workload && !forecast.hasLivePods) {
     // We cannot read such a workload's template. A rollout with a trigger is applied together with it, as by Helm.
     const { problem, isMistake } = await unknownOwnerProblem(client, spec.targetRef);
-    const isTargetAwaited = !isMistake && (dryRun === true || spec.trigger !== undefined);
-    return { problems: [problem], isTargetAwaited, warnings: [], podCount };
+    return { problems: [problem], isTargetAwaited: !isMistake && (dryRun === true || spec.trigger !== undefined) };
   }
+
+  const wantedPods = target.workload ? wantedPodsOf(target.workload) : 0;
+  const template = !forecast.hasLivePods && !spec.podNames && templatePodOf(target.workload);
+  const usesTemplate = template && matchesSelector(spec.selector, template.metadata.labels);
+  if (usesTemplate) await examine(template, true);
   const missing = missingPodProblems(spec, namespace, missingNames);
-  const warnings = [
-    ...forecast.warnings(countsMissingPods(spec) ? wantedPods : 0),
-    ...(survey.staticCount > 0 ? [`the run will skip ${count(survey.staticCount, 'static Pod')}`] : []),
-    ...[...survey.skippedContainers].map(
-      ([name, { pod, hazard }]) => `the run will skip container ${name} in Pods such as ${pod}, where it ${hazard}`,
-    ),
-    ...[...survey.warnings].map((warning) => `in at least one Pod: ${warning}`),
-  ];
-  return { problems: missing.length > 0 ? missing : surveyProblems(spec, namespace, survey), warnings, podCount };
+  const problems = missing.length > 0 ? missing : runProblems(spec, namespace, forecast);
+  return { problems, advice: forecast.advice(wantedPods), podCount: usesTemplate ? wantedPods : forecast.podCount };
+}
+
+/** Helm creates a workload and its rollout together, before there is any Pod. Then the template stands in for them. */
+export function templatePodOf(workload: Workload | undefined): Pod | undefined {
+  const { metadata, spec } = workload?.spec?.template ?? {};
+  if (!workload || !spec || !wantsPods(workload)) return undefined;
+  // The gate may be added when the Pods are made. If it is not, their requests are refused.
+  const readinessGates = [{ conditionType: READINESS_GATE }];
+  const { name, uid, resourceVersion, creationTimestamp } = workload.metadata;
+  return {
+    metadata: { name, uid, resourceVersion, creationTimestamp, labels: metadata?.labels },
+    spec: { ...spec, readinessGates },
+  };
+}
+
+function wantsPods({ spec, status }: Workload): boolean {
+  const { observedGeneration, desiredNumberScheduled } = (status ?? {}) as Record<string, number | undefined>;
+  return spec?.replicas === undefined ? !observedGeneration || desiredNumberScheduled !== 0 : spec.replicas > 0;
 }

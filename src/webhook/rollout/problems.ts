@@ -1,15 +1,16 @@
 import { CAUSE, type CauseReason } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
+import { listNames, say } from '../../domain/advice/message.ts';
+import type { RunForecast } from '../../domain/advice/run.ts';
 import { HOW_TO_FORCE } from '../../domain/stop-hazard.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { whyNoPods } from '../../kube/kinds.ts';
 import type { Owner } from '../../kube/owners.ts';
 import { clip, quote } from '../../kube/text.ts';
 import { describeTarget, type TargetSpec } from '../../kube/workloads.ts';
-import { fieldProblem, listNames, type Problem } from '../problem.ts';
+import { fieldProblem, type Problem } from '../problem.ts';
 import { STATIC_POD_REMEDY } from '../request/problems.ts';
-import type { Survey } from './survey.ts';
 
 export function missingTargetProblem(spec: RolloutSpec, namespace: string): Problem {
   const text = `was not found in namespace ${namespace}; check the kind, the name and the namespace`;
@@ -29,18 +30,13 @@ export function missingPodProblems(spec: RolloutSpec, namespace: string, missing
   const { targetRef, selector, podNames = [] } = spec;
   const whole = targetRef ? { targetRef } : selector && { selector };
   const place = whole ? `among those of ${shortTarget(whole)}` : `in namespace ${namespace}`;
-  return podNames.flatMap((name, index) =>
-    missing.has(name)
-      ? fieldProblem(
-          CAUSE.podNotFound,
-          `spec.podNames[${index}]`,
-          `there is no Pod ${quote(name)} ${place}; check the name`,
-        )
-      : [],
-  );
+  return podNames.flatMap((name, index) => {
+    const text = `there is no Pod ${quote(name)} ${place}; check the name`;
+    return missing.has(name) ? fieldProblem(CAUSE.podNotFound, `spec.podNames[${index}]`, text) : [];
+  });
 }
 
-export function selectorProblems(spec: RolloutSpec): Problem[] {
+export function selectorProblems(spec: Pick<RolloutSpec, 'selector' | 'last'>): Problem[] {
   const text = `it has over ${LIMIT.selectorLength} characters; use fewer labels`;
   return (['selector', 'last'] as const)
     .filter((field) => JSON.stringify(spec[field] ?? {}).length > LIMIT.selectorLength)
@@ -48,24 +44,24 @@ export function selectorProblems(spec: RolloutSpec): Problem[] {
 }
 
 /** Why a run could do nothing with these Pods. */
-export function surveyProblems(spec: RolloutSpec, namespace: string, survey: Survey): Problem[] {
-  if (survey.podCount > LIMIT.rolloutPods) {
+export function runProblems(spec: RolloutSpec, namespace: string, forecast: RunForecast): Problem[] {
+  if (forecast.podCount > LIMIT.rolloutPods) {
     const text = `has over ${LIMIT.rolloutPods} Pods; split it into several rollouts with selectors`;
     return [targetProblem(CAUSE.tooManyPods, spec, text)];
   }
-  if (survey.podCount === 0) {
+  if (forecast.podCount === 0) {
     return [targetProblem(CAUSE.noPods, spec, `matches no Pod in namespace ${namespace}; there is nothing to restart`)];
   }
-  if (survey.staticCount > 0 && survey.regularCount === 0) {
+  if (forecast.staticCount > 0 && forecast.regularCount === 0) {
     return [targetProblem(CAUSE.staticPod, spec, `has only static Pods to restart; for each, ${STATIC_POD_REMEDY}`)];
   }
   return spec.containers.flatMap(({ name }, index) => {
     const field = `spec.containers[${index}].name`;
-    const skipped = survey.skippedContainers.get(name);
-    if (skipped && !survey.stoppableContainers.has(name))
-      return fieldProblem(CAUSE.containerNotRestartable, field, `${name} ${skipped.hazard}; ${HOW_TO_FORCE}`);
-    if (survey.foundContainers.has(name)) return [];
-    const text = `no Pod of ${shortTarget(spec)} has a container ${quote(name)}; choose from: ${listNames([...survey.suggestions])}`;
+    const found = forecast.containers.get(name);
+    if (found?.skipped && !found.isStoppable)
+      return fieldProblem(CAUSE.containerNotRestartable, field, say`${name} ${found.skipped.hazard}; ${HOW_TO_FORCE}`);
+    if (found) return [];
+    const text = `no Pod of ${shortTarget(spec)} has a container ${quote(name)}; choose from: ${listNames(forecast.suggestions)}`;
     return fieldProblem(CAUSE.containerNotFound, field, text);
   });
 }

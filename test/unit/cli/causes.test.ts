@@ -1,4 +1,4 @@
-// The plugin goes by a refusal's causes. It reads the message only if there are none, as from release 0.1.0.
+// The plugin goes by a refusal's causes. It never reads the message.
 import { expect, test } from '@jest/globals';
 import { tryAdmission } from '../../../src/cli/cluster/admission.ts';
 import { judgeWebhook } from '../../../src/cli/doctor/webhook.ts';
@@ -21,8 +21,6 @@ function admit(error) {
 test.each([
   ['in any words', ['DisruptionBudget'], true],
   [BUDGET_TEXT, ['DisruptionBudget', 'PolicyViolation'], false],
-  [BUDGET_TEXT, undefined, true],
-  [`(1) ${BUDGET_TEXT} (2) policy p, rule allowForce: no`, undefined, false],
   ['the Pod is gone', undefined, false],
 ])('the refusal %j with the causes %j is only for a budget: %s', async (text, reasons, expected) => {
   expect((await admit(denial(text, reasons))).isOnlyForBudget).toBe(expected);
@@ -35,25 +33,12 @@ test('a busy webhook has given no verdict', async () => {
 test.each([
   ['in any words', ['PodNotFound'], 'ok'],
   ['too many requests for kubectl-crr-doctor-no-such-pod', ['TooManyRequests'], 'warn'],
-  ['no Pod kubectl-crr-doctor-no-such-pod', undefined, 'ok'],
 ])("doctor's probe, refused with %j and the causes %j, is %s", (text, reasons, level) => {
   const facts = { install: { missingConfigurations: [] }, probeError: denial(text, reasons) };
   expect(judgeWebhook(facts, kubectl)).toMatchObject([{ level }]);
 });
 
-test.each([
-  [['serveWhileSettling'], { admitted: { spec: { strategy: { minStartedSeconds: 10 } } } }],
-  [['serveWhileSettling', 'requireCurrentConfig'], { refusal: expect.stringContaining('(--require-current-config)') }],
-])('beside a CRD that lacks %j, only the harmless field is dropped', async (fields, expected) => {
-  function json({ body }) {
-    const unknown = fields
-      .filter((name) => body.spec.strategy[name])
-      .map((name) => `unknown field "spec.strategy.${name}"`);
-    const message = `strict decoding error: ${unknown.join(', ')}`;
-    return unknown.length > 0 ? Promise.reject(new ApiError(400, { message })) : Promise.resolve(body);
-  }
-  const strategy = { minStartedSeconds: 10, ...Object.fromEntries(fields.map((name) => [name, true])) };
-  expect(await tryAdmission({ transport: { json } }, manifestOf({ podName: 'web', strategy }, 'shop'))).toMatchObject(
-    expected,
-  );
+test('a field that the CRD lacks is refused, and named with its flag', async () => {
+  const message = 'strict decoding error: unknown field "spec.strategy.requireCurrentConfig"';
+  expect((await admit(new ApiError(400, { message }))).refusal).toContain('(--require-current-config)');
 });

@@ -49,10 +49,10 @@ test.each([39, 79])('in %d columns findings are wrapped, but a command stays on 
 });
 
 describe('the webhook', () => {
-  const denial = answer(
-    422,
-    'admission webhook "a.crr-operator.dev" denied the request: no kubectl-crr-doctor-no-such-pod',
-  );
+  const denial = new ApiError(400, {
+    message: 'admission webhook "a.crr-operator.dev" denied the request: no such Pod',
+    details: { causes: [{ reason: 'PodNotFound' }] },
+  });
   const down = answer(500, 'Internal error occurred: failed calling webhook "a": timeout');
   const forbidden = answer(403, 'requests is forbidden: User "ann" cannot create resource');
   const pulling = pod('b', { ready: false, statuses: { app: { state: { waiting: { reason: 'ErrImagePull' } } } } });
@@ -176,7 +176,7 @@ describe('a Pod', () => {
   test.each([
     ['with one protected container', { trials: [allowed, refused] }, /^warn: refused: protected$/m],
     ['with only protected containers', { trials: [refused] }, /^fail: refused: protected$/m],
-    ['without the gate', {}, /^warn: the Pod has no gate/m],
+    ['without the gate', {}, /^warn: a chosen Pod has no KruisePodReady gate/m],
     ['whose gate is held', { pod: pod('a', { gate: true, conditions: [held] }) }, /^warn: .* unready by Other k$/m],
     ['whose budget is spent', { budgets: [{ metadata: { name: 'b' }, spec: { selector: {} } }] }, /^warn: .*Budget b/m],
   ])('%s', (_, facts, expected) => {

@@ -109,7 +109,7 @@ describe('the preflight', () => {
   });
 
   test('names a spent budget once', () => {
-    const warnings = ['PodDisruptionBudget pdb allows no disruption now, so the run will wait; add a ready Pod'];
+    const warnings = ['PodDisruptionBudget pdb allows no disruption now, so the run will wait; add a ready Pod, or relax the budget'];
     const facts = preflight([step(meshed('a'))], { budgets: [budget(0)], admission: { admitted: {}, warnings } });
     expect(report(facts).match(/.*PodDisruptionBudget.*/g)).toEqual([`Warning: ${warnings[0]}`]);
   });
@@ -122,6 +122,6 @@ describe('the preflight', () => {
     };
     const facts = preflight([step(meshed('a'), refused)], { budgets: [budget(0)] });
     expect(wouldPass(facts)).toBe(true);
-    expect(report(facts)).toContain('the rollout would wait');
+    expect(report(facts)).toContain('the run will wait');
   });
 });

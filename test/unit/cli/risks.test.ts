@@ -1,18 +1,18 @@
 import { describe, expect, test } from '@jest/globals';
 import { confirm } from '../../../src/cli/restart/confirm.ts';
 import { requestSpecOf, rolloutSpecOf } from '../../../src/cli/restart/manifest.ts';
-import { judgeRisks } from '../../../src/cli/restart/risks.ts';
+import { adviseOnSurroundings } from '../../../src/domain/advice/surroundings.ts';
 import { pod } from '../../support/cli-fixtures.ts';
 
 const budget = (disruptionsAllowed, othersReady, spec) => ({
-  budget: {
+  object: {
     metadata: { name: 'pdb' },
     spec: { selector: {}, minAvailable: 2, ...spec },
     status: { disruptionsAllowed, desiredHealthy: 2, currentHealthy: 1 },
   },
   othersReady,
 });
-const service = (othersReady) => ({ name: 'shop', othersReady });
+const service = (othersReady, spec) => ({ object: { metadata: { name: 'shop' }, spec: { selector: { app: 'web' }, ...spec } }, othersReady });
 const unready = pod('web', { ready: false });
 const gated = pod('web', { gate: true });
 
@@ -31,11 +31,19 @@ test.each([
   ],
   ['the last ready Pod', { pod: gated, services: [service(0)] }, {}, ['LastReadyPod']],
   ['a gated Pod among others', { pod: gated, services: [service(1)] }, {}, []],
-  ['a Pod without the gate', { services: [service(1)] }, {}, ['NoDrain']],
+  ['a Pod without the gate', { services: [service(1)] }, {}, ['NoGate']],
+  ['a Service that routes to unready Pods', { services: [service(1, { publishNotReadyAddresses: true })] }, {}, []],
+  ['a Pod without the gate, with --drain, of which admission warns', { services: [service(1)] }, { drain: 3 }, []],
   ['a Pod without the gate, with --now', { services: [service(1)] }, { now: true }, []],
-])('the risks of %s', (_, facts, flags, kinds) => {
-  const risks = judgeRisks({ pod: pod(), budgets: [], services: [], ...facts }, flags);
-  expect(risks.map(({ kind }) => kind)).toEqual(kinds);
+])('the risks of %s', (_, { pod: target = pod(), budgets = [], services = [] }, flags, codes) => {
+  const surroundings = {
+    budgets: budgets.map(({ object }) => object),
+    services: services.map(({ object }) => object),
+    othersReady: new Map([...budgets, ...services].map(({ object, othersReady }) => [object, othersReady])),
+  };
+  const spec = requestSpecOf(target, ['app'], flags);
+  const advice = adviseOnSurroundings(spec, target, surroundings, flags.respectBudgets && 'the restart');
+  expect([...advice].map(({ code }) => code)).toEqual(codes);
 });
 
 test("forcing a Job's regular container needs a yes even without a terminal, and its native sidecar does not", async () => {

@@ -7,14 +7,14 @@ import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
 import { planGate } from '../../../src/controller/pod/gate.ts';
 import { judgeCanary } from '../../../src/controller/rollout/canary.ts';
 import { Timers } from '../../../src/controller/timers.ts';
+import { Coverage } from '../../../src/domain/advice/automation.ts';
+import { adviseOnPod } from '../../../src/domain/advice/pod.ts';
 import { isFitToServe } from '../../../src/domain/gate.ts';
 import { restartSpecFor } from '../../../src/domain/rollout.ts';
 import { matchesSelector } from '../../../src/kube/selector.ts';
-import { Coverage } from '../../../src/webhook/automation/coverage.ts';
 import { mutatePod } from '../../../src/webhook/pod-gate.ts';
 import { violationsOf } from '../../../src/webhook/policy/rules.ts';
 import { podMismatches, restartProblems } from '../../../src/webhook/request/problems.ts';
-import { warningsOf } from '../../../src/webhook/request/warnings.ts';
 import { reviewOf } from '../../../src/webhook/review.ts';
 import { podAt, timeAt, variable, World } from '../automation/world.ts';
 import { admitted, at, Course, instance, podWith } from '../request/builders.ts';
@@ -86,7 +86,7 @@ export const CASES = {
     return () => [
       restartProblems(spec, pod),
       podMismatches(admitted(pod, spec), pod),
-      warningsOf(spec, pod, 0),
+      [...adviseOnPod(spec, pod, 0)],
       violationsOf(policy, { spec, pod }),
     ];
   },
@@ -133,7 +133,7 @@ export const CASES = {
       return [
         reviewOf({ object: pod }, mutatePod({ object: pod })),
         podCompactor()(pod),
-        warningsOf(request.spec, pod, 0),
+        [...adviseOnPod(request.spec, pod, 0)],
         podMismatches(request, pod),
         trimRequest({ ...request, metadata }),
       ];

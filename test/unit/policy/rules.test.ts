@@ -1,10 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { Registry } from 'prom-client';
+import { textOf } from '../../../src/domain/advice/message.ts';
 import { formatSelector, matchesSelector } from '../../../src/kube/selector.ts';
 import { Store } from '../../../src/kube/store.ts';
 import { Policies } from '../../../src/webhook/policy/policies.ts';
 import { runViolationsOf, violationsOf } from '../../../src/webhook/policy/rules.ts';
 import { binds } from '../../../src/webhook/policy/scope.ts';
+import { reviewOf } from '../../../src/webhook/review.ts';
 
 const policy = (spec, name = 'strict') => ({ metadata: { name }, spec });
 const RESTARTS_ALL = { restartPolicyRules: [{ action: 'RestartAllContainers' }] };
@@ -15,7 +17,7 @@ function restart({ app, strategy, ...rest } = {}) {
 }
 
 test.each([
-  { name: 'no rules demand nothing', strategy: { forceRecreate: true, skipBackOff: true }, spentBudget: 'web' },
+  { name: 'no rules demand nothing', strategy: { forceRecreate: true, skipBackOff: true }, spentBudget: { metadata: { name: 'web' } } },
   {
     name: 'lenient values demand nothing',
     rules: {
@@ -26,7 +28,7 @@ test.each([
       respectDisruptionBudgets: false,
     },
     strategy: { forceRecreate: true, skipBackOff: true },
-    spentBudget: 'web',
+    spentBudget: { metadata: { name: 'web' } },
   },
   { name: 'an empty list allows no container', rules: { allowedContainers: [] }, text: 'no container is allowed' },
   {
@@ -53,7 +55,7 @@ test.each([
     text: 'could restart vault-agent',
   },
 ])('$name', ({ name: _name, rules, text, ...given }) => {
-  const messages = violationsOf(policy({ rules }), restart(given)).map(({ message }) => message);
+  const messages = violationsOf(policy({ rules }), restart(given)).map(({ message }) => textOf(message));
   expect(messages).toEqual(text ? [expect.stringContaining(text)] : []);
 });
 
@@ -86,12 +88,8 @@ test.each([
 ])('a rule that many Pods break is told once, and audited as $verdict', ({ actions, verdict, code }) => {
   const applied = actions.map((action) => policy({ action, rules: { requireReason: true } }, action.toLowerCase()));
   const violations = applied.flatMap((one) => [1, 2].flatMap(() => violationsOf(one, restart())));
-  const { refusal, warnings, auditAnnotations } = new Policies({}, new Store(), new Registry()).verdict(
-    applied,
-    violations,
-    [],
-    {},
-  );
+  const decision = new Policies({}, new Store(), new Registry()).decide({ applied, violations }, {});
+  const { status: refusal, warnings, auditAnnotations } = reviewOf({}, decision).response;
   const names = applied.map(({ metadata }) => metadata.name);
   expect(refusal?.code).toBe(code);
   expect(warnings).toEqual([expect.stringMatching(/^policy warn, rule requireReason: /)]);

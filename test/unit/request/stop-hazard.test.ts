@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { outlineOf, trimPod } from '../../../src/controller/cache/trim-pod.ts';
+import { textOf } from '../../../src/domain/advice/message.ts';
 import { restartSpecFor } from '../../../src/domain/rollout.ts';
 import { restartProblems } from '../../../src/webhook/request/problems.ts';
 import { Course, instance, podWith } from './builders.ts';
@@ -23,7 +24,7 @@ test.each([
   (restartPolicy, restartPolicyRules, cause) => {
     const pod = podWith(instance(0), { spec: { containers: [{ name: 'app', restartPolicy, restartPolicyRules }] } });
     const answers = (strategy) => ({
-      problems: restartProblems({ containers: APP, strategy }, pod),
+      problems: restartProblems({ containers: APP, strategy }, pod).map((one) => ({ ...one, message: textOf(one.message) })),
       reason: new Course(trimPod(pod), { strategy }).plan(0).reason,
       isSkipped: !restartSpecFor({ containers: APP, strategy }, outlineOf(trimPod(pod), ['app'])),
     });

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { LABEL } from '../../../src/api/names.ts';
+import { textOf } from '../../../src/domain/advice/message.ts';
 import { Store } from '../../../src/kube/store.ts';
 import { Backlog } from '../../../src/webhook/request/backlog.ts';
 
@@ -19,7 +20,6 @@ test.each([
     expect(backlog.problems(request, 'ns')).toEqual([]);
     cache.put({ metadata: { namespace: 'ns', name: `r-${i}`, uid: 'u', resourceVersion: '1', labels } });
   }
-  expect(backlog.problems(request, 'ns')).toMatchObject([
-    { message: expect.stringContaining(`the limit is ${limit};`) },
-  ]);
+  const messages = backlog.problems(request, 'ns').map(({ message }) => textOf(message));
+  expect(messages).toEqual([expect.stringContaining(`the limit is ${limit};`)]);
 });

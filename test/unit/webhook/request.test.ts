@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { matchesPod } from '../../../src/domain/admitted.ts';
+import { adviseOnPod } from '../../../src/domain/advice/pod.ts';
 import { expectedBackOffSeconds } from '../../../src/domain/back-off.ts';
 import { fillIn, putBack } from '../../../src/webhook/request/mutation.ts';
 import { isStampedFor, podMismatches } from '../../../src/webhook/request/problems.ts';
-import { warningsOf } from '../../../src/webhook/request/warnings.ts';
 import { reviewOf } from '../../../src/webhook/review.ts';
 import { admitted, instance, podWith, START_MS } from '../request/builders.ts';
 
@@ -15,6 +15,7 @@ const app = {
 };
 const pod = podWith(instance(0), { spec: { containers: [app] } });
 const wire = (object) => JSON.parse(JSON.stringify(object));
+const warningsOf = (...facts) => reviewOf({}, { warnings: [...adviseOnPod(...facts)] }).response.warnings ?? [];
 const stored = wire(admitted(pod));
 
 test('reinvocation finds no mismatch, and patches nothing', () => {

@@ -1,0 +1,88 @@
+import type { RequestSpec } from '../../api/request.ts';
+import type { RolloutSpec } from '../../api/rollout.ts';
+import type { Pod } from '../../kube/resources.ts';
+import { count } from '../../kube/text.ts';
+import { isFinished, isStaticPod, restartableContainers } from '../pod.ts';
+import { requestSpecFor, restartSpecFor } from '../rollout.ts';
+import { refusedStopsOf } from '../stop-hazard.ts';
+import { advise, type Advice } from './advice.ts';
+import { addUpTo, textOf } from './message.ts';
+import { PaceForecast } from './pace.ts';
+import { adviseOnPod } from './pod.ts';
+import { adviseOnSurroundings, type Surroundings } from './surroundings.ts';
+
+const MAX_ADVICE_PER_CODE = 5;
+
+/** Learns what a run would do, from one look at each Pod. What it keeps does not grow with the Pods' size. */
+export class RunForecast {
+  /** Whether the target, before anything narrows it, has a Pod that is neither finished nor being deleted. */
+  hasLivePods = false;
+  podCount = 0;
+  /** Of the Pods that have one of the containers, those that a run skips as static, and the others. */
+  staticCount = 0;
+  regularCount = 0;
+  /** The rollout's containers that some Pod has. `skipped` is the first Pod in which only a forced run stops it. */
+  readonly containers = new Map<string, { isStoppable?: boolean; skipped?: { pod: string; hazard: string } }>();
+  /** Some of the Pods' containers, to suggest after a typo. */
+  readonly suggestions = new Set<string>();
+  readonly #adviceByCode = new Map<string, Map<string, Advice>>();
+  readonly #spec: RolloutSpec;
+  readonly #surroundings: Surroundings;
+  readonly #pace: PaceForecast;
+
+  constructor(spec: RolloutSpec, surroundings: Surroundings) {
+    this.#spec = spec;
+    this.#surroundings = surroundings;
+    this.#pace = new PaceForecast(spec);
+  }
+
+  /** Returns the request that the Pod would get, if any. */
+  add(pod: Pod, isChosen: boolean, nowMs: number, lacksDaemon: boolean): RequestSpec | undefined {
+    if (isFinished(pod)) return undefined;
+    this.#pace.add(pod, isChosen);
+    if (pod.metadata.deletionTimestamp) return undefined;
+    this.hasLivePods = true;
+    if (!isChosen) return undefined;
+    this.podCount++;
+    const request = this.#requestFor(pod);
+    if (request.containers.length === 0) return undefined;
+    if (restartSpecFor(this.#spec, pod)) this.#keep(adviseOnSurroundings(request, pod, this.#surroundings, 'the run'));
+    this.#keep(adviseOnPod(request, pod, nowMs, lacksDaemon));
+    return request;
+  }
+
+  *advice(wantedPods: number): Generator<Advice> {
+    yield* this.#pace.advice(this.podCount, wantedPods);
+    if (this.staticCount > 0) yield advise('SkipsPods', `the run will skip ${count(this.staticCount, 'static Pod')}`);
+    for (const [name, { skipped }] of this.containers) {
+      const where = skipped && `in Pods such as ${skipped.pod}, where it ${skipped.hazard}`;
+      if (where) yield advise('SkipsContainer', `the run will skip container ${name} ${where}`);
+    }
+    for (const ofCode of this.#adviceByCode.values()) yield* ofCode.values();
+  }
+
+  /** Leaves out the containers that the run skips in this Pod, and records them. */
+  #requestFor(pod: Pod): RequestSpec {
+    for (const { name } of restartableContainers(pod)) addUpTo(this.suggestions, name);
+    const request = requestSpecFor(this.#spec, pod);
+    const isStatic = isStaticPod(pod);
+    if (request.containers.length > 0) this[isStatic ? 'staticCount' : 'regularCount']++;
+    const hazards = refusedStopsOf(pod, request);
+    for (const { name } of request.containers) {
+      const [found, hazard] = [this.containers.get(name) ?? {}, hazards.get(name)];
+      this.containers.set(name, found);
+      if (isStatic) continue;
+      if (hazard) found.skipped ??= { pod: pod.metadata.name, hazard };
+      else found.isStoppable = true;
+    }
+    return { ...request, containers: request.containers.filter(({ name }) => !isStatic && !hazards.has(name)) };
+  }
+
+  #keep(found: Iterable<Advice>): void {
+    for (const advice of found) {
+      const ofCode = this.#adviceByCode.get(advice.code) ?? new Map<string, Advice>();
+      this.#adviceByCode.set(advice.code, ofCode);
+      if (ofCode.size < MAX_ADVICE_PER_CODE) ofCode.set(textOf(advice.message), advice);
+    }
+  }
+}
