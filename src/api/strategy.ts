@@ -45,7 +45,10 @@ export const STRATEGY = {
     help: 'stop each container only once the one before it has succeeded',
     defaults: { request: false },
   },
-  stopTogether: { flag: '--together', help: "start all containers' hooks and grace periods at once, as on Pod deletion" },
+  stopTogether: {
+    flag: '--together',
+    help: "start all containers' hooks and grace periods at once, as on Pod deletion",
+  },
   failurePolicy: {
     flag: '--ignore-failures',
     help: "go on with the Pod's other containers after one has failed",

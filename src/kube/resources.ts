@@ -9,7 +9,8 @@ import type {
   V1PodSpec,
   V1PodStatus,
   V1Secret,
-V1Service, } from '@kubernetes/client-node';
+  V1Service,
+} from '@kubernetes/client-node';
 import type { KubeObject, Wire } from './object.ts';
 
 /** Where a kind is served. */

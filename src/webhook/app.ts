@@ -106,7 +106,11 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
 
   function route<T extends { metadata: Partial<Metadata> }, Old extends object>(
     path: string,
-    admit: (admission: Admission<T, Old>, context: WebhookContext, signal?: AbortSignal) => Promise<Decision> | Decision,
+    admit: (
+      admission: Admission<T, Old>,
+      context: WebhookContext,
+      signal?: AbortSignal,
+    ) => Promise<Decision> | Decision,
     { lane, proof = 'ticket', failsOpen }: RouteOptions = {},
   ): void {
     async function onRequest(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {

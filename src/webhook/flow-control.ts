@@ -36,7 +36,7 @@ export class FlowControl {
     this.#largeReviews = new FairSemaphore({ concurrency: largeReviews, concurrencyPerTenant: 1 });
   }
 
-  /** Waits for the review's turn. Undefined if its namespace has too many reviews here already. */
+  /** Waits for a slot for the review. Undefined if its namespace has too many reviews here already. */
   async enter(
     namespace: string,
     lane: Lane | undefined,

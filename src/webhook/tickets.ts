@@ -1,7 +1,7 @@
 // Tells the API server from any other caller, with no setting.
 //
-// An address cannot: calls arrive through tunnels, agents and NAT. A secret in the URL cannot by itself either, because
-// the API server shows the URL to the user whose call has failed. It does not for a webhook whose failures it ignores.
+// The caller's address proves nothing, because calls arrive through tunnels, agents and NAT. A secret in the URL leaks,
+// because the API server shows the URL to a user whose call has failed, unless it ignores that webhook's failures.
 // So one such webhook has the secret in its path, is called first, and puts a ticket on the object. The webhooks that
 // must not be skipped have public paths, and answer only a review whose object has a ticket for its namespace.
 import { randomBytes } from 'node:crypto';

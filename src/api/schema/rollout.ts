@@ -82,15 +82,12 @@ export const rolloutFields = {
     maxItems: LIMIT.containers,
   }),
   strategy: Optional(
-    Fields(
-      { ...strategyFields, ...Object.fromEntries(fieldsWithDefaults) } as typeof strategyFields,
-      {
-        description:
-          "Each Pod's strategy. Pods with the readiness gate drain for 5 s by default. An edit counts from the next run.",
-        default: {},
-        ...strategyRules,
-      },
-    ),
+    Fields({ ...strategyFields, ...Object.fromEntries(fieldsWithDefaults) } as typeof strategyFields, {
+      description:
+        "Each Pod's strategy. Pods with the readiness gate drain for 5 s by default. An edit counts from the next run.",
+      default: {},
+      ...strategyRules,
+    }),
   ),
   maxUnavailable: Optional(
     podAmount(

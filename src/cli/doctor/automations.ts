@@ -31,7 +31,9 @@ export function judgeAutomations(automations: readonly Automation[], kubectl: Se
     const ready = readinessOf(automation);
     const see = `see ${kubectl`crr status ${reference}`}`;
     if (ready?.status === 'False') {
-      return [fail(`${ready.reason}: ${ready.message}`, [AUTOMATION_REMEDIES[ready.reason], see].filter(Boolean).join('; '))];
+      return [
+        fail(`${ready.reason}: ${ready.message}`, [AUTOMATION_REMEDIES[ready.reason], see].filter(Boolean).join('; ')),
+      ];
     }
     if (ready?.status !== 'True')
       return [warn('the controller has not seen it yet', 'if this lasts, check the controller')];

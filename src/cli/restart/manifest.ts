@@ -16,7 +16,9 @@ import { resourceOf } from '../restart-object.ts';
 
 type CamelCase<Words> = Words extends `${infer Head}-${infer Rest}` ? `${Head}${Capitalize<CamelCase<Rest>>}` : Words;
 type StrategyFlags = {
-  [Row in (typeof STRATEGY)[keyof Strategy] as Uncapitalize<CamelCase<Row['flag']>>]?: Row extends { maxSeconds: number }
+  [Row in (typeof STRATEGY)[keyof Strategy] as Uncapitalize<CamelCase<Row['flag']>>]?: Row extends {
+    maxSeconds: number;
+  }
     ? number
     : boolean;
 };

@@ -115,7 +115,8 @@ function noteLines(preflight: Preflight): Line[] {
     if (ahead.length > 0) add('Note: ', `it would wait for ${listSome(ahead)}`, pod);
     if (!isRollout(preflight) || refusal) continue;
     // Admission names only a few budgets, and none if it refuses.
-    for (const advice of budgets.flatMap((one) => adviseOnBudget(one, pod, 'the run'))) add(warning, adviceText(advice), pod);
+    for (const advice of budgets.flatMap((one) => adviseOnBudget(one, pod, 'the run')))
+      add(warning, adviceText(advice), pod);
   }
   for (const advice of preflight.risks) add(warning, adviceText(advice));
   return [...notes].map(([text, { label, pods }]) => {

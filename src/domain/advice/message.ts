@@ -34,7 +34,7 @@ export function say(words: TemplateStringsArray, ...values: (Message | number)[]
 
 export function fieldPath(field: string, { isAutomation }: Naming): string {
   const [root, key = '', ...rest] = field.split('.');
-  const isOwn = root !== 'spec' || key in (AUTOMATION_FIELDS satisfies Record<keyof AutomationSpec, 1>);
+  const isOwn = root !== 'spec' || key in (AUTOMATION_FIELDS satisfies Record<keyof AutomationSpec, number>);
   return isAutomation && !isOwn ? ['spec.rollout', key, ...rest].join('.') : field;
 }
 

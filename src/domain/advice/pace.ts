@@ -84,9 +84,15 @@ export class PaceForecast {
       'that must go last': readyBeforeLast > 0 ? this.#unreadyLast : NONE,
     }).filter(([, { total }]) => total > 0);
     if (ready === 0 || down.reduce((all, [, { total }]) => all + total, missing) < maxUnavailable) return;
-    const causes = down.map(([which, pods]) => `${count(pods.total, 'unavailable Pod')} ${which}, such as ${pods.example}`);
+    const causes = down.map(
+      ([which, pods]) => `${count(pods.total, 'unavailable Pod')} ${which}, such as ${pods.example}`,
+    );
     if (missing > 0) causes.unshift(`${count(missing, 'Pod')} missing from the workload`);
     const message = `the run will wait, because maxUnavailable (${maxUnavailable}) is used up by ${causes.join(' and ')}`;
-    yield advise('WaitsForAvailability', message, say`repair the workload, or raise ${{ field: 'spec.maxUnavailable' }}`);
+    yield advise(
+      'WaitsForAvailability',
+      message,
+      say`repair the workload, or raise ${{ field: 'spec.maxUnavailable' }}`,
+    );
   }
 }

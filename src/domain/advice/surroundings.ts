@@ -27,7 +27,8 @@ export function* adviseOnSurroundings(
 ): Generator<Advice> {
   const ofBudgets: Advice[] = [];
   for (const budget of budgets) {
-    if (ofBudgets.length < MAX_BUDGETS) ofBudgets.push(...adviseOnBudget(budget, pod, waiter, othersReady?.get(budget)));
+    if (ofBudgets.length < MAX_BUDGETS)
+      ofBudgets.push(...adviseOnBudget(budget, pod, waiter, othersReady?.get(budget)));
   }
   yield* ofBudgets;
   if (!isFitToServe(pod)) return;

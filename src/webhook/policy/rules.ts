@@ -6,7 +6,13 @@ import type { RolloutSpec } from '../../api/rollout.ts';
 import { listNames, say, type Message } from '../../domain/advice/message.ts';
 import { budgetProblem } from '../../domain/budget.ts';
 import { hasGate, HOW_TO_GET_THE_GATE } from '../../domain/gate.ts';
-import { gracePeriodOf, isOfJob, mayRestartAllContainers, restartableContainers, restartPolicyOf } from '../../domain/pod.ts';
+import {
+  gracePeriodOf,
+  isOfJob,
+  mayRestartAllContainers,
+  restartableContainers,
+  restartPolicyOf,
+} from '../../domain/pod.ts';
 import { maxUnavailableOf } from '../../domain/rollout.ts';
 import { named } from '../../kube/object.ts';
 import type { Budget, Pod } from '../../kube/resources.ts';

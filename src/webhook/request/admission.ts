@@ -17,8 +17,7 @@ import { binds } from '../policy/scope.ts';
 import type { Problem } from '../problem.ts';
 import { reasonProblems, requesterOf, rolloutCreator } from '../requester.ts';
 import { refuse, type Admission, type Decision } from '../review.ts';
-import { fillIn, putBack } from './mutation.ts';
-import { withoutEmptyFailurePolicy } from './normalise.ts';
+import { fillIn, putBack, withoutEmptyFailurePolicy } from './mutation.ts';
 import {
   isStampedFor,
   listProblems,

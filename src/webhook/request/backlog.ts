@@ -29,14 +29,11 @@ export function unfinishedRequests(client: KubeClient, onError: (error: unknown)
 /** Enforces the limit on a Pod's unfinished requests from a cache, so that it costs an admission no API call. */
 export class Backlog {
   readonly #cache: Informer<KubeObject>;
-  readonly #countByPod = new Map<string, number>();
+  readonly #requestsOf: (podKey: string) => KubeObject[];
 
   constructor(cache: Informer<KubeObject>) {
     this.#cache = cache;
-    cache.onChange((current, previous) => {
-      if (previous) this.#adjust(previous, -1);
-      if (current) this.#adjust(current, 1);
-    });
+    this.#requestsOf = cache.index(({ metadata }) => podKeyOf(metadata));
   }
 
   problems({ metadata, spec }: Draft<RecreateRequest>, namespace: string): Problem[] {
@@ -44,19 +41,12 @@ export class Backlog {
     if (!this.#cache.isWatching) return [];
     // A client that repeats a create must get AlreadyExists, which tells it that the first one worked.
     if (this.#cache.get({ namespace, name: metadata.name ?? '' })) return [];
-    const count = this.#countByPod.get(podKeyOf({ ...metadata, namespace })) ?? 0;
+    const count = this.#requestsOf(podKeyOf({ ...metadata, namespace })).length;
     const isUrgent = spec.strategy?.forceRecreate && metadata.labels?.[LABEL.rolloutUid] === undefined;
     const limit = LIMIT.unfinishedRequestsPerPod + (isUrgent ? LIMIT.extraForcedRequestsPerPod : 0);
     if (count < limit) return [];
     const text = `Pod ${spec.podName} has ${count} unfinished requests, and the limit is ${limit}; wait for them to finish, or delete some`;
     return [fieldProblem(CAUSE.tooManyRequests, 'spec.podName', text)];
-  }
-
-  #adjust({ metadata }: KubeObject, change: number): void {
-    const key = podKeyOf(metadata);
-    const count = (this.#countByPod.get(key) ?? 0) + change;
-    if (count > 0) this.#countByPod.set(key, count);
-    else this.#countByPod.delete(key);
   }
 }
 

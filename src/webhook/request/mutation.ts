@@ -1,12 +1,11 @@
 import { ANNOTATION, LABEL } from '../../api/names.ts';
-import type { RecreateRequest, RequestedContainer } from '../../api/request.ts';
+import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api/request.ts';
 import { strategyDefaults } from '../../api/strategy.ts';
 import { containerStatusOf, gracePeriodOf, hookOf, restartableContainers } from '../../domain/pod.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
 import { isSameJson, named, type Draft, type Metadata } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { stampOf, type Requester } from '../requester.ts';
-import { normaliseContainer, withoutEmptyFailurePolicy } from './normalise.ts';
 
 type RequestDraft = Draft<RecreateRequest>;
 
@@ -17,6 +16,24 @@ export interface Stamp {
 }
 
 const DEFAULTS = strategyDefaults('request');
+
+/** Fills in what the API server fills in on a Pod, and drops the empty values that Go clients send for "not set". */
+export function normaliseContainer({ name, preStop, ports, statusContext }: RequestedContainer): RequestedContainer {
+  const httpGet = preStop?.httpGet && { path: '/', scheme: 'HTTP', ...preStop.httpGet };
+  return {
+    name,
+    // A client that knows no sleep hook sends an empty one in its place.
+    preStop: preStop && Object.keys(preStop).length > 0 ? { ...preStop, httpGet } : undefined,
+    ports: ports?.length ? ports.map((port) => ({ protocol: 'TCP', ...port })) : undefined,
+    statusContext,
+  };
+}
+
+/** OpenKruise reads an empty failurePolicy as the default. */
+export function withoutEmptyFailurePolicy(spec: RequestSpec): RequestSpec {
+  const policy: string | undefined = spec.strategy?.failurePolicy;
+  return policy === '' ? { ...spec, strategy: { ...spec.strategy, failurePolicy: undefined } } : spec;
+}
 
 export function statusContextOf(pod: Pod, name: string): NonNullable<RequestedContainer['statusContext']> {
   const { containerID = '', restartCount = 0 } = containerStatusOf(pod, name) ?? {};
@@ -72,7 +89,7 @@ function neededManagers({ metadata: { managedFields } }: RequestDraft): Metadata
   return managedFields?.some(({ operation }) => operation === 'Apply') ? managedFields : undefined;
 }
 
-/** An update with what `fillIn` once added put back, so that applying the same manifest again changes nothing. */
+/** Puts back into an update what `fillIn` once added, so that applying the same manifest again changes nothing. */
 export function putBack(request: RequestDraft, stored: RecreateRequest): RequestDraft {
   const containers = request.spec.containers.map((requested) => {
     const before = named(stored.spec.containers, requested.name);

@@ -17,8 +17,7 @@ import { isSameJson, named, type Draft } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { fieldProblem, metadataProblem, sizeProblems, type Problem } from '../problem.ts';
-import { statusContextOf } from './mutation.ts';
-import { normaliseContainer } from './normalise.ts';
+import { normaliseContainer, statusContextOf } from './mutation.ts';
 
 export const STATIC_POD_REMEDY =
   'only its kubelet can restart it: move its manifest out of the folder on the node, and back';

@@ -58,7 +58,12 @@ export async function judgeRun(
 
   const missing = missingTargetProblem(spec, namespace);
   // Flux tries all objects in a dry run before it creates any, so the workload may be about to come.
-  const { problems, isTargetAwaited, advice = [], podCount = 0 }: Findings = target
+  const {
+    problems,
+    isTargetAwaited,
+    advice = [],
+    podCount = 0,
+  }: Findings = target
     ? await examinePods(admission, target, judge, context, signal)
     : { problems: [missing], isTargetAwaited: dryRun };
   if (problems.length > 0 && !mayBeEmpty && !isTargetAwaited) return refuse(400, problems);

@@ -30,8 +30,10 @@ export async function readSurroundings(client: KubeClient, namespace: string): P
   }
   const [budgets, services] = await Promise.all([
     collect(BUDGETS, (one) => (allowedByStatus(one) > 0 && allowsUnready(one) ? undefined : one)),
-    collect(SERVICES, ({ spec: { type, selector, publishNotReadyAddresses } = {} }) =>
-      selector && { spec: { type, selector, publishNotReadyAddresses } },
+    collect(
+      SERVICES,
+      ({ spec: { type, selector, publishNotReadyAddresses } = {} }) =>
+        selector && { spec: { type, selector, publishNotReadyAddresses } },
     ),
   ]);
   return { budgets, services };

@@ -109,7 +109,9 @@ describe('the preflight', () => {
   });
 
   test('names a spent budget once', () => {
-    const warnings = ['PodDisruptionBudget pdb allows no disruption now, so the run will wait; add a ready Pod, or relax the budget'];
+    const warnings = [
+      'PodDisruptionBudget pdb allows no disruption now, so the run will wait; add a ready Pod, or relax the budget',
+    ];
     const facts = preflight([step(meshed('a'))], { budgets: [budget(0)], admission: { admitted: {}, warnings } });
     expect(report(facts).match(/.*PodDisruptionBudget.*/g)).toEqual([`Warning: ${warnings[0]}`]);
   });

@@ -12,7 +12,10 @@ const budget = (disruptionsAllowed, othersReady, spec) => ({
   },
   othersReady,
 });
-const service = (othersReady, spec) => ({ object: { metadata: { name: 'shop' }, spec: { selector: { app: 'web' }, ...spec } }, othersReady });
+const service = (othersReady, spec) => ({
+  object: { metadata: { name: 'shop' }, spec: { selector: { app: 'web' }, ...spec } },
+  othersReady,
+});
 const unready = pod('web', { ready: false });
 const gated = pod('web', { gate: true });
 

@@ -17,7 +17,11 @@ function restart({ app, strategy, ...rest } = {}) {
 }
 
 test.each([
-  { name: 'no rules demand nothing', strategy: { forceRecreate: true, skipBackOff: true }, spentBudget: { metadata: { name: 'web' } } },
+  {
+    name: 'no rules demand nothing',
+    strategy: { forceRecreate: true, skipBackOff: true },
+    spentBudget: { metadata: { name: 'web' } },
+  },
   {
     name: 'lenient values demand nothing',
     rules: {

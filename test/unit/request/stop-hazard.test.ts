@@ -24,7 +24,10 @@ test.each([
   (restartPolicy, restartPolicyRules, cause) => {
     const pod = podWith(instance(0), { spec: { containers: [{ name: 'app', restartPolicy, restartPolicyRules }] } });
     const answers = (strategy) => ({
-      problems: restartProblems({ containers: APP, strategy }, pod).map((one) => ({ ...one, message: textOf(one.message) })),
+      problems: restartProblems({ containers: APP, strategy }, pod).map((one) => ({
+        ...one,
+        message: textOf(one.message),
+      })),
       reason: new Course(trimPod(pod), { strategy }).plan(0).reason,
       isSkipped: !restartSpecFor({ containers: APP, strategy }, outlineOf(trimPod(pod), ['app'])),
     });

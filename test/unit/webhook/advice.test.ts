@@ -53,7 +53,11 @@ test("a run gives its Pods' advice once, in the words of a request", () => {
 
 test.each([
   ['unready Pods that it leaves out', { podNames: ['a'] }, '2 unavailable Pods that it leaves out, such as b'],
-  ['unready Pods that go last', { last: { matchLabels: { role: 'x' } } }, '2 unavailable Pods that must go last, such as b'],
+  [
+    'unready Pods that go last',
+    { last: { matchLabels: { role: 'x' } } },
+    '2 unavailable Pods that must go last, such as b',
+  ],
 ])('a run is warned of %s', (_, fields, cause) => {
   const forecast = new RunForecast({ containers, selector: {}, ...fields }, { budgets: [], services: [] });
   forecast.add(pod('a'), true, NOW, false);
