@@ -7,7 +7,7 @@ import { until } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
 import { scenario } from '../support/scenario.ts';
 import { user } from '../support/users.ts';
-import { createWorkload } from '../support/workloads.ts';
+import { createWorkload, startWorkload } from '../support/workloads.ts';
 
 /** The command reads only the Pods' specs, so they need not run. */
 async function createWeb(box, kinds = ['Deployment']) {
@@ -77,4 +77,13 @@ scenario('dry runs list what is followed and print a manifest, and store nothing
   expect((await crr(box, COMMAND)).stdout).toMatch(/^crra\/web unchanged/);
   expect((await crr(box, `${COMMAND} --settle 1m --dry-run=server`)).stdout).toMatch(/^crra\/web would be updated/);
   expect((await box.get(AUTOMATIONS, 'web')).spec.onConfigChange).toEqual({ settleSeconds: 5 });
+});
+
+scenario('admission names the flag to the plugin, for a new automation and for an edit', async (box) => {
+  await startWorkload(box, 'Deployment', pod('web', [container('app')]), 1);
+  for (const pods of [2, 3]) {
+    const { stderr } = await crr(box, `auto deploy/web --schedule @yearly --pause-after ${pods} --drain 3 --no-wait`);
+    expect(stderr).toContain('spec.rollout.pauseAfter (--pause-after): the run has only 1 Pod');
+    expect(stderr).toContain(' in spec.readinessGates, ');
+  }
 });
