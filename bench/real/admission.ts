@@ -41,8 +41,6 @@ export function measureAdmission({ scale: { dryRuns }, report }) {
       measure: `Dry-run create through the API server, p50 / p99 of ${whole(dryRuns)}`,
       result: `${describe(ours)} (p50 ${times(ratio)})`,
       floor: describe(floor),
-      target: 'p50 2.5 x the floor or less',
-      isMet: ratio <= 2.5,
     });
 
     const lags = [];

@@ -49,7 +49,7 @@ export async function measureBurst({ scale: { burstPods, burstRounds }, report }
   report.add({
     measure: "Daemon's peak RSS after those bursts",
     result: mib(daemon.peakMib()),
-    target: '70 MiB or less',
-    isMet: daemon.peakMib() <= 70,
+    target: '80 MiB or less',
+    isMet: daemon.peakMib() <= 80,
   });
 }

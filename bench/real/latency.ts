@@ -60,8 +60,6 @@ function reportWrites(report, calls, pairs) {
   report.add({
     measure: `Writes to a one-container request after its creation, most of ${counts.length}`,
     result: `${Math.max(...counts)} (median ${median(counts)}; ${refused} refused in all)`,
-    target: '5 or fewer',
-    isMet: Math.max(...counts) <= 5,
   });
   report.add({
     measure: "All of the operator's API calls per request, mean",

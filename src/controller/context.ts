@@ -17,8 +17,6 @@ export interface ControllerContext {
   metrics: ControllerMetrics;
   caches: Caches;
   ledger: Ledger;
-  /** Whether many containers are down at once, so that writes which only keep the record should wait. */
-  isRush: () => boolean;
   ownNamespace: string;
   stallSeconds: number;
   /** Set in the pre-delete hook, which ends everything that is active. */

@@ -17,7 +17,6 @@ import { Ledger } from './disruption/ledger.ts';
 import { ControllerMetrics } from './metrics.ts';
 import { expireRequests } from './request/expiry.ts';
 import { RequestReconciler } from './request/reconciler.ts';
-import { watchForRush, YIELD_SECONDS } from './request/rush.ts';
 import { RolloutReconciler } from './rollout/reconciler.ts';
 
 export type ControllerOptions = Pick<
@@ -51,17 +50,12 @@ export class Controller {
       );
       if (isMissing) this.#notServed.dispatchEvent(new Event(resource.kind));
     });
-    const isRush = watchForRush(this.caches.requests);
     this.#context = {
       ...options,
-      isRush,
       caches: this.caches,
       ledger: new Ledger(this.caches, clock),
       metrics: new ControllerMetrics(registry, new TopOwners(client)),
-      events: new EventRecorder(client, clock, COMPONENT.controller, (err) => log.warn({ err }, 'event not recorded'), {
-        isBusy: isRush,
-        maxMs: YIELD_SECONDS * 1000,
-      }),
+      events: new EventRecorder(client, clock, COMPONENT.controller, (err) => log.warn({ err }, 'event not recorded')),
     };
     this.#requests = new RequestReconciler(this.#context);
     this.#rollouts = new RolloutReconciler(this.#context);

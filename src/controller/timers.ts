@@ -13,7 +13,6 @@ export type StopwatchName =
   | `no daemon for ${string}`
   | `order unclaimed ${string}`
   | `stop claimed ${string}`
-  | `stop reported ${string}`
   | `exited ${string}`
   | `crash skipped ${string}`
   | `records removed ${string}`

@@ -3,7 +3,6 @@ import { numberSetting, setting } from '../process/environment.ts';
 import { runProcess } from '../process/process.ts';
 import { createRegistry, gauge, serveStatus } from '../process/status-server.ts';
 import type { Logger } from '../process/log.ts';
-import { keepHeapCompact } from './compact-heap.ts';
 import { ConfigChecker } from './config/checker.ts';
 import { kubeletVolumes } from './config/volume.ts';
 import type { CriClient } from './cri/client.ts';
@@ -37,7 +36,6 @@ async function awaitRuntime(log: Logger, onProblem: (problem: string) => void): 
 }
 
 runProcess('daemon', async ({ log, connect, onShutdown }) => {
-  keepHeapCompact();
   const registry = createRegistry();
   let whyUnready = (): Promise<string | undefined> | string => 'starting';
   await serveStatus(numberSetting('STATUS_PORT'), registry, () => whyUnready());

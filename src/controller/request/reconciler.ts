@@ -19,8 +19,6 @@ import { needsLivePod } from './live-pod.ts';
 import { planRequest, type RequestPlan } from './machine.ts';
 import { planMetadata } from './metadata.ts';
 import { inQueueOrder, keepsItsPlace, waitToBegin, type BeginWait } from './queue.ts';
-import { isQuietStop } from './quiet-stop.ts';
-import { mayYield } from './rush.ts';
 import { announceUnrecordedStops, writeMetadata, writeStatus } from './writer.ts';
 
 /** Nothing requeues a request when a daemon turns ready or a new leader has loaded a rollout, so those waits are polled. */
@@ -137,12 +135,11 @@ export class RequestReconciler {
       }));
 
     await this.#syncStatuses(sync, queued);
-    const yields = this.#context.isRush() && mayYield(requests(), sync.timers);
-    const update = this.#pods.update(key, sync.pod(), yields ? [] : requests(), sync.nudge, sync.timers);
+    const update = this.#pods.update(key, sync.pod(), requests(), sync.nudge, sync.timers);
     const isPodUpdated = await attempt(sync, update);
     // The metadata gets a share of its own, so that statuses cannot keep a finalizer waiting.
     sync.writes = 0;
-    for (const request of yields ? [] : requests()) {
+    for (const request of requests()) {
       const patch = planMetadata(request, sync.pod(), isPodUpdated);
       if (patch && mayWrite(sync)) await attempt(sync, writeMetadata(this.#context, request, patch));
     }
@@ -238,12 +235,7 @@ export class RequestReconciler {
     };
     const transitions: object[] = [];
     const plan = planRequest(input, (from, to, container) => transitions.push({ container, from, to }));
-    const timers = new Timers(input.now, plan.stopwatches);
-    if (!isQuietStop(request, plan.status, timers, this.#context.isRush()))
-      return { request, pod, blocker, plan, transitions };
-    timers.recheckIn(plan.recheckInMs);
-    const quiet = { ...plan, status: request.status ?? {}, recheckInMs: timers.recheckInMs };
-    return { request, pod, blocker, plan: quiet, transitions: [] };
+    return { request, pod, blocker, plan, transitions };
   }
 }
 

@@ -227,7 +227,6 @@ class World {
     const clock = { now: () => ({ wallMs: clusterTimeMs(), monotonicMs: performance.now() + monotonicOffsetMs }) };
     const caches = { ...createCaches(life.client, 'crr-system', () => {}), hasReadyDaemon: () => this.#daemon.isAlive };
     const context = {
-      isRush: () => Math.floor(performance.now() / 7000) % 2 === 0,
       client: life.client,
       clock,
       log: { info() {}, warn() {}, debug: ({ from, to }) => from && this.transitions.add(`${from} --> ${to}`) },

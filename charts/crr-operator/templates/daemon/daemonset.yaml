@@ -36,9 +36,8 @@ spec:
       {{- end }}
       containers:
         - name: daemon
-          {{- /* It mostly waits, on every node. V8's compilers and helper threads would cost it 12 MiB. While V8 marks
-                 in steps it frees nothing, which costs 10 MiB in a burst; marking a heap this small at once takes 20 ms. */}}
-          args: [--optimize-for-size, --max-opt=0, --single-threaded, --no-incremental-marking, --expose-gc, --v8-pool-size=1, --max-old-space-size-percentage=50, /app/daemon.mjs]
+          {{- /* It mostly waits, on every node. V8's compilers and helper threads would cost it 12 MiB. */}}
+          args: [--optimize-for-size, --max-opt=0, --single-threaded, --v8-pool-size=1, --max-old-space-size-percentage=50, /app/daemon.mjs]
           {{- include "crr.container" $ | nindent 10 }}
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}

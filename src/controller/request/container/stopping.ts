@@ -2,7 +2,6 @@
 import type { ContainerState, StopOrder, StopReport } from '../../../api/request.ts';
 import { announcedBackOffSeconds } from '../../../domain/back-off.ts';
 import { containerStatusOf } from '../../../domain/pod.ts';
-import { preciseTimestamp } from '../../../kube/time.ts';
 import { Timers } from '../../timers.ts';
 import { DAEMON_TIMEOUT_SECONDS, QUIET_SECONDS, type ContainerStep, type StageInput } from '../input.ts';
 import { isNudgeDue, waitOutBackOff } from './back-off.ts';
@@ -63,16 +62,9 @@ export function awaitReport(
   );
 }
 
-export function recordReport(
-  { time, timers }: StageInput,
-  container: ContainerStep,
-  report: StopReport,
-): ContainerStep {
+export function recordReport({ time }: StageInput, container: ContainerStep, report: StopReport): ContainerStep {
   if (report.phase === 'Stopped') {
-    // This may be stored only with a later step, as quiet-stop.ts says, and must still have the time of the report.
-    timers.start(`stop reported ${report.name}`);
-    const stopTime = preciseTimestamp(timers.now.wallMs - timers.elapsedMs(`stop reported ${report.name}`));
-    return doing({ ...container, state: withStop(container.state, report, stopTime) }, 'Starting');
+    return doing({ ...container, state: withStop(container.state, report, time) }, 'Starting');
   }
   if (report.phase === 'NotRunning') {
     const { order } = container;
