@@ -617,6 +617,3 @@ spec:
                     - type
               description: Progress and verdict of the latest run.
               default: {}
-          x-kubernetes-validations:
-            - rule: "!has(self.status) || !has(self.status.run) || has(self.status.containers) || !(has(self.spec.podNames) || has(self.spec.nodeSelector) || has(self.spec.last) || has(self.spec.pauseAfter) || has(self.spec.intervalSeconds) || has(self.spec.cause) || (has(self.spec.targetRef) && has(self.spec.selector)) || (has(self.spec.targetRef) && has(self.spec.targetRef.apiVersion) && self.spec.targetRef.apiVersion != 'apps/v1'))"
-              message: the running controller is too old for this rollout's fields; finish the upgrade of crr-operator

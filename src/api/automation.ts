@@ -13,15 +13,6 @@ export interface Automation extends KubeObject {
   status?: AutomationStatus;
 }
 
-export const AUTOMATION_LIMIT = {
-  sources: 100,
-  /** The keys that the containers name one by one, over all sources. */
-  namedKeys: 1000,
-  perNamespace: 500,
-  /** Characters of JSON. */
-  specLength: 65_536,
-} as const;
-
 /** The reasons of `Ready: True`. */
 export const AUTOMATION_READY_REASONS = ['Watching', 'Suspended'] as const;
 

@@ -22,3 +22,12 @@ export const LIMIT = {
   /** Keeps a rollout's status small, whatever maxUnavailable says. */
   rolloutPodsAtOnce: 100,
 } as const;
+
+export const AUTOMATION_LIMIT = {
+  sources: 100,
+  /** The keys that the containers name one by one, over all sources. */
+  namedKeys: 1000,
+  perNamespace: 500,
+  /** Characters of JSON. */
+  specLength: 65_536,
+} as const;

@@ -21,6 +21,12 @@ export interface RecreateRequest extends KubeObject {
   status?: RequestStatus;
 }
 
+/** What is left to know of a request that has finished. It has no containers, so a plan does not accept it. */
+export interface RequestSummary extends KubeObject {
+  spec: Pick<RequestSpec, 'podName' | 'ttlSecondsAfterFinished'>;
+  status?: RequestStatus;
+}
+
 /** The value of the Pod's last-restart annotation. */
 export interface LastRestart {
   request: string;

@@ -15,3 +15,11 @@ export interface Rollout extends KubeObject {
   spec: RolloutSpec;
   status?: RolloutStatus;
 }
+
+/** How a rollout stands, without its choice of Pods and containers. A plan does not accept it. */
+export interface RolloutSummary extends KubeObject {
+  spec: Pick<RolloutSpec, 'paused' | 'pauseAfter' | 'intervalSeconds' | 'trigger' | 'strategy'> & {
+    cause?: Pick<RunCause, 'scheduleTime' | 'changeTime'>;
+  };
+  status?: RolloutStatus;
+}

@@ -6,7 +6,7 @@ import { verdictOf } from '../domain/condition.ts';
 import { isCompleted } from '../domain/request.ts';
 import { named } from '../kube/object.ts';
 import type { Owner, TopOwners } from '../kube/owners.ts';
-import type { Pod } from '../kube/resources.ts';
+import type { PodSummary } from '../kube/resources.ts';
 import { FailureSeries } from './failure-series.ts';
 import { newHookFailures, newlyStopped } from './request/events.ts';
 
@@ -62,7 +62,7 @@ export class ControllerMetrics {
   }
 
   /** Counts what one status write changed. */
-  recordRequest(before: RecreateRequest, after: RecreateRequest, pod: Pod | undefined, nowMs: number): void {
+  recordRequest(before: RecreateRequest, after: RecreateRequest, pod: PodSummary | undefined, nowMs: number): void {
     for (const { hook } of newHookFailures(before, after)) this.#hookFailures.inc({ outcome: hook?.outcome ?? '' });
     const stopped = newlyStopped(before, after);
     const recordStops = (owner?: Owner): void => {

@@ -8,7 +8,7 @@ export type StopwatchName =
   | 'gate closed'
   | 'no daemon'
   | 'config nudge'
-  | 'config nudged blindly'
+  | 'config nudged for unseen files'
   | `config check ${string}`
   | `no daemon for ${string}`
   | `order unclaimed ${string}`

@@ -1,9 +1,9 @@
 import type { StopOrder, StopReport } from '../api/request.ts';
 import { isClaim } from '../domain/request.ts';
 import { preciseTimestamp } from '../kube/time.ts';
-import { hasHook, isStillAsked, loadHooks, RETRY_MS, taskOf, type Job } from './job.ts';
+import { hasHook, isStillAsked, loadHooks, taskOf, type Job } from './job.ts';
 import { removeRecordsUpTo } from './records.ts';
-import { hasLabels, labelsOf, type Instance } from './runtime.ts';
+import { hasLabels, instancesOf, labelsOf, RETRY_MS, type Instance } from './runtime.ts';
 import { sleep } from './sleep.ts';
 import { finishStop } from './stop.ts';
 
@@ -70,18 +70,14 @@ async function findClaimable(job: Job): Promise<Lookup> {
 }
 
 async function findInstance({ runtime, request, order }: Job): Promise<Lookup> {
-  const labels = labelsOf(request, order.name);
   if (order.containerID === undefined) {
-    const running = (await runtime.find(labels)).filter(
-      (found) => found.state === 'running' && hasLabels(found, labels),
-    );
-    const instance = running.sort((a, b) => b.restartCount - a.restartCount)[0];
+    const instance = (await instancesOf(runtime, request, order.name)).find(({ state }) => state === 'running');
     return instance
       ? { instance }
       : { phase: 'Waiting', message: 'no instance is running; the next to start is stopped' };
   }
   const instance = await runtime.inspect(order.containerID);
-  if (instance && !hasLabels(instance, labels)) {
+  if (instance && !hasLabels(instance, labelsOf(request, order.name))) {
     return {
       phase: 'Failed',
       message: `${order.containerID} is not this Pod's container ${order.name}; nothing was stopped`,

@@ -1,10 +1,11 @@
-import type { RecreateRequest, StopOrder } from '../api/request.ts';
+import type { StopOrder } from '../api/request.ts';
 import { isClaim } from '../domain/request.ts';
 import { keyOf, named } from '../kube/object.ts';
 import type { Logger } from '../process/log.ts';
 import { claimAndStop } from './claim.ts';
 import { taskOf, type Job, type Task, type NodeContext } from './job.ts';
 import { LargeHooks } from './large-hooks.ts';
+import type { CachedRequest } from './orders.ts';
 import { removeRecords } from './records.ts';
 import { Claims } from './shared-stop.ts';
 import { finishOrphan, resumeStop } from './stop.ts';
@@ -38,7 +39,7 @@ export class Dispatcher {
   }
 
   /** Call it once with all of the node's requests, before `dispatch`. It resumes the stops that a crash interrupted. */
-  recover(requests: readonly RecreateRequest[]): void {
+  recover(requests: readonly CachedRequest[]): void {
     const claims = requests.flatMap(({ status }) => status?.stopReports?.filter(isClaim) ?? []);
     const claimed = new Set(claims.map(({ containerID }) => containerID));
     for (const entry of this.#context.journal.entries()) {
@@ -52,7 +53,7 @@ export class Dispatcher {
     for (const request of requests) this.dispatch(request);
   }
 
-  dispatch(request: RecreateRequest | undefined): void {
+  dispatch(request: CachedRequest | undefined): void {
     if (!request || this.#closing.signal.aborted) return;
     for (const order of request.status?.stopOrders ?? []) {
       const key = jobKey(request, order.name);
@@ -81,7 +82,7 @@ export class Dispatcher {
     return running;
   }
 
-  #jobFor(request: RecreateRequest, order: StopOrder, own: RunningJob): Job {
+  #jobFor(request: CachedRequest, order: StopOrder, own: RunningJob): Job {
     const { namespace } = request.metadata;
     const holdsBack = (name: string): boolean => {
       const latest = this.#context.reporter.current(request);
@@ -105,7 +106,7 @@ export class Dispatcher {
   }
 }
 
-function jobKey({ metadata }: RecreateRequest, container: string): string {
+function jobKey({ metadata }: CachedRequest, container: string): string {
   return `${metadata.uid}/${container}`;
 }
 

@@ -1,14 +1,14 @@
-import type { HookResult, RecreateRequest, RequestedContainer, StopOrder } from '../api/request.ts';
+import type { HookResult, RequestedContainer, StopOrder } from '../api/request.ts';
 import { isClaim, isCompleted, isUnclaimed } from '../domain/request.ts';
 import { named } from '../kube/object.ts';
 import type { Logger } from '../process/log.ts';
 import type { HookCall } from './hooks/run.ts';
 import type { Journal } from './journal.ts';
 import type { LargeHooks } from './large-hooks.ts';
+import type { CachedRequest } from './orders.ts';
 import type { Reporter } from './reports.ts';
 import type { Runtime } from './runtime.ts';
 import type { Claims } from './shared-stop.ts';
-import type { CachedRequest } from './trim-request.ts';
 
 /** What all jobs on this node share. */
 export interface NodeContext {
@@ -36,10 +36,8 @@ export interface Job extends NodeContext {
 
 export type Task = 'stop' | 'resume' | 'remove records';
 
-export const RETRY_MS = 250;
-
 /** What an order asks of the daemon now, if anything. A claimed stop is finished whatever has become of the request. */
-export function taskOf(request: RecreateRequest | undefined, container: string): Task | undefined {
+export function taskOf(request: CachedRequest | undefined, container: string): Task | undefined {
   const order = named(request?.status?.stopOrders, container);
   const report = named(request?.status?.stopReports, container);
   if (!request || !order) return undefined;
@@ -55,10 +53,10 @@ export function isStillAsked({ reporter, request, order, closing }: Job, task: T
 }
 
 export function hasHook({ request, order }: Job): boolean {
-  return named(request.spec.containers, order.name)?.preStop !== undefined;
+  return request.largeHooks?.containers.includes(order.name) ?? !!named(request.spec.containers, order.name)?.preStop;
 }
 
 /** Returns the request's containers with their whole hooks, or undefined while the node has no room for large ones. */
 export function loadHooks({ request, order, largeHooks }: Job): Promise<RequestedContainer[]> | undefined {
-  return request.omittedHookBytes ? largeHooks.acquire(request, order.name) : Promise.resolve(request.spec.containers);
+  return request.largeHooks ? largeHooks.acquire(request, order.name) : Promise.resolve(request.spec.containers ?? []);
 }

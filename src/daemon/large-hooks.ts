@@ -1,5 +1,5 @@
 import type { RequestedContainer } from '../api/request.ts';
-import type { CachedRequest } from './trim-request.ts';
+import type { CachedRequest } from './orders.ts';
 
 /** A hook stays in memory while it runs. One namespace can fill only half of the room that the node has for that. */
 const NAMESPACE_BYTES = 3 * 1024 * 1024;
@@ -31,7 +31,7 @@ export class LargeHooks {
   /** Returns the request's hooks and keeps them until `release`. Returns undefined while there is no room for them. */
   acquire(request: CachedRequest, container: string): Promise<RequestedContainer[]> | undefined {
     const { uid, namespace } = request.metadata;
-    const bytes = request.omittedHookBytes ?? 0;
+    const bytes = request.largeHooks?.bytes ?? 0;
     if (!this.#loaded.has(uid) && this.#hasRoom(namespace, bytes)) {
       this.#loaded.set(uid, { namespace, bytes, users: new Set(), hooks: this.#read(request) });
     }

@@ -1,6 +1,6 @@
 import { named } from '../kube/object.ts';
-import { isStillAsked, RETRY_MS, type Job } from './job.ts';
-import { hasLabels, labelsOf, type Instance } from './runtime.ts';
+import { isStillAsked, type Job } from './job.ts';
+import { instancesOf, RETRY_MS, type Instance } from './runtime.ts';
 import { sleep } from './sleep.ts';
 
 /**
@@ -27,10 +27,8 @@ export async function removeRecords(job: Job): Promise<void> {
 
 /** Makes one attempt, and resolves to whether it went through. After a failure it pauses first. */
 export async function removeRecordsUpTo({ runtime, request, order, log }: Job, restartCount: number): Promise<boolean> {
-  const labels = labelsOf(request, order.name);
   try {
-    const instances = (await runtime.find(labels)).filter((instance) => hasLabels(instance, labels));
-    for (const { id } of recordsToRemove(instances, restartCount)) {
+    for (const { id } of recordsToRemove(await instancesOf(runtime, request, order.name), restartCount)) {
       await runtime
         .handOverLog?.(id)
         .catch((err: unknown) => log.warn({ err }, 'a log file may stay until the Pod is deleted'));

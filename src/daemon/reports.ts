@@ -1,19 +1,20 @@
-import type { RecreateRequest, RequestedContainer, RequestStatus, StopReport } from '../api/request.ts';
+import type { RequestedContainer, RequestStatus, StopReport } from '../api/request.ts';
 import { backOffMs } from '../kube/back-off.ts';
 import { isConflict } from '../kube/errors.ts';
 import { named, type ObjectName } from '../kube/object.ts';
 import type { Logger } from '../process/log.ts';
+import type { CachedRequest } from './orders.ts';
 import { sleep } from './sleep.ts';
 
 /** The daemon's view of its node's requests. */
 export interface RequestSource {
-  cached(name: ObjectName): RecreateRequest | undefined;
+  cached(name: ObjectName): CachedRequest | undefined;
   /** Brings the cache up to date with a live read. */
   refresh(name: ObjectName): Promise<void>;
   /** Reads the containers that have hooks from the API server. There are none if the request is gone. */
-  readHooks(request: RecreateRequest): Promise<RequestedContainer[]>;
+  readHooks(request: CachedRequest): Promise<RequestedContainer[]>;
   /** Fails if the request has changed since this version. Afterwards the cache shows the result. */
-  writeStatus(request: RecreateRequest, status: Pick<RequestStatus, 'stopReports' | 'configReport'>): Promise<void>;
+  writeStatus(request: CachedRequest, status: Pick<RequestStatus, 'stopReports' | 'configReport'>): Promise<void>;
 }
 
 /** Writes reports, one at a time for each request, until they are stored or no longer wanted. */
@@ -26,7 +27,7 @@ export class Reporter {
   }
 
   /** Like the source's `readHooks`, but it tries again until it has an answer. */
-  async readHooks(request: RecreateRequest, log: Logger): Promise<RequestedContainer[]> {
+  async readHooks(request: CachedRequest, log: Logger): Promise<RequestedContainer[]> {
     for (let failures = 1; this.current(request); failures++) {
       try {
         return await this.#source.readHooks(request);
@@ -39,7 +40,7 @@ export class Reporter {
   }
 
   /** Returns the latest cached version of the request, or undefined once it is deleted or finished. */
-  current({ metadata }: RecreateRequest): RecreateRequest | undefined {
+  current({ metadata }: CachedRequest): CachedRequest | undefined {
     const cached = this.#source.cached(metadata);
     return cached?.metadata.uid === metadata.uid ? cached : undefined;
   }
@@ -49,14 +50,13 @@ export class Reporter {
    * Resolves to the container's report as it stands afterwards.
    */
   write(
-    request: RecreateRequest,
+    request: CachedRequest,
     container: string,
     log: Logger,
-    decide: (latest: RecreateRequest, stored: StopReport | undefined) => StopReport | undefined,
+    decide: (latest: CachedRequest, stored: StopReport | undefined) => StopReport | undefined,
   ): Promise<StopReport | undefined> {
     const { uid } = request.metadata;
-    const storedIn = (latest?: RecreateRequest): StopReport | undefined =>
-      named(latest?.status?.stopReports, container);
+    const storedIn = (latest?: CachedRequest): StopReport | undefined => named(latest?.status?.stopReports, container);
     const attempts = async (): Promise<StopReport | undefined> => {
       for (let failures = 0; ; failures++) {
         try {

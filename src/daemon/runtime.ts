@@ -1,5 +1,5 @@
-import type { RecreateRequest } from '../api/request.ts';
 import { podUidOf } from '../domain/request.ts';
+import type { CachedRequest } from './orders.ts';
 
 /** One run of a container, as the runtime knows it. */
 export interface Instance {
@@ -28,6 +28,9 @@ export interface Runtime {
   handOverLog?(id: string): Promise<void>;
 }
 
+/** The pause before the runtime is asked again. */
+export const RETRY_MS = 250;
+
 /** The runtime is down or starting. It has not refused anything, so trying again is right. */
 export class RuntimeUnreachable extends Error {}
 
@@ -43,13 +46,20 @@ export const POD_NAMESPACE_LABEL = 'io.kubernetes.pod.namespace';
 export const CONTAINER_NAME_LABEL = 'io.kubernetes.container.name';
 
 /** The labels that the kubelet puts on every instance of this container. */
-export function labelsOf(request: RecreateRequest, container: string): Labels {
+export function labelsOf(request: CachedRequest, container: string): Labels {
   return {
     [POD_NAMESPACE_LABEL]: request.metadata.namespace ?? '',
     [POD_NAME_LABEL]: request.spec.podName,
     [POD_UID_LABEL]: podUidOf(request),
     [CONTAINER_NAME_LABEL]: container,
   };
+}
+
+/** The container's instances, the latest first. A runtime may ignore a filter, so the labels are checked again. */
+export async function instancesOf(runtime: Runtime, request: CachedRequest, container: string): Promise<Instance[]> {
+  const labels = labelsOf(request, container);
+  const found = await runtime.find(labels);
+  return found.filter((instance) => hasLabels(instance, labels)).sort((a, b) => b.restartCount - a.restartCount);
 }
 
 export function hasLabels(instance: Instance, labels: Labels): boolean {

@@ -1,5 +1,4 @@
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+import { MAX_TIMER_MS } from '../kube/time.ts';
 
 /** Resolves after any length of time, or as soon as the signal aborts. */
 export async function sleep(durationMs: number, signal?: AbortSignal): Promise<void> {

@@ -2,9 +2,9 @@ import type { HookResult, StopReport } from '../api/request.ts';
 import { isClaim } from '../domain/request.ts';
 import { named } from '../kube/object.ts';
 import { clip, messageOf } from '../kube/text.ts';
-import { hasHook, loadHooks, RETRY_MS, type Job, type NodeContext } from './job.ts';
+import { hasHook, loadHooks, type Job, type NodeContext } from './job.ts';
 import type { JournalEntry } from './journal.ts';
-import { hasLabels, labelsOf, RuntimeUnreachable, type Instance } from './runtime.ts';
+import { hasLabels, labelsOf, RETRY_MS, RuntimeUnreachable, type Instance } from './runtime.ts';
 import type { SharedStop } from './shared-stop.ts';
 import { sleep } from './sleep.ts';
 

@@ -1,8 +1,9 @@
 import type { AutomationSpec } from '../api/automation.ts';
 import type { ConfigChange, RunCause } from '../api/rollout.ts';
+import { CLOCK_ERROR_MS } from '../kube/clock.ts';
 import { oncePer } from '../kube/look-up.ts';
 import { named } from '../kube/object.ts';
-import type { Container, Pod } from '../kube/resources.ts';
+import type { Container, Pod, PodSummary } from '../kube/resources.ts';
 import { configUsesOf, sourceKeyOf, type ConfigUse, type SourceName } from './config.ts';
 import { alwaysComesBack, containerStatusOf, restartableContainers } from './pod.ts';
 
@@ -10,14 +11,24 @@ import { alwaysComesBack, containerStatusOf, restartableContainers } from './pod
 export const ALL_DATA = 'data.*';
 export const ALL_BINARY_DATA = 'binaryData.*';
 
-/** Our estimate of the API server's clock can be this far behind. */
-export const CLOCK_ERROR_MS = 1000;
-
-/** What one container of a Pod reads, and what an automation can do about a change to it. */
-export interface FollowedUse extends ConfigUse {
+/** What one container reads. It never changes during the life of its Pod. */
+export interface Reader {
   container: string;
   /** Set if a restart in place cannot serve a change. */
   obstacle?: 'InitContainer' | 'MayNotComeBack';
+  uses: ConfigUse[];
+}
+
+export type FollowedUse = ConfigUse & Omit<Reader, 'uses'>;
+
+export function readersOf(pod: Pod): Reader[] {
+  return [...pod.spec.containers, ...(pod.spec.initContainers ?? [])].map((container) => readerOf(pod, container));
+}
+
+function readerOf(pod: Pod, container: Container): Reader {
+  const isInit = !named(restartableContainers(pod), container.name);
+  const obstacle = isInit ? 'InitContainer' : alwaysComesBack(pod, container) ? undefined : 'MayNotComeBack';
+  return { container: container.name, obstacle, uses: configUsesOf(pod, container) };
 }
 
 /** The keys whose change matters to a use. */
@@ -26,28 +37,29 @@ export function trackedKeysOf({ kind, via, keys }: Pick<ConfigUse, 'kind' | 'via
 }
 
 /** The uses in one Pod that an automation follows, or would if it could. Its `also` sources are not among them. */
-export function followedUsesOf({ rollout, onConfigChange }: AutomationSpec, pod: Pod): FollowedUse[] {
+export function followedUsesOf(spec: AutomationSpec, pod: Pod): FollowedUse[] {
+  return followedUsesAmong(spec, readersOf(pod));
+}
+
+export function followedUsesAmong({ rollout, onConfigChange }: AutomationSpec, readers: Reader[]): FollowedUse[] {
   if (!onConfigChange) return [];
   const ignored = new Set(onConfigChange.ignore?.map(sourceKeyOf));
-  const restartable = restartableContainers(pod);
-  return [...pod.spec.containers, ...(pod.spec.initContainers ?? [])].flatMap((container) => {
-    const isInit = !named(restartable, container.name);
-    if (!isInit && rollout.containers && !named(rollout.containers, container.name)) return [];
-    const obstacle = isInit ? 'InitContainer' : alwaysComesBack(pod, container) ? undefined : 'MayNotComeBack';
-    return configUsesOf(pod, container)
-      .filter((use) => !ignored.has(sourceKeyOf(use)))
-      .map((use): FollowedUse => ({ ...use, container: container.name, obstacle }));
+  return readers.flatMap(({ container, obstacle, uses }) => {
+    if (obstacle !== 'InitContainer' && rollout.containers && !named(rollout.containers, container)) return [];
+    return uses.filter((use) => !ignored.has(sourceKeyOf(use))).map((use) => ({ ...use, container, obstacle }));
   });
 }
 
 /** Whether an automation's run has a reason to restart this container, and may do so. */
 export function isCalledFor(cause: RunCause, pod: Pod, container: Container): boolean {
-  if (!alwaysComesBack(pod, container)) return false;
-  const { scheduleTime, changes } = cause;
-  if (scheduleTime) return true;
-  if (!changes || isMadeAfter(cause, pod)) return false;
-  if (changes.some(({ everyContainer }) => everyContainer)) return true;
-  return configUsesOf(pod, container).some((use) => {
+  return !isMadeAfter(cause, pod) && isAffectedBy(cause, readerOf(pod, container));
+}
+
+/** The same, for a container of a Pod that is older than the cause. */
+export function isAffectedBy({ scheduleTime, changes = [] }: RunCause, { obstacle, uses }: Reader): boolean {
+  if (obstacle) return false;
+  if (scheduleTime || changes.some(({ everyContainer }) => everyContainer)) return true;
+  return uses.some((use) => {
     const changed = changedKeysOf(changes).get(sourceKeyOf(use));
     return changed && trackedKeysOf(use).some((key) => changed.has(key));
   });
@@ -60,7 +72,7 @@ const changedKeysOf = oncePer((changes: readonly ConfigChange[]) => {
 });
 
 /** Whether a Pod was surely made after the change, and so has started on it. A scheduled run leaves out no Pod. */
-export function isMadeAfter({ scheduleTime, changeTime, laterPods = [] }: RunCause, { metadata }: Pod): boolean {
+export function isMadeAfter({ scheduleTime, changeTime, laterPods = [] }: RunCause, { metadata }: PodSummary): boolean {
   if (scheduleTime) return false;
   return (
     Date.parse(metadata.creationTimestamp) > Date.parse(changeTime ?? '') + CLOCK_ERROR_MS ||

@@ -1,9 +1,9 @@
-import type { Budget, Pod } from '../kube/resources.ts';
+import type { Budget, PodSummary } from '../kube/resources.ts';
 import { matchesSelector } from '../kube/selector.ts';
 import { isReady } from './pod.ts';
 
 /** For a Pod of the budget's namespace. A budget with no selector covers nothing; one with an empty selector, all. */
-export function covers({ spec }: Budget, pod: Pod): boolean {
+export function covers({ spec }: Budget, pod: PodSummary): boolean {
   return spec?.selector !== undefined && matchesSelector(spec.selector, pod.metadata.labels);
 }
 
@@ -22,7 +22,7 @@ export function allowsUnready({ spec, status }: Budget, healthy: number = status
 }
 
 /** A budget whose status forbids restarting the Pod now. */
-export function spentBudget(budgets: readonly Budget[], pod: Pod): Budget | undefined {
+export function spentBudget(budgets: readonly Budget[], pod: PodSummary): Budget | undefined {
   return budgets.find(
     (budget) => covers(budget, pod) && (isReady(pod) ? allowedByStatus(budget) <= 0 : !allowsUnready(budget)),
   );

@@ -113,7 +113,7 @@ export function assessConfig(pod: Pod, chosen: Chosen, sources: Sources): Config
   const mounts = containers.flatMap((container) =>
     configMountsOf(pod, container).map((entry) => ({ ...entry, container: container.name })),
   );
-  if (mounts.length > 0 && hasTooManyMounts(pod)) return { ...result, isTooLarge: true };
+  if (mounts.length > 0 && hasTooManyMounts(pod.spec)) return { ...result, isTooLarge: true };
   const byVolume = Map.groupBy(mounts, ({ volume }) => volume);
   const comparable = [...byVolume.keys()].filter(({ name }) => !unchecked.has(name));
   result.isTooLarge = countFiles(comparable, sources) > MAX_FILES;

@@ -1,15 +1,13 @@
 import { READ_SECRETS_ROLE, COMPONENT } from '../api/names.ts';
+import type { SourceName } from '../kube/config-objects.ts';
+import { oncePer } from '../kube/look-up.ts';
 import type { Container, Pod } from '../kube/resources.ts';
 import { shell } from '../kube/shell.ts';
 
 export type Volume = NonNullable<Pod['spec']['volumes']>[number];
 type Mount = NonNullable<Container['volumeMounts']>[number];
 
-/** A ConfigMap or a Secret, in the Pod's namespace. */
-export interface SourceName {
-  kind: 'ConfigMap' | 'Secret';
-  name: string;
-}
+export type { SourceName };
 
 /** One way in which a container reads a source. */
 export interface ConfigUse extends SourceName {
@@ -57,34 +55,27 @@ export function configMountsOf(
 ): { mount: Mount; index: number; volume: Volume }[] {
   return (container.volumeMounts ?? []).flatMap((mount, index) => {
     if (mount.mountPath === SERVICE_ACCOUNT_PATH || mount.name.startsWith('kube-api-access-')) return [];
-    const volume = configVolumesOf(pod).get(mount.name);
+    const volume = configVolumesOf(pod.spec).get(mount.name);
     return volume ? [{ mount, index, volume }] : [];
   });
 }
 
 /** A Pod can have thousands of containers and of volumes, so these two are worked out once for each Pod. */
-const configVolumesOf = perPod(
-  ({ volumes = [] }) => new Map(volumes.filter((one) => projectionsOf(one).length > 0).map((one) => [one.name, one])),
+const configVolumesOf = oncePer(
+  ({ volumes = [] }: Pod['spec']) =>
+    new Map(volumes.filter((one) => projectionsOf(one).length > 0).map((one) => [one.name, one])),
 );
 
 /** Whether the Pod mounts such large volumes so often that working out its uses could exhaust the process. */
-export const hasTooManyMounts = perPod((spec) => {
+export const hasTooManyMounts = oncePer((spec: Pod['spec']) => {
   const lengths = new Map(
-    configVolumesOf({ spec })
+    configVolumesOf(spec)
       .values()
       .map((one) => [one.name, JSON.stringify(one).length + USE_LENGTH * projectionsOf(one).length]),
   );
   const mounts = [...spec.containers, ...(spec.initContainers ?? [])].flatMap(({ volumeMounts = [] }) => volumeMounts);
   return mounts.reduce((sum, { name }) => sum + (lengths.get(name) ?? 0), 0) > MAX_MOUNTED_LENGTH;
 });
-
-function perPod<T>(compute: (spec: Pod['spec']) => T): (pod: Pick<Pod, 'spec'>) => T {
-  const results = new WeakMap<Pod['spec'], T>();
-  return ({ spec }) => {
-    if (!results.has(spec)) results.set(spec, compute(spec));
-    return results.get(spec) as T;
-  };
-}
 
 /**
  * Which keys of which ConfigMaps and Secrets a container reads. It works on a trimmed Pod too.
@@ -102,7 +93,7 @@ export function configUsesOf(pod: Pick<Pod, 'spec'>, container: Container): Conf
     return name ? [{ kind, name, via: 'envFrom', optional, requiredKeys: [] }] : [];
   });
   const mounts = configMountsOf(pod, container);
-  if (mounts.length === 0 || hasTooManyMounts(pod)) return [...variables, ...environments];
+  if (mounts.length === 0 || hasTooManyMounts(pod.spec)) return [...variables, ...environments];
   const files = mounts.flatMap(({ mount, volume }) => {
     const mounted = mountedPathOf(mount);
     return projectionsOf(volume).map(({ kind, name, items, optional }): ConfigUse => {

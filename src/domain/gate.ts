@@ -1,6 +1,6 @@
 import { LABEL, READINESS_GATE } from '../api/names.ts';
 import { oncePer } from '../kube/look-up.ts';
-import type { Pod, PodCondition } from '../kube/resources.ts';
+import type { Pod, PodCondition, PodSummary } from '../kube/resources.ts';
 import { isReady, podConditionOf } from './pod.ts';
 
 /** One entry of the gate condition's message, in OpenKruise's format. */
@@ -15,7 +15,7 @@ export const HOW_TO_GET_THE_GATE =
   `label the Pod template or its namespace ${LABEL.readinessGate}=enabled, ` +
   `or declare ${READINESS_GATE} in spec.readinessGates, and recreate the Pod`;
 
-export function hasGate({ spec }: Pick<Pod, 'spec'>): boolean {
+export function hasGate({ spec }: Pick<PodSummary, 'spec'>): boolean {
   return spec.readinessGates?.some(({ conditionType }) => conditionType === READINESS_GATE) ?? false;
 }
 

@@ -2,7 +2,7 @@
 import type { RolloutTarget } from '../api/rollout.ts';
 import { controllerOf } from '../kube/object.ts';
 import { apiGroupOf, workloadOf, type Owner } from '../kube/owners.ts';
-import type { Pod } from '../kube/resources.ts';
+import type { PodSummary } from '../kube/resources.ts';
 import { clip } from '../kube/text.ts';
 
 /** The group of all Pods that the targetRef or, without one, the selector covers. */
@@ -10,9 +10,9 @@ export const WHOLE_TARGET = '';
 
 /**
  * Names the group of Pods that stand in for this one. A run counts the groups of its Pods against maxUnavailable.
- * Undefined for a Pod that stands alone.
+ * Undefined for a Pod that stands alone. Of the target it matters only which fields are set.
  */
-export function peerGroupOf(spec: RolloutTarget, pod: Pod): string | undefined {
+export function peerGroupOf(spec: Partial<Record<keyof RolloutTarget, unknown>>, pod: PodSummary): string | undefined {
   const owner = controllerOf(pod);
   // A DaemonSet's Pod serves its own node, so a dead node elsewhere must not hold up a restart on chosen nodes.
   if (isDaemonSet(owner) && (spec.nodeSelector || spec.podNames))

@@ -3,9 +3,12 @@ import { ANNOTATION } from '../api/names.ts';
 import type { RequestedContainer, Strategy } from '../api/request.ts';
 import { lookUpBy, oncePer } from '../kube/look-up.ts';
 import { controllerOf, named } from '../kube/object.ts';
-import type { Container, ContainerStatus, Pod, PodCondition } from '../kube/resources.ts';
+import type { Container, ContainerStatus, Pod, PodCondition, PodSummary } from '../kube/resources.ts';
 
 type HasPodSpec = Pick<Pod, 'spec'>;
+
+/** 128 plus the signal's number. */
+export const SIGKILL_EXIT_CODE = 137;
 
 // A Pod gets the same lists each time, so that `named` can use its index.
 const sidecarsAmong = oncePer((all: Container[]) => all.filter(({ restartPolicy }) => restartPolicy === 'Always'));
@@ -30,15 +33,15 @@ export function showsRunning(pod: Pod, name: string, containerID: string | undef
   return status?.state?.running !== undefined && status.containerID === containerID;
 }
 
-export function podConditionOf(pod: Pod, type: string): PodCondition | undefined {
+export function podConditionOf(pod: PodSummary, type: string): PodCondition | undefined {
   return ofType(pod.status?.conditions, type);
 }
 
-export function isReady(pod: Pod): boolean {
+export function isReady(pod: PodSummary): boolean {
   return podConditionOf(pod, 'Ready')?.status === 'True';
 }
 
-export function isFinished({ status }: Pod): boolean {
+export function isFinished({ status }: PodSummary): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
 }
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { DRAIN_FINALIZER, LABEL } from '../api/names.ts';
-import type { RecreateRequest, StopReport } from '../api/request.ts';
+import type { RecreateRequest, RequestSummary, StopReport } from '../api/request.ts';
 import { named } from '../kube/object.ts';
 
 /** The node-name label's value: the name, or for one too long for a label, its start and a hash. */
@@ -9,7 +9,7 @@ export function nodeLabelValue(nodeName: string): string {
   return `${nodeName.slice(0, 46)}-${createHash('sha256').update(nodeName).digest('hex').slice(0, 16)}`;
 }
 
-export function podUidOf(request: RecreateRequest): string {
+export function podUidOf(request: RequestSummary): string {
   return request.metadata.labels?.[LABEL.podUid] ?? '';
 }
 
@@ -18,11 +18,16 @@ export function isCompleted(object: { status?: { phase?: string } }): boolean {
 }
 
 /** Whether the request is completed or being deleted, so that it orders no more stops. */
-export function isOver(request: RecreateRequest): boolean {
+export function isOver(request: RequestSummary): boolean {
   return isCompleted(request) || request.metadata.deletionTimestamp !== undefined;
 }
 
-export function hasBegun(request: RecreateRequest): boolean {
+/** A rollout is in no hurry, so its requests wait for their turn even if they are forced. */
+export function isUrgent({ metadata, spec }: RecreateRequest): boolean {
+  return spec.strategy?.forceRecreate === true && metadata.labels?.[LABEL.rolloutUid] === undefined;
+}
+
+export function hasBegun(request: RequestSummary): boolean {
   return request.status?.startTime !== undefined;
 }
 
@@ -44,32 +49,32 @@ export function isFinal(report: StopReport | undefined): boolean {
 }
 
 /** Whether the daemon has claimed a stop that the controller still waits for. */
-export function hasStopUnderWay({ status }: Pick<RecreateRequest, 'status'>): boolean {
+export function hasStopUnderWay({ status }: Pick<RequestSummary, 'status'>): boolean {
   return (
     status?.stopOrders?.some((order) => !order.abandoned && isClaim(named(status.stopReports, order.name))) ?? false
   );
 }
 
-export function hasStoppedNothing({ status }: RecreateRequest): boolean {
+export function hasStoppedNothing({ status }: RequestSummary): boolean {
   return !status?.stopReports?.some(isStopBegun);
 }
 
 /** Whether the request is restarting its Pod. The Pod's other requests wait for it, and the Pod counts as unavailable. */
-export function occupiesPod(request: RecreateRequest): boolean {
+export function occupiesPod(request: RequestSummary): boolean {
   if (hasStopUnderWay(request)) return true;
   return hasBegun(request) && !isOver(request);
 }
 
-export function hasDrainFinalizer(request: RecreateRequest): boolean {
+export function hasDrainFinalizer(request: RequestSummary): boolean {
   return request.metadata.finalizers?.includes(DRAIN_FINALIZER) ?? false;
 }
 
 /** Whether nothing is left to do for the request but to delete it. */
-export function isSettled(request: RecreateRequest): boolean {
+export function isSettled(request: RequestSummary): boolean {
   return isCompleted(request) && !hasStopUnderWay(request) && !hasDrainFinalizer(request);
 }
 
 /** False until the controller has written a status in the current stored format. */
-export function isObserved({ status }: RecreateRequest): boolean {
+export function isObserved({ status }: RequestSummary): boolean {
   return (status?.observedGeneration ?? -1) > 0;
 }

@@ -2,7 +2,7 @@ import type { RequestSpec } from '../api/request.ts';
 import type { Rollout, RolloutSpec } from '../api/rollout.ts';
 import { DEFAULT_DRAIN_SECONDS } from '../api/strategy.ts';
 import { controllerOf, named } from '../kube/object.ts';
-import type { Pod } from '../kube/resources.ts';
+import type { Pod, PodSummary } from '../kube/resources.ts';
 import { isCalledFor } from './automation.ts';
 import { hasGate } from './gate.ts';
 import { containerStatusOf, isFinished, isReady, isStaticPod, restartableContainers } from './pod.ts';
@@ -44,7 +44,7 @@ export function restartSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec | undef
 }
 
 /** The order in which a rollout takes Pods: unready ones first, then by rank, then StatefulSets from the highest ordinal. */
-export function rolloutOrder(pods: readonly Pod[], rankOf: (pod: Pod) => number = () => 0): Pod[] {
+export function rolloutOrder<T extends PodSummary>(pods: readonly T[], rankOf: (pod: T) => number = () => 0): T[] {
   return pods.toSorted(
     (a, b) =>
       Number(isReady(a)) - Number(isReady(b)) ||
@@ -54,7 +54,7 @@ export function rolloutOrder(pods: readonly Pod[], rankOf: (pod: Pod) => number 
   );
 }
 
-function ordinalOf(pod: Pod): number {
+function ordinalOf(pod: PodSummary): number {
   if (controllerOf(pod)?.kind !== 'StatefulSet') return -1;
   return Number(/\d+$/.exec(pod.metadata.name)?.[0] ?? -1);
 }

@@ -65,8 +65,7 @@ export function requestStageOf(request: RecreateRequest): RequestStage {
   if (!hasBegun(request)) return { name: 'Pending' };
   const containers = containerRecordsOf(request);
   const { configCheckStartTime, configCheckEndTime, drainEndTime } = request.status ?? {};
-  // During an upgrade a controller of release 0.1.0 may lead, and order stops although the check is open.
-  if (configCheckStartTime !== undefined && configCheckEndTime === undefined && !containers.some(hasHadTurn))
+  if (configCheckStartTime !== undefined && configCheckEndTime === undefined)
     return { name: 'CheckingConfig', isDrained: drainEndTime !== undefined };
   const seconds = request.spec.strategy?.unreadyGracePeriodSeconds;
   if (seconds !== undefined && !isDrained(request, containers)) return { name: 'Draining', seconds };

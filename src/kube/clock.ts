@@ -5,6 +5,9 @@ export interface Instant {
   monotonicMs: number;
 }
 
+/** How far our estimate of the control plane's time can be off. */
+export const CLOCK_ERROR_MS = 1000;
+
 /** The control plane's clock, as far as the Date headers of its answers show it. Our own node's may be far off. */
 export class ClusterClock {
   #offsetMs = Date.now() - performance.now();

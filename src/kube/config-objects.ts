@@ -3,9 +3,10 @@ import pMap from 'p-map';
 import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
 import type { KubeObject } from './object.ts';
-import { CONFIG_MAPS, SECRETS } from './resources.ts';
+import { CONFIG_MAPS, SECRETS, type Resource } from './resources.ts';
 
-export interface ConfigObjectName {
+/** A ConfigMap or a Secret, in the Pod's namespace. */
+export interface SourceName {
   kind: 'ConfigMap' | 'Secret';
   name: string;
 }
@@ -29,6 +30,11 @@ export type ConfigRead = ConfigObject | 'NotFound' | 'Forbidden' | 'TooLarge' | 
 type Values = Record<string, string | null>;
 export type RawConfigObject = KubeObject & { immutable?: boolean; data?: Values; binaryData?: Values };
 
+export const SOURCES: Record<SourceName['kind'], Resource<RawConfigObject>> = {
+  ConfigMap: CONFIG_MAPS,
+  Secret: SECRETS,
+};
+
 /** For one call. A Pod may name thousands of objects, each with a megabyte of keys. */
 const LIMIT = { objects: 100, keys: 10_000, characters: 16 * 1024 * 1024 };
 
@@ -36,14 +42,14 @@ const LIMIT = { objects: 100, keys: 10_000, characters: 16 * 1024 * 1024 };
 export async function readConfigObjects(
   client: KubeClient,
   namespace: string,
-  names: readonly ConfigObjectName[],
-  keyOf: (name: ConfigObjectName) => string,
+  names: readonly SourceName[],
+  keyOf: (name: SourceName) => string,
 ): Promise<Map<string, ConfigRead>> {
   let [keys, characters] = [0, 0];
-  async function read({ kind, name }: ConfigObjectName, index: number): Promise<ConfigRead> {
+  async function read({ kind, name }: SourceName, index: number): Promise<ConfigRead> {
     if (index >= LIMIT.objects || characters > LIMIT.characters) return 'TooLarge';
     try {
-      const object = await client.get<RawConfigObject>(kind === 'Secret' ? SECRETS : CONFIG_MAPS, { namespace, name });
+      const object = await client.get(SOURCES[kind], { namespace, name });
       if (!object) return 'NotFound';
       const entries = Object.entries({ ...object.data, ...object.binaryData });
       characters += entries.reduce((sum, [key, value]) => sum + key.length + (value ?? '').length, 0);
@@ -59,7 +65,7 @@ export async function readConfigObjects(
   );
 }
 
-export function digestConfigObject(kind: ConfigObjectName['kind'], object: RawConfigObject): ConfigObject {
+export function digestConfigObject(kind: SourceName['kind'], object: RawConfigObject): ConfigObject {
   const { uid, resourceVersion, creationTimestamp } = object.metadata;
   const digests = (values: Values | undefined, encoding: 'utf8' | 'base64'): Map<string, string> =>
     new Map(

@@ -7,9 +7,9 @@ import type { Resource } from './resources.ts';
 import { isEarlier, Store } from './store.ts';
 import { SILENCE_MS, watch, type WatchEvent } from './watch.ts';
 
-export interface InformerOptions<T> extends Query {
+export interface InformerOptions<T, Kept = T> extends Query {
   /** Returns what to cache of an object, or undefined to leave it out. */
-  trim?: (object: T) => T | undefined;
+  trim?: (object: T) => Kept | undefined;
   /** Told of each failure. The informer always tries again. */
   onError: (error: unknown) => void;
   /** Watch from here instead of listing first, so that no change since is missed. `put` what is known of that time. */
@@ -19,11 +19,11 @@ export interface InformerOptions<T> extends Query {
 
 const MIN_WATCH_MS = 1000;
 
-/** A store that keeps itself current by list and watch. */
-export class Informer<T extends KubeObject> extends Store<T> {
+/** A store that keeps itself current by list and watch. If it keeps another type than it reads, it needs `trim`. */
+export class Informer<T extends KubeObject, Kept extends KubeObject = T> extends Store<Kept> {
   readonly #client: KubeClient;
   readonly #resource: Resource<T>;
-  readonly #options: InformerOptions<T>;
+  readonly #options: InformerOptions<T, Kept>;
   readonly #stop = new AbortController();
   readonly #synced = Promise.withResolvers<void>();
   /** Keys that `observe` wrote while a list was under way, which that list may predate. */
@@ -34,7 +34,7 @@ export class Informer<T extends KubeObject> extends Store<T> {
   #expiredLists = 0;
   #isListUnconfirmed = false;
 
-  constructor(client: KubeClient, resource: Resource<T>, options: InformerOptions<T>) {
+  constructor(client: KubeClient, resource: Resource<T>, options: InformerOptions<T, Kept>) {
     super();
     this.#client = client;
     this.#resource = resource;
@@ -155,7 +155,7 @@ export class Informer<T extends KubeObject> extends Store<T> {
 
   #keep(object: T): void {
     delete object.metadata.managedFields;
-    const kept = this.#options.trim ? this.#options.trim(object) : object;
+    const kept = this.#options.trim ? this.#options.trim(object) : (object as KubeObject as Kept);
     if (kept) this.put(kept);
     else this.remove(object.metadata);
   }

@@ -26,6 +26,12 @@ export interface ObjectName {
   name: string;
 }
 
+/** The part of the metadata that the API server itself keeps small. */
+export function identityOf({ metadata }: KubeObject): Metadata {
+  const { name, namespace, uid, resourceVersion, generation, creationTimestamp, deletionTimestamp } = metadata;
+  return { name, namespace, uid, resourceVersion, generation, creationTimestamp, deletionTimestamp };
+}
+
 export function keyOf({ namespace, name }: ObjectName): string {
   return namespace ? `${namespace}/${name}` : name;
 }

@@ -1,6 +1,6 @@
 import type { KubeClient } from './client.ts';
 import { controllerOf, type Metadata } from './object.ts';
-import { groupOf, resource, type Pod } from './resources.ts';
+import { groupOf, resource, type PodSummary } from './resources.ts';
 
 /** An object that owns Pods, directly or through ReplicaSets. */
 export interface Owner {
@@ -29,13 +29,13 @@ export function isSameOwner(a: Owner | undefined, b: Owner): boolean {
   return a?.kind === b.kind && a.name === b.name && apiGroupOf(a) === apiGroupOf(b);
 }
 
-export function replicaSetOf(pod: Pod): ReturnType<typeof controllerOf> {
+export function replicaSetOf(pod: PodSummary): ReturnType<typeof controllerOf> {
   const owner = controllerOf(pod);
   return owner?.kind === 'ReplicaSet' && apiGroupOf(owner) === 'apps' ? owner : undefined;
 }
 
 /** The workload that a Pod belongs to, going by its owner's name alone. `TopOwners` is exact, but needs a read. */
-export function workloadOf(pod: Pod): Owner | undefined {
+export function workloadOf(pod: PodSummary): Owner | undefined {
   const setName = replicaSetOf(pod)?.name;
   for (const { label, apiVersion, kind } of HASH_LABELS) {
     const hash = pod.metadata.labels?.[label];
@@ -60,7 +60,7 @@ export class TopOwners {
   }
 
   /** Never rejects. If the ReplicaSet is gone or cannot be read, the answer is that of `workloadOf`. */
-  async of(pod: Pod): Promise<Owner | undefined> {
+  async of(pod: PodSummary): Promise<Owner | undefined> {
     const set = replicaSetOf(pod);
     if (!set) return ownerOf(pod);
     if (!this.#owners.has(set.uid)) {
@@ -70,7 +70,7 @@ export class TopOwners {
     return (await this.#owners.get(set.uid)) ?? workloadOf(pod);
   }
 
-  async #read(pod: Pod, { name, uid }: { name: string; uid: string }): Promise<Owner | undefined> {
+  async #read(pod: PodSummary, { name, uid }: { name: string; uid: string }): Promise<Owner | undefined> {
     try {
       const set = await this.#client.get(REPLICA_SETS, { namespace: pod.metadata.namespace, name });
       if (set?.metadata.uid !== uid) return undefined;

@@ -33,12 +33,30 @@ export type Container = Wire<V1Container>;
 export type ContainerStatus = Omit<Wire<V1ContainerStatus>, 'image' | 'imageID'>;
 export type PodCondition = Wire<V1PodCondition>;
 
+type PodStatus = Omit<Wire<V1PodStatus>, 'containerStatuses' | 'initContainerStatuses'> & {
+  containerStatuses?: ContainerStatus[];
+  initContainerStatuses?: ContainerStatus[];
+};
+
 export interface Pod extends KubeObject {
   spec: Wire<V1PodSpec>;
-  status?: Omit<Wire<V1PodStatus>, 'containerStatuses' | 'initContainerStatuses'> & {
-    containerStatuses?: ContainerStatus[];
-    initContainerStatuses?: ContainerStatus[];
-  };
+  status?: PodStatus;
+}
+
+/** All that a decision reads of a Pod. */
+export interface PodView extends KubeObject {
+  spec: PodSummary['spec'] &
+    Pick<
+      Pod['spec'],
+      'containers' | 'initContainers' | 'volumes' | 'restartPolicy' | 'terminationGracePeriodSeconds' | 'hostNetwork'
+    >;
+  status?: PodSummary['status'] & Pick<PodStatus, 'podIPs' | 'containerStatuses' | 'initContainerStatuses'>;
+}
+
+/** What it takes to find and count a Pod. It has no containers, so a decision does not accept it. */
+export interface PodSummary extends KubeObject {
+  spec: Pick<Pod['spec'], 'nodeName' | 'readinessGates'>;
+  status?: Pick<PodStatus, 'phase' | 'conditions'>;
 }
 
 export type Service = Stored<V1Service>;

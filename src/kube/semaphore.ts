@@ -31,6 +31,12 @@ export class FairSemaphore {
     return promise;
   }
 
+  /** Holds a slot for the length of one call. */
+  async run<T>(tenant: Tenant, call: () => Promise<T>): Promise<T> {
+    const release = await this.acquire(tenant);
+    return call().finally(release);
+  }
+
   #dispatch(): void {
     for (let grant = this.#queue.take(); grant; grant = this.#queue.take()) grant();
   }

@@ -1,7 +1,7 @@
 import { keyOf, type KubeObject, type ObjectName } from './object.ts';
 
-/** `current` is undefined after a deletion, `previous` for a new object. Both always have the same UID. */
-export type Listener<T> = (current: T | undefined, previous: T | undefined) => void;
+/** `current` is undefined after a deletion, `previous` for a new object. `latest` is the later of the two. */
+export type Listener<T> = (current: T | undefined, previous: T | undefined, latest: T) => void;
 
 /** Whether `a` is an earlier version of the same object than `b`. */
 export function isEarlier({ metadata: a }: KubeObject, { metadata: b }: KubeObject): boolean {
@@ -34,8 +34,11 @@ export class Store<T extends KubeObject> {
     this.#listeners.push(listener);
   }
 
-  /** Returns a look-up by `termOf`. Call it while the store is empty. */
-  index(termOf: (object: T) => string | undefined): (term: string) => T[] {
+  /** Returns a look-up by `termOf`, among the objects that `accepts` does. Call it while the store is empty. */
+  index<Some extends T = T>(
+    termOf: (object: T) => string | undefined,
+    accepts?: (object: T) => object is Some,
+  ): (term: string) => Some[] {
     const buckets = new Map<string, Set<T>>();
     this.#indexes.push((current, previous) => {
       const oldTerm = previous && termOf(previous);
@@ -43,10 +46,10 @@ export class Store<T extends KubeObject> {
         buckets.get(oldTerm)?.delete(previous);
         if (buckets.get(oldTerm)?.size === 0) buckets.delete(oldTerm);
       }
-      const term = current && termOf(current);
+      const term = current && (!accepts || accepts(current)) ? termOf(current) : undefined;
       if (current && term !== undefined) buckets.set(term, (buckets.get(term) ?? new Set<T>()).add(current));
     });
-    return (term) => [...(buckets.get(term) ?? [])];
+    return (term) => [...(buckets.get(term) ?? [])] as Some[];
   }
 
   put(object: T): void {
@@ -55,18 +58,18 @@ export class Store<T extends KubeObject> {
     const previous = this.get(metadata);
     if (previous?.metadata.resourceVersion === metadata.resourceVersion) return;
     this.#objects.set(keyOf(metadata), object);
-    this.#announce(object, previous);
+    this.#announce(object, previous, object);
   }
 
   remove(name: ObjectName): void {
     const previous = this.get(name);
     if (!previous) return;
     this.#objects.delete(keyOf(name));
-    this.#announce(undefined, previous);
+    this.#announce(undefined, previous, previous);
   }
 
-  #announce(current: T | undefined, previous: T | undefined): void {
-    for (const index of this.#indexes) index(current, previous);
-    for (const listener of this.#listeners) listener(current, previous);
+  #announce(current: T | undefined, previous: T | undefined, latest: T): void {
+    for (const index of this.#indexes) index(current, previous, latest);
+    for (const listener of this.#listeners) listener(current, previous, latest);
   }
 }

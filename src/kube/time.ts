@@ -1,3 +1,6 @@
+/** Node fires a longer timer at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** RFC 3339 in whole seconds, as Kubernetes writes its own times. */
 export function timestamp(epochMs: number): string {
   return `${new Date(epochMs).toISOString().slice(0, 19)}Z`;

@@ -1,5 +1,6 @@
 import { backOffMs } from './back-off.ts';
 import { FairQueue, type Capacity } from './fair-queue.ts';
+import { MAX_TIMER_MS } from './time.ts';
 
 export interface WorkQueueOptions extends Capacity {
   /** Returns the milliseconds after which the key is due again, if it is. Throwing retries it with back-off. */
@@ -8,9 +9,6 @@ export interface WorkQueueOptions extends Capacity {
   /** With this, tenants take turns, and no tenant gets all the workers. */
   tenantOf?: (key: string) => string;
 }
-
-/** Node fires a longer timer at once. A key that comes up early just asks again. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** A key that has run this often within a second pauses before each further run, so that it cannot spin. */
 const BURST_RUNS = 20;

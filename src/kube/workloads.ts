@@ -2,7 +2,7 @@ import type { V1DaemonSetStatus, V1Deployment } from '@kubernetes/client-node';
 import type { KubeClient } from './client.ts';
 import { controllerOf } from './object.ts';
 import { apiGroupOf, isSameOwner, REPLICA_SETS, replicaSetOf, workloadOf, type Owner } from './owners.ts';
-import { PODS, resource, type Pod, type Resource, type Stored } from './resources.ts';
+import { PODS, resource, type Pod, type PodSummary, type Resource, type Stored } from './resources.ts';
 import { formatSelector, matchesSelector, type LabelSelector } from './selector.ts';
 
 /** The four kinds agree in all the fields that are read here. */
@@ -30,9 +30,9 @@ export interface Target {
   /** Set for an owner that we may not read, if no ReplicaSet shows that it exists. Then only a Pod can. */
   isUnproven?: boolean;
   /** Whether the Pod is the workload's or, without a workload, the selector's. Nothing narrows this. */
-  covers: (pod: Pod) => boolean;
+  covers: (pod: PodSummary) => boolean;
   /** Whether the Pod is chosen. Nodes are judged by the labels that they had when the target was resolved. */
-  includes: (pod: Pod) => boolean;
+  includes: (pod: PodSummary) => boolean;
 }
 
 export function workloadResource(kind: WorkloadKind): Resource<Workload> {
@@ -82,13 +82,13 @@ export async function resolveTarget(
   namespace: string,
   { targetRef, selector = {}, nodeSelector, podNames }: TargetSpec,
 ): Promise<Target | undefined> {
-  const isSelected = (pod: Pod): boolean => matchesSelector(selector, pod.metadata.labels);
+  const isSelected = (pod: PodSummary): boolean => matchesSelector(selector, pod.metadata.labels);
   const whole = targetRef ? await resolveOwner(client, namespace, targetRef) : { selector, covers: isSelected };
   if (!whole) return undefined;
   const { covers } = whole;
   const names = podNames && new Set(podNames);
   const nodes = nodeSelector && (await listNodeNames(client, nodeSelector));
-  const includes = (pod: Pod): boolean =>
+  const includes = (pod: PodSummary): boolean =>
     (names?.has(pod.metadata.name) ?? true) &&
     (nodes?.has(pod.spec.nodeName ?? '') ?? true) &&
     isSelected(pod) &&
@@ -113,7 +113,7 @@ async function resolveOwner(
   const covers =
     kind === 'Deployment'
       ? (await ownedThroughReplicaSets(client, namespace, { ...owner, uid }, selector)).covers
-      : (pod: Pod): boolean => controllerOf(pod)?.uid === uid;
+      : (pod: PodSummary): boolean => controllerOf(pod)?.uid === uid;
   return { selector, workload, covers };
 }
 
@@ -135,7 +135,7 @@ async function ownedThroughReplicaSets(
       if (isOurs || isNamedAfter(set.metadata.name)) isOwned.set(set.metadata.uid, isOurs);
     }
   }
-  const covers = (pod: Pod): boolean => {
+  const covers = (pod: PodSummary): boolean => {
     const set = replicaSetOf(pod);
     return set ? (isOwned.get(set.uid) ?? isSameOwner(workloadOf(pod), owner)) : isOwner(controllerOf(pod));
   };
@@ -155,7 +155,7 @@ export async function* podsOfTarget(
   client: KubeClient,
   namespace: string,
   target: Target,
-  accepts = target.includes,
+  accepts: (pod: Pod) => boolean = target.includes,
 ): AsyncGenerator<Pod> {
   for await (const { items } of client.pages(PODS, { namespace, labelSelector: formatSelector(target.selector) })) {
     yield* items.filter(accepts);

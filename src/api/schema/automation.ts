@@ -1,6 +1,5 @@
 import { Type } from 'typebox';
-import { AUTOMATION_LIMIT } from '../automation.ts';
-import { LIMIT } from '../limits.ts';
+import { AUTOMATION_LIMIT, LIMIT } from '../limits.ts';
 import { conditions, flag, integer, observedGeneration, oneOf, rules, seconds, text, time } from './fields.ts';
 import { rolloutFields, rolloutTargetRules } from './rollout.ts';
 import { configChange, sourceFields } from './run-cause.ts';

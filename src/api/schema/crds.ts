@@ -6,7 +6,7 @@ import { automationSpec, automationStatus } from './automation.ts';
 import { policySpec } from './policy.ts';
 import { requestSpec } from './request-spec.ts';
 import { requestStatus } from './request-status.ts';
-import { rolloutRules, rolloutSpec, rolloutStatus } from './rollout.ts';
+import { rolloutSpec, rolloutStatus } from './rollout.ts';
 
 interface Column {
   name: string;
@@ -24,8 +24,6 @@ interface Kind {
   olderVersions?: string[];
   spec: TSchema;
   status?: TSchema;
-  /** CEL rules over the whole object. */
-  rules?: Record<string, unknown>;
   columns: Column[];
   /** For --field-selector. Kubernetes 1.30 accepts them, but ignores them unless a feature gate is on. */
   selectableFields?: string[];
@@ -77,7 +75,6 @@ const KINDS: Kind[] = [
     scope: 'Namespaced',
     spec: rolloutSpec,
     status: rolloutStatus,
-    rules: rolloutRules,
     columns: [
       PHASE,
       column('TARGET', '.status.target'),
@@ -152,7 +149,6 @@ function define(kind: Kind): CustomResourceDefinition {
             description,
             required: ['spec'],
             properties: { ...properties, spec, status },
-            ...kind.rules,
           },
         },
       })),

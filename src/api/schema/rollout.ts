@@ -197,21 +197,3 @@ export const rolloutStatus = Fields(
   },
   { description: 'Progress and verdict of the latest run.', default: {} },
 );
-
-const usesLaterFields = [
-  ...['podNames', 'nodeSelector', 'last', 'pauseAfter', 'intervalSeconds', 'cause'].map(
-    (field) => `has(self.spec.${field})`,
-  ),
-  '(has(self.spec.targetRef) && has(self.spec.selector))',
-  // It would take OpenKruise's StatefulSet for the built-in one of the same name.
-  "(has(self.spec.targetRef) && has(self.spec.targetRef.apiVersion) && self.spec.targetRef.apiVersion != 'apps/v1')",
-].join(' || ');
-
-/**
- * During an upgrade the old controller may still lead. It would ignore these fields and restart too many Pods. It writes
- * no `status.containers`, so this refuses the status with which it would start the run.
- */
-export const rolloutRules = rules([
-  `!has(self.status) || !has(self.status.run) || has(self.status.containers) || !(${usesLaterFields})`,
-  "the running controller is too old for this rollout's fields; finish the upgrade of crr-operator",
-]);

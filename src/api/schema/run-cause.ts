@@ -1,5 +1,5 @@
 import { Type } from 'typebox';
-import { AUTOMATION_LIMIT } from '../automation.ts';
+import { AUTOMATION_LIMIT } from '../limits.ts';
 import { flag, oneOf, text, time } from './fields.ts';
 
 const { Array: List, Object: Fields, Optional } = Type;

@@ -9,9 +9,13 @@ export function isLive(pod: Pod): boolean {
 }
 
 /** The target's Pods that are neither finished nor being deleted. It stops at one more than a rollout may have. */
-export async function listLivePods({ client, namespace }: Session, target: Target): Promise<Pod[]> {
+export async function listLivePods(
+  { client, namespace }: Session,
+  target: Target,
+  accepts?: (pod: Pod) => boolean,
+): Promise<Pod[]> {
   const pods: Pod[] = [];
-  for await (const pod of podsOfTarget(client, namespace, target)) {
+  for await (const pod of podsOfTarget(client, namespace, target, accepts)) {
     if (isLive(pod)) pods.push(pod);
     if (pods.length > LIMIT.rolloutPods) break;
   }

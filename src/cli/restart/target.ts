@@ -140,8 +140,5 @@ async function livePodsOf(
   }
   const resolved = await resolveTarget(session.client, session.namespace, targetRef ? { targetRef } : { selector });
   if (!resolved) return [];
-  return listLivePods(session, {
-    ...resolved,
-    includes: (pod) => resolved.includes(pod) && isLive(pod) && accepts(pod),
-  });
+  return listLivePods(session, resolved, (pod) => resolved.includes(pod) && accepts(pod));
 }

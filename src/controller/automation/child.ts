@@ -3,29 +3,25 @@ import type { Automation } from '../../api/automation.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
-import type { Rollout, RunCause } from '../../api/rollout.ts';
-import { isCalledFor, isMadeAfter } from '../../domain/automation.ts';
-import { restartableContainers } from '../../domain/pod.ts';
+import type { Rollout, RolloutSummary, RunCause } from '../../api/rollout.ts';
+import { isAffectedBy, isMadeAfter } from '../../domain/automation.ts';
 import type { Draft } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
 import { clip } from '../../kube/text.ts';
 import { pick } from '../cache/bounds.ts';
 import { describeChanges } from './changes.ts';
-import { distinctSpecs } from './needs.ts';
+import { distinctReferences, type FollowedPod } from './references.ts';
 
 export type Child = Draft<Rollout> & { metadata: { name: string } };
 
-export function runNumberOf({ metadata }: Rollout): number {
+export function runNumberOf({ metadata }: RolloutSummary): number {
   return Number(metadata.labels?.[LABEL.automationRun]);
 }
 
 /** The containers that a run has a reason to restart in any of the Pods. */
-export function containersFor({ spec }: Automation, cause: RunCause, pods: readonly Pod[]): { name: string }[] {
+export function containersFor({ spec }: Automation, cause: RunCause, pods: readonly FollowedPod[]): { name: string }[] {
   const names = new Set<string>();
-  for (const pod of distinctSpecs(pods.filter((one) => !isMadeAfter(cause, one)))) {
-    for (const container of restartableContainers(pod)) {
-      if (!names.has(container.name) && isCalledFor(cause, pod, container)) names.add(container.name);
-    }
+  for (const { readers } of distinctReferences(pods.filter((pod) => !isMadeAfter(cause, pod)))) {
+    for (const reader of readers) if (isAffectedBy(cause, reader)) names.add(reader.container);
   }
   return spec.rollout.containers?.filter(({ name }) => names.has(name)) ?? [...names].map((name) => ({ name }));
 }

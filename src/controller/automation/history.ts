@@ -1,17 +1,18 @@
 // What an automation's rollouts mean for its status.
 import type { AutomationStatus } from '../../api/automation.ts';
-import type { Rollout } from '../../api/rollout.ts';
+import type { Rollout, RolloutSummary } from '../../api/rollout.ts';
 import { verdictOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
+import { isWholeRollout } from '../cache/trim-others.ts';
 import { hasNewTrigger } from '../rollout/status.ts';
 import { containersFor, runNumberOf } from './child.ts';
 import type { AutomationInput } from './input.ts';
 
-export function isActive(rollout: Rollout): boolean {
+export function isActive(rollout: RolloutSummary): boolean {
   return !isCompleted(rollout) || hasNewTrigger(rollout);
 }
 
-export function lastRolloutOf({ rollouts }: AutomationInput, status: AutomationStatus): Rollout | undefined {
+export function lastRolloutOf({ rollouts }: AutomationInput, status: AutomationStatus): RolloutSummary | undefined {
   return rollouts.find(({ metadata }) => metadata.name === status.lastRollout);
 }
 
@@ -20,7 +21,9 @@ export function lastRolloutOf({ rollouts }: AutomationInput, status: AutomationS
  * between the two writes neither loses a change nor serves it twice.
  */
 export function withRuns(input: AutomationInput, stored: AutomationStatus): AutomationStatus {
-  const started = input.rollouts.find((rollout) => runNumberOf(rollout) === (stored.runs ?? 0) + 1);
+  const started = input.rollouts
+    .filter(isWholeRollout)
+    .find((rollout) => runNumberOf(rollout) === (stored.runs ?? 0) + 1);
   const status = started ? withStarted(stored, started) : stored;
   const last = lastRolloutOf(input, status);
   if (last && isActive(last)) return status;
@@ -58,7 +61,7 @@ export function withoutPending(status: AutomationStatus): AutomationStatus {
 }
 
 /** The rollouts that the history has no room for. */
-export function expiredRollouts({ automation, rollouts }: AutomationInput): Rollout[] {
+export function expiredRollouts({ automation, rollouts }: AutomationInput): RolloutSummary[] {
   return rollouts
     .toSorted((a, b) => runNumberOf(b) - runNumberOf(a))
     .slice(automation.spec.historyLimit ?? 5)

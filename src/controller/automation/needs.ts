@@ -1,8 +1,8 @@
-import { AUTOMATION_LIMIT, type AutomationSpec } from '../../api/automation.ts';
-import { LIMIT } from '../../api/limits.ts';
-import { followedUsesOf, trackedKeysOf, type FollowedUse } from '../../domain/automation.ts';
-import { hasTooManyMounts, sourceKeyOf, type SourceName } from '../../domain/config.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { AutomationSpec } from '../../api/automation.ts';
+import { AUTOMATION_LIMIT, LIMIT } from '../../api/limits.ts';
+import { followedUsesAmong, trackedKeysOf, type FollowedUse } from '../../domain/automation.ts';
+import { sourceKeyOf, type SourceName } from '../../domain/config.ts';
+import { distinctReferences, type FollowedPod } from './references.ts';
 
 /** What an automation's Pods need of one ConfigMap or Secret. */
 export interface SourceNeed extends SourceName {
@@ -21,22 +21,22 @@ export interface SourceNeed extends SourceName {
 
 /** Uses and their keys, over all the different templates of an automation's Pods. */
 const MAX_USES = 100_000;
+export const TOO_MANY_KEYS = 'the Pods mount and name too many keys to follow; choose fewer Pods, or use a schedule';
 
 /** The sources of all the Pods together, by kind and name, or else the limit that they are past. */
-export function sourceNeedsOf(spec: AutomationSpec, pods: readonly Pod[]): { needs: SourceNeed[]; excess?: string } {
+export function sourceNeedsOf(
+  spec: AutomationSpec,
+  pods: readonly FollowedPod[],
+): { needs: SourceNeed[]; excess?: string } {
   if (!spec.onConfigChange || pods.length === 0) return { needs: [] };
   const uses: FollowedUse[] = [];
   let size = 0;
-  for (const pod of distinctSpecs(pods)) {
-    for (const use of followedUsesOf(spec, pod)) {
+  for (const { readers, hasTooManyMounts } of distinctReferences(pods)) {
+    for (const use of followedUsesAmong(spec, readers)) {
       size += 1 + use.requiredKeys.length;
       uses.push(use);
     }
-    if (size > MAX_USES || hasTooManyMounts(pod))
-      return {
-        needs: [],
-        excess: 'the Pods mount and name too many keys to follow; choose fewer Pods, or use a schedule',
-      };
+    if (size > MAX_USES || hasTooManyMounts) return { needs: [], excess: TOO_MANY_KEYS };
   }
   const needs = mergedNeeds(spec, uses);
   const excess = excessOf(needs);
@@ -79,21 +79,6 @@ function needOf(uses: readonly FollowedUse[], isAlso: boolean): SourceNeed | und
     isAlso,
     obstacle: served.length > 0 ? undefined : first.obstacle,
   };
-}
-
-/** Replicas share the parts of their cached specs, so one of them can stand for all. */
-export function distinctSpecs(pods: readonly Pod[]): Pod[] {
-  const latest = new Map<unknown, Pod['spec']>();
-  return pods.filter(({ spec }) => {
-    const other = latest.get(spec.containers);
-    latest.set(spec.containers, spec);
-    return (
-      !other ||
-      other.volumes !== spec.volumes ||
-      other.initContainers !== spec.initContainers ||
-      other.restartPolicy !== spec.restartPolicy
-    );
-  });
 }
 
 function excessOf(needs: readonly SourceNeed[]): string | undefined {

@@ -1,14 +1,15 @@
 // Decides about a change that has been seen and has no run yet.
 import type { Automation, AutomationStatus } from '../../api/automation.ts';
-import type { Rollout, RunCause } from '../../api/rollout.ts';
+import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
 import { MAX_LATER_PODS } from '../../api/schema/run-cause.ts';
-import { CLOCK_ERROR_MS, isCalledFor } from '../../domain/automation.ts';
+import { isCalledFor } from '../../domain/automation.ts';
 import { containerStatusOf, restartableContainers } from '../../domain/pod.ts';
 import { containerRecordsOf, isInStage } from '../../domain/stage.ts';
+import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import { named } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { describeTarget } from '../../kube/workloads.ts';
+import { isPodView, type CachedPod } from '../cache/pods.ts';
 import type { Timers } from '../timers.ts';
 import { changesToServe, withoutReverted } from './changes.ts';
 import { isActive, lastRolloutOf } from './history.ts';
@@ -25,7 +26,7 @@ function settleSecondsOf({ spec }: Automation): number {
   return spec.onConfigChange?.settleSeconds ?? 5;
 }
 
-/** Notes a change. One that follows a quiet time, or a run's start, gets its full time to settle. */
+/** Notes a change. The first change after a quiet period, or after a run has started, restarts the settling timer. */
 export function withChangeAt(input: AutomationInput, status: AutomationStatus, seenMs: number): AutomationStatus {
   const { automation, now } = input;
   const lastMs = Date.parse(status.lastChangeTime ?? '');
@@ -51,7 +52,8 @@ export function isSettled({ automation }: AutomationInput, status: AutomationSta
 /** Forgets the changes that were taken back before any container could have read them. */
 export function withoutUndone({ pods, rollouts }: AutomationInput, status: AutomationStatus): AutomationStatus {
   const sinceMs = Date.parse(status.pendingSince ?? '') - DOUBT_MS;
-  const mayHaveRead = (pod: Pod): boolean =>
+  const mayHaveRead = (pod: CachedPod): boolean =>
+    !isPodView(pod) ||
     restartableContainers(pod).some(
       ({ name }) => !(Date.parse(containerStatusOf(pod, name)?.state?.running?.startedAt ?? '') < sinceMs),
     );
@@ -106,14 +108,14 @@ export function waitForWorkload(
 }
 
 /**
- * Whether a run only waits for replacements that do not turn ready, and that started before the change which may mend
+ * Whether a run only waits for replacements that do not turn ready, and that started before the change which may fix
  * them. Such a run would hold the fix up until its deadline. The patience grows with each run that is replaced, so an
  * app that is merely slow to start gets through even if its configuration keeps changing.
  */
 export function isStuckOnOldConfig(
   { pods, openRequestsOf }: AutomationInput,
   status: AutomationStatus,
-  run: Rollout,
+  run: RolloutSummary,
   cause: RunCause,
   timers: Timers,
 ): boolean {
@@ -124,7 +126,7 @@ export function isStuckOnOldConfig(
   return (
     requests.length > 0 &&
     requests.every((request) => {
-      const pod = pods.find(({ metadata }) => metadata.name === request.spec.podName);
+      const pod = pods.filter(isPodView).find(({ metadata }) => metadata.name === request.spec.podName);
       return containerRecordsOf(request).some((record) => {
         const { name, stopTime, containerID } = record.state;
         const container = pod && named(restartableContainers(pod), name);

@@ -1,7 +1,7 @@
 import type { AutomationStatus } from '../../api/automation.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { CONDITION } from '../../api/names.ts';
-import type { Rollout, RunCause } from '../../api/rollout.ts';
+import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
 import { isSameSource } from '../../domain/automation.ts';
 import { conditionOf, withCondition } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
@@ -23,7 +23,7 @@ export interface AutomationPlan {
   status: AutomationStatus;
   events: EventSpec[];
   toCreate?: Child;
-  toDelete: Rollout[];
+  toDelete: RolloutSummary[];
   /** If set, nothing else holds. Read the workload, and plan again. */
   needsWorkload?: boolean;
   recheckInMs: number | undefined;
@@ -33,7 +33,7 @@ interface Step extends Pick<AutomationPlan, 'status' | 'toCreate' | 'needsWorklo
   progress: AutomationProgress;
   problem?: AutomationProblem;
   event?: EventSpec;
-  toReplace?: Rollout;
+  toReplace?: RolloutSummary;
 }
 
 const IDLE: AutomationProgress = { reason: 'Idle', message: '' };
@@ -142,8 +142,8 @@ function nextStep(input: AutomationInput, status: AutomationStatus, timers: Time
   // A scheduled run restarts every Pod, so it serves a change that is ready too.
   if (scheduleTime) return start(input, status, { ...(!changeWait && change), scheduleTime }, timers);
 
-  const noTurn = input.obstacleToTurn(rolloutNameOf(automation, (status.runs ?? 0) + 1));
-  if (noTurn) return { status, progress: { reason: 'WaitingForTurn', message: noTurn } };
+  const noRoom = input.whyNoRoomFor(rolloutNameOf(automation, (status.runs ?? 0) + 1));
+  if (noRoom) return { status, progress: { reason: 'WaitingForTurn', message: noRoom } };
   if (!input.live) return { status, progress: IDLE, needsWorkload: true };
   const wait = waitForWorkload(input, status, timers);
   if (wait) return { status, progress: wait };

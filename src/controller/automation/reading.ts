@@ -1,13 +1,8 @@
 import { createHmac } from 'node:crypto';
 import { ALL_BINARY_DATA, ALL_DATA } from '../../domain/automation.ts';
-import type { KubeObject } from '../../kube/object.ts';
+import type { RawConfigObject as Source } from '../../kube/config-objects.ts';
 import { quote } from '../../kube/text.ts';
 import type { SourceNeed } from './needs.ts';
-
-export interface Source extends KubeObject {
-  data?: Record<string, string>;
-  binaryData?: Record<string, string>;
-}
 
 /** All that is kept of a source once it has been read. */
 export type Reading =
@@ -28,7 +23,7 @@ export const ABSENT = 'absent';
 /** Digests the keys that are needed. Without the key of the HMAC, a digest is no help in guessing the content. */
 export function readingOf(need: SourceNeed, namespace: string, source: Source | undefined, hmacKey: string): Reading {
   if (!source && need.isRequired) return { state: 'Missing', message: 'does not exist' };
-  const entriesOf = (values: Source['data']): [string, string][] =>
+  const entriesOf = (values: Source['data']): [string, string | null][] =>
     Object.entries(values ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
   const sections = new Map([
     [ALL_DATA, entriesOf(source?.data)],

@@ -1,8 +1,9 @@
 import type { Registry } from 'prom-client';
-import { AUTOMATION_LIMIT, type Automation } from '../../api/automation.ts';
+import type { Automation } from '../../api/automation.ts';
+import { AUTOMATION_LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, CONDITION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
-import type { Rollout, RunCause } from '../../api/rollout.ts';
+import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
 import { conditionOf } from '../../domain/condition.ts';
 import { ignoring, isConflict } from '../../kube/errors.ts';
 import { isSameJson, keyOf, parseKey } from '../../kube/object.ts';
@@ -10,8 +11,7 @@ import { clip, messageOf } from '../../kube/text.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import { workloadKindOf, workloadResource } from '../../kube/workloads.ts';
 import { exceeds } from '../cache/bounds.ts';
-import { isAutomationOutline } from '../cache/trim-automation.ts';
-import { hasLostCause } from '../cache/trim-others.ts';
+import { isWholeAutomation, isWholeRollout } from '../cache/trim-others.ts';
 import { isRefusal, statusPatch, type ControllerContext } from '../context.ts';
 import { runNumberOf, type Child } from './child.ts';
 import { DigestKeyMissing } from './digest-key.ts';
@@ -21,7 +21,7 @@ import { sourceNeedsOf } from './needs.ts';
 import { planAutomation, type AutomationPlan } from './plan.ts';
 import { Sources, type Readings } from './sources.ts';
 import { Targets } from './targets.ts';
-import { needsTurn, Turns } from './turns.ts';
+import { isLimited, RunLimiter } from './run-limiter.ts';
 
 /** A workload that scales makes many Pods at once, and one look at them all is enough. */
 const POD_DELAY_MS = 250;
@@ -36,7 +36,7 @@ export class AutomationReconciler {
   readonly #context: ControllerContext;
   readonly #sources: Sources;
   readonly #targets: Targets;
-  readonly #turns: Turns;
+  readonly #limiter: RunLimiter;
   readonly #countRun: (cause: RunCause) => void;
   /** Why an automation's last rollout was not created. It is dropped when the next attempt is due. */
   readonly #refusals = new Map<string, { message: string; untilMs: number }>();
@@ -54,7 +54,7 @@ export class AutomationReconciler {
     });
     this.#sources = new Sources(context, (key) => this.queue.add(key));
     this.#targets = new Targets(context, (key) => this.queue.addAfter(key, POD_DELAY_MS));
-    this.#turns = new Turns(caches.rollouts, maxAutomaticRuns, (key) => this.queue.add(key));
+    this.#limiter = new RunLimiter(caches.rollouts, maxAutomaticRuns, (key) => this.queue.add(key));
     this.#countRun = registerAutomationMetrics(context, registry);
     caches.automations.onChange((current, previous) => {
       const key = keyOf((current ?? previous)?.metadata ?? { name: '' });
@@ -77,10 +77,10 @@ export class AutomationReconciler {
   async #reconcile(key: string): Promise<number | undefined> {
     const { client, caches } = this.#context;
     const cached = caches.automations.get(parseKey(key));
-    const automation = cached && isAutomationOutline(cached) ? await client.get(AUTOMATIONS, cached.metadata) : cached;
+    const automation = cached && !isWholeAutomation(cached) ? await client.get(AUTOMATIONS, cached.metadata) : cached;
     if (!automation || automation.metadata.deletionTimestamp) {
       this.#sources.forget(key);
-      this.#turns.setWaiting(key, false);
+      this.#limiter.setWaiting(key, false);
       this.#refusals.delete(key);
       return undefined;
     }
@@ -137,10 +137,10 @@ export class AutomationReconciler {
       : undefined;
   }
 
-  async #rolloutsOf({ metadata: { namespace, uid }, status }: Automation): Promise<Rollout[]> {
+  async #rolloutsOf({ metadata: { namespace, uid }, status }: Automation): Promise<RolloutSummary[]> {
     const cached = this.#context.caches.rolloutsOfAutomation(`${namespace}/${uid}`);
     // The cache may lag behind the last run. Of a run that has yet to be noted, it may lack the changes.
-    const unnoted = cached.find((rollout) => runNumberOf(rollout) > (status?.runs ?? 0) && hasLostCause(rollout));
+    const unnoted = cached.find((rollout) => runNumberOf(rollout) > (status?.runs ?? 0) && !isWholeRollout(rollout));
     const isLastCached = cached.some(({ metadata }) => metadata.name === status?.lastRollout);
     const name = unnoted?.metadata.name ?? (isLastCached ? undefined : status?.lastRollout);
     const live = name === undefined ? undefined : await this.#context.client.get(ROLLOUTS, { namespace, name });
@@ -148,7 +148,7 @@ export class AutomationReconciler {
     return live?.metadata.labels?.[LABEL.automationUid] === uid ? [...others, live] : others;
   }
 
-  async #plan(automation: Automation, survey: Survey, rollouts: Rollout[]): Promise<AutomationPlan> {
+  async #plan(automation: Automation, survey: Survey, rollouts: RolloutSummary[]): Promise<AutomationPlan> {
     const { client, caches, clock, stallSeconds } = this.#context;
     const { namespace = '' } = automation.metadata;
     const key = keyOf(automation.metadata);
@@ -161,7 +161,7 @@ export class AutomationReconciler {
         live,
         creationVersionOf: this.#targets.creationVersionOf,
         openRequestsOf: ({ metadata }) => caches.openRequestsOfRollout(metadata.uid),
-        obstacleToTurn: (name) => this.#turns.obstacleFor(keyOf({ namespace, name })),
+        whyNoRoomFor: (name) => this.#limiter.obstacleFor(keyOf({ namespace, name })),
         refusal: this.#refusals.get(key)?.message,
         stallSeconds,
         now: clock.now(),
@@ -175,8 +175,8 @@ export class AutomationReconciler {
       plan = planWith({ workload });
     }
     // Nothing may be awaited between the plan and these, or two automations could take the same turn.
-    this.#turns.setWaiting(key, conditionOf(plan, CONDITION.progressing)?.reason === 'WaitingForTurn');
-    if (plan.toCreate && needsTurn(plan.toCreate)) this.#turns.reserve(keyOf(plan.toCreate.metadata));
+    this.#limiter.setWaiting(key, conditionOf(plan, CONDITION.progressing)?.reason === 'WaitingForTurn');
+    if (plan.toCreate && isLimited(plan.toCreate)) this.#limiter.reserve(keyOf(plan.toCreate.metadata));
     return plan;
   }
 
@@ -199,7 +199,7 @@ export class AutomationReconciler {
   }
 
   /** Resolves to undefined if the API server did not take it. */
-  async #create({ metadata }: Automation, child: Child): Promise<Rollout | undefined> {
+  async #create({ metadata }: Automation, child: Child): Promise<RolloutSummary | undefined> {
     const { client, clock, events } = this.#context;
     try {
       const created = await client.create(ROLLOUTS, child);
@@ -210,7 +210,7 @@ export class AutomationReconciler {
     } catch (error) {
       const existing = isConflict(error) ? await client.get(ROLLOUTS, child.metadata) : undefined;
       if (existing?.metadata.labels?.[LABEL.automationUid] === metadata.uid) return existing;
-      if (isRefusal(error) || isConflict(error)) this.#turns.release(keyOf(child.metadata));
+      if (isRefusal(error) || isConflict(error)) this.#limiter.release(keyOf(child.metadata));
       // The timer may fire a little early, so the refusal must have expired by then.
       const untilMs = clock.now().monotonicMs + RETRY_MS / 2;
       this.#refusals.set(keyOf(metadata), { message: clip(messageOf(error), 800), untilMs });

@@ -1,18 +1,13 @@
 import { createHash } from 'node:crypto';
 import { grantSecretsCommand, sourceKeyOf, type SourceName } from '../../domain/config.ts';
+import { SOURCES } from '../../kube/config-objects.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { watchNames } from '../../kube/name-watch.ts';
 import { keyOf, parseKey } from '../../kube/object.ts';
-import { resource, type Resource } from '../../kube/resources.ts';
 import type { ControllerContext } from '../context.ts';
 import { readDigestKey } from './digest-key.ts';
 import type { SourceNeed } from './needs.ts';
-import { readingOf, type Reading, type Source } from './reading.ts';
-
-const RESOURCES: Record<SourceName['kind'], Resource<Source>> = {
-  ConfigMap: resource('v1', 'ConfigMap', 'configmaps'),
-  Secret: resource('v1', 'Secret', 'secrets'),
-};
+import { readingOf, type Reading } from './reading.ts';
 
 /** One watch serves all ConfigMaps. The right to Secrets is given namespace by namespace, so each has its own. */
 interface Scope {
@@ -96,7 +91,7 @@ export class Sources {
     // A ConfigMap is no secret, so its digests need no key, and they outlive a reinstall.
     const key = need.kind === 'Secret' ? (this.#digestKey ??= await readDigestKey(client, ownNamespace)) : '';
     try {
-      return readingOf(need, namespace, await client.get(RESOURCES[need.kind], { namespace, name: need.name }), key);
+      return readingOf(need, namespace, await client.get(SOURCES[need.kind], { namespace, name: need.name }), key);
     } catch (error) {
       if (need.kind === 'Secret' && hasStatus(error, 403)) return this.#forbidden(namespace);
       throw error;
@@ -152,7 +147,7 @@ export class Sources {
       scope.isForbidden = isForbidden;
       scope.interests.forEach((interests) => notify(interests));
     };
-    void watchNames(this.#context.client, RESOURCES[kind], {
+    void watchNames(this.#context.client, SOURCES[kind], {
       namespace,
       signal: scope.stop.signal,
       onStart: () => notifyAll(false),

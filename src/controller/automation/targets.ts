@@ -2,15 +2,13 @@ import type { Automation } from '../../api/automation.ts';
 import { isFinished } from '../../domain/pod.ts';
 import { whyNoPods } from '../../kube/kinds.ts';
 import { controllerOf, isSameJson, keyOf } from '../../kube/object.ts';
-import { PODS, type Pod } from '../../kube/resources.ts';
+import type { PodSummary } from '../../kube/resources.ts';
 import { describeTarget, resolveTarget, workloadKindOf, type Target } from '../../kube/workloads.ts';
-import { isOutline, trimPod } from '../cache/trim-pod.ts';
+import type { CachedPod } from '../cache/pods.ts';
 import type { ControllerContext } from '../context.ts';
 import type { AutomationProblem } from './input.ts';
-import { revisionOf } from './workload.ts';
-
-/** Pods that are too large for the cache are read live, one for each template. */
-const MAX_LIVE_READS = 20;
+import { TOO_MANY_KEYS } from './needs.ts';
+import { LargePodReader, type FollowedPod } from './references.ts';
 
 interface Resolved {
   generation: number | undefined;
@@ -26,6 +24,7 @@ interface Resolved {
 /** Finds each automation's Pods in the cache. It asks the API server only when the owners may have changed. */
 export class Targets {
   readonly #context: ControllerContext;
+  readonly #largePods: LargePodReader;
   /** By the automation's UID. */
   readonly #resolved = new Map<string, Resolved>();
   /** By Pod UID, in the namespaces that have automations. */
@@ -33,6 +32,7 @@ export class Targets {
 
   constructor(context: ControllerContext, requeue: (automationKey: string) => void) {
     this.#context = context;
+    this.#largePods = new LargePodReader(context);
     const { pods, automations, automationsIn } = context.caches;
     automations.onChange((current, previous) => {
       if (!current && previous) this.#resolved.delete(previous.metadata.uid);
@@ -51,11 +51,11 @@ export class Targets {
     });
   }
 
-  readonly creationVersionOf = (pod: Pod): string | undefined => this.#creationVersions.get(pod.metadata.uid);
+  readonly creationVersionOf = (pod: PodSummary): string | undefined => this.#creationVersions.get(pod.metadata.uid);
 
-  async podsOf(automation: Automation): Promise<{ pods: Pod[]; problem?: AutomationProblem }> {
+  async podsOf(automation: Automation): Promise<{ pods: FollowedPod[]; problem?: AutomationProblem }> {
     const { namespace = '', uid, generation } = automation.metadata;
-    const membersOf = ({ includes }: Resolved): Pod[] =>
+    const membersOf = ({ includes }: Resolved): CachedPod[] =>
       this.#context.caches.podsIn(namespace).filter((pod) => isLive(pod) && includes?.(pod));
     let resolved = this.#resolved.get(uid);
     let pods = resolved ? membersOf(resolved) : [];
@@ -71,14 +71,17 @@ export class Targets {
     }
     resolved.hadPods = pods.length > 0;
     const { targetRef } = automation.spec.rollout;
-    if (!targetRef || pods.length > 0 || (resolved.includes && !resolved.isUnproven)) return this.#withSpecs(pods);
+    if (!targetRef || pods.length > 0 || (resolved.includes && !resolved.isUnproven)) {
+      const followed = await this.#largePods.withReferences(pods);
+      return followed ? { pods: followed } : { pods: [], problem: { reason: 'LimitExceeded', message: TOO_MANY_KEYS } };
+    }
     const why = resolved.includes
       ? (await whyNoPods(this.#context.client, targetRef)).text
       : 'does not exist; it is followed once it has a Pod';
-    return { pods, problem: { reason: 'TargetNotFound', message: `${describeTarget({ targetRef })} ${why}` } };
+    return { pods: [], problem: { reason: 'TargetNotFound', message: `${describeTarget({ targetRef })} ${why}` } };
   }
 
-  #concerns(automationUid: string, pod: Pod): boolean {
+  #concerns(automationUid: string, pod: PodSummary): boolean {
     const resolved = this.#resolved.get(automationUid);
     if (!resolved || resolved.includes?.(pod)) return true;
     const owner = controllerOf(pod);
@@ -106,32 +109,14 @@ export class Targets {
     if (caches.automations.get(metadata)?.metadata.uid === metadata.uid) this.#resolved.set(metadata.uid, resolved);
     return resolved;
   }
-
-  async #withSpecs(cached: readonly Pod[]): Promise<{ pods: Pod[]; problem?: AutomationProblem }> {
-    const specs = new Map<string, Pod['spec']>();
-    const pods: Pod[] = [];
-    for (const pod of cached) {
-      if (isOutline(pod) && !specs.has(revisionOf(pod))) {
-        if (specs.size >= MAX_LIVE_READS) {
-          const message = `the target has Pods of over ${MAX_LIVE_READS} templates that are too large to cache; choose fewer Pods`;
-          return { pods: [], problem: { reason: 'LimitExceeded', message } };
-        }
-        const live = await this.#context.client.get(PODS, pod.metadata);
-        if (live?.metadata.uid !== pod.metadata.uid) continue;
-        specs.set(revisionOf(pod), trimPod(live).spec);
-      }
-      pods.push(isOutline(pod) ? { ...pod, spec: specs.get(revisionOf(pod)) ?? pod.spec } : pod);
-    }
-    return { pods };
-  }
 }
 
-function isLive(pod: Pod): boolean {
+function isLive(pod: PodSummary): boolean {
   return !pod.metadata.deletionTimestamp && !isFinished(pod);
 }
 
 /** A Pod's references to ConfigMaps and Secrets cannot change, so only its coming and going matters. */
-function isSameMember(a: Pod, b: Pod): boolean {
+function isSameMember(a: PodSummary, b: PodSummary): boolean {
   return (
     isLive(a) === isLive(b) &&
     isSameJson(a.metadata.labels, b.metadata.labels) &&

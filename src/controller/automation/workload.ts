@@ -1,11 +1,15 @@
 import type { V1DaemonSet, V1StatefulSet } from '@kubernetes/client-node';
 import { controllerOf } from '../../kube/object.ts';
-import type { Pod, Stored } from '../../kube/resources.ts';
+import type { PodSummary, Stored } from '../../kube/resources.ts';
 import { workloadOf } from '../../kube/owners.ts';
 import type { Workload } from '../../kube/workloads.ts';
 
 /** Whether the workload is replacing Pods by itself, so that restarting those would be a waste. */
-export function isRollingOut(kind: string | undefined, workload: Workload | undefined, pods: readonly Pod[]): boolean {
+export function isRollingOut(
+  kind: string | undefined,
+  workload: Workload | undefined,
+  pods: readonly PodSummary[],
+): boolean {
   if (!workload) {
     // We cannot read other kinds, and a selector names no workload. Pods of more than one revision are the sign there.
     const groups = Map.groupBy(pods, (pod) => kind ?? JSON.stringify(workloadOf(pod) ?? pod.metadata.uid));
@@ -30,6 +34,6 @@ export function isRollingOut(kind: string | undefined, workload: Workload | unde
 }
 
 /** Pods of one revision were made from one template. */
-export function revisionOf(pod: Pod): string {
+function revisionOf(pod: PodSummary): string {
   return `${controllerOf(pod)?.uid ?? pod.metadata.uid}/${pod.metadata.labels?.['controller-revision-hash']}`;
 }

@@ -1,11 +1,10 @@
 // Any tenant can store objects of up to 1.5 MB. What the controller keeps of one must not grow with what it holds.
 import { createHash } from 'node:crypto';
 import type { PreStop, RequestedContainer } from '../../api/request.ts';
-import type { KubeObject, Metadata } from '../../kube/object.ts';
 import { clip } from '../../kube/text.ts';
 
 /** Characters of JSON. A real Pod takes about 2,500 once it is trimmed, and its labels about 500. */
-export const MAX_CACHED = { pod: 16_384, labels: 8192, selector: 8192, text: 2048, groups: 65_536 } as const;
+export const MAX_CACHED = { object: 16_384, labels: 8192, text: 2048, groups: 65_536 } as const;
 
 export function exceeds(value: unknown, length: number): boolean {
   return value !== undefined && JSON.stringify(value).length > length;
@@ -24,12 +23,6 @@ export function pick(
   return Object.fromEntries(
     keys.flatMap((key) => (map?.[key] === undefined ? [] : [[key, bounded(map[key], length)]])),
   );
-}
-
-/** The part of the metadata that the API server itself keeps small. */
-export function identityOf({ metadata }: KubeObject): Metadata {
-  const { name, namespace, uid, resourceVersion, generation, creationTimestamp, deletionTimestamp } = metadata;
-  return { name, namespace, uid, resourceVersion, generation, creationTimestamp, deletionTimestamp };
 }
 
 /**

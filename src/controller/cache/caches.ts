@@ -1,8 +1,8 @@
 import type { Automation } from '../../api/automation.ts';
 import { componentLabels, LABEL } from '../../api/names.ts';
-import type { RecreateRequest } from '../../api/request.ts';
+import type { RecreateRequest, RequestSummary } from '../../api/request.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../api/resources.ts';
-import type { Rollout } from '../../api/rollout.ts';
+import type { Rollout, RolloutSummary } from '../../api/rollout.ts';
 import { isReady } from '../../domain/pod.ts';
 import { isSettled } from '../../domain/request.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -10,30 +10,29 @@ import { Informer } from '../../kube/informer.ts';
 import type { KubeObject } from '../../kube/object.ts';
 import { BUDGETS, PODS, type Budget, type Pod, type Resource } from '../../kube/resources.ts';
 import { matchesSelector } from '../../kube/selector.ts';
-import { podCompactor } from './compact-pod.ts';
 import { podKeyOf } from './pod-key.ts';
-import { trimAutomation } from './trim-automation.ts';
-import { trimBudget, trimRollout } from './trim-others.ts';
-import { isRetired, trimRequest } from './trim-request.ts';
+import { podCompactor, type CachedPod } from './pods.ts';
+import { trimAutomation, trimBudget, trimRollout, type AutomationSummary, type CachedBudget } from './trim-others.ts';
+import { isWholeRequest, trimRequest } from './trim-request.ts';
 
 /** What the controller knows of the cluster. */
 export interface Caches {
-  pods: Informer<Pod>;
-  budgets: Informer<Budget>;
-  requests: Informer<RecreateRequest>;
-  rollouts: Informer<Rollout>;
-  automations: Informer<Automation>;
-  podsIn: (namespace: string) => Pod[];
-  /** Leaves out the retired ones, so that a Pod's history does not slow its next restart. */
+  pods: Informer<Pod, CachedPod>;
+  budgets: Informer<Budget, CachedBudget>;
+  requests: Informer<RecreateRequest, RequestSummary>;
+  rollouts: Informer<Rollout, RolloutSummary>;
+  automations: Informer<Automation, AutomationSummary>;
+  podsIn: (namespace: string) => CachedPod[];
+  /** Leaves out the finished ones, so that a Pod's history does not slow its next restart. */
   requestsOfPod: (podKey: string) => RecreateRequest[];
   /** Only those that are not settled, so that the look-up does not grow with the workload. */
   openRequestsOfRollout: (rolloutUid: string) => RecreateRequest[];
-  rolloutByUid: (uid: string) => Rollout | undefined;
+  rolloutByUid: (uid: string) => RolloutSummary | undefined;
   /** By NAMESPACE/UID, because anybody can put any automation's UID in a label. */
-  rolloutsOfAutomation: (key: string) => Rollout[];
-  automationByUid: (uid: string) => Automation | undefined;
-  automationsIn: (namespace: string) => Automation[];
-  budgetsIn: (namespace: string) => Budget[];
+  rolloutsOfAutomation: (key: string) => RolloutSummary[];
+  automationByUid: (uid: string) => AutomationSummary | undefined;
+  automationsIn: (namespace: string) => AutomationSummary[];
+  budgetsIn: (namespace: string) => CachedBudget[];
   hasReadyDaemon: (nodeName: string) => boolean;
 }
 
@@ -42,7 +41,7 @@ export function createCaches(
   ownNamespace: string,
   onError: (resource: Resource, error: unknown) => void,
 ): Caches {
-  const inform = <T extends KubeObject>(resource: Resource<T>, trim?: (object: T) => T): Informer<T> =>
+  const inform = <Kept extends KubeObject, T extends KubeObject>(resource: Resource<T>, trim: (object: T) => Kept) =>
     new Informer(client, resource, { trim, onError: (error) => onError(resource, error) });
   // Every Pod: any of them may declare the gate, and no selector can ask for that.
   const pods = inform(PODS, podCompactor());
@@ -64,9 +63,10 @@ export function createCaches(
     rollouts,
     automations,
     podsIn: pods.index(({ metadata }) => metadata.namespace),
-    requestsOfPod: requests.index((request) => (isRetired(request) ? undefined : podKeyOf(request))),
-    openRequestsOfRollout: requests.index((request) =>
-      isSettled(request) ? undefined : request.metadata.labels?.[LABEL.rolloutUid],
+    requestsOfPod: requests.index(podKeyOf, isWholeRequest),
+    openRequestsOfRollout: requests.index(
+      (request) => (isSettled(request) ? undefined : request.metadata.labels?.[LABEL.rolloutUid]),
+      isWholeRequest,
     ),
     rolloutByUid: (uid) => rolloutsByUid(uid)[0],
     rolloutsOfAutomation: rollouts.index(({ metadata: { namespace, labels } }) => {

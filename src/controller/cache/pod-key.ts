@@ -1,6 +1,6 @@
-import type { RecreateRequest } from '../../api/request.ts';
+import type { RequestSummary } from '../../api/request.ts';
 import { podUidOf } from '../../domain/request.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodSummary } from '../../kube/resources.ts';
 
 /** One Pod for good: a recreated Pod can reuse the name, but not the UID. */
 export interface PodIdentity {
@@ -18,10 +18,10 @@ export function parsePodKey(key: string): PodIdentity {
   return { namespace, uid, name: name.join('/') };
 }
 
-export function podKeyOf(request: RecreateRequest): string {
+export function podKeyOf(request: RequestSummary): string {
   return podKey({ namespace: request.metadata.namespace, name: request.spec.podName, uid: podUidOf(request) });
 }
 
-export function ifSamePod(pod: Pod | undefined, uid: string): Pod | undefined {
+export function ifSamePod<T extends PodSummary>(pod: T | undefined, uid: string): T | undefined {
   return pod?.metadata.uid === uid ? pod : undefined;
 }

@@ -1,81 +1,83 @@
+// A rollout or an automation that is too large is cached as a summary. Its own reconcile reads it live.
+import type { Automation, AutomationStatus } from '../../api/automation.ts';
+import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
-import type { Rollout, RunCause } from '../../api/rollout.ts';
+import type { Rollout, RolloutSummary } from '../../api/rollout.ts';
+import { identityOf, type KubeObject, type Metadata } from '../../kube/object.ts';
 import type { Budget } from '../../kube/resources.ts';
-import { bounded, exceeds, identityOf, MAX_CACHED, pick } from './bounds.ts';
+import { bounded, exceeds, MAX_CACHED, pick } from './bounds.ts';
 
-/**
- * A selector that is too large is left out, and `podNames` and `nodeSelector` only show whether they are set. A run starts
- * from a live read, and then goes by its roster. None starts with a selector that is too large.
- */
-export function trimRollout(rollout: Rollout): Rollout {
-  const { metadata, spec, status } = rollout;
-  const labels = pick(metadata.labels, [LABEL.automationUid, LABEL.automationRun]);
-  const annotations = {
-    ...pick(metadata.annotations, [ANNOTATION.reason, ANNOTATION.requestedBy, ANNOTATION.resumedRun]),
-    ...pick(metadata.annotations, [ANNOTATION.requesterGroups], MAX_CACHED.groups),
-  };
-  const [selector, last] = [spec.selector, spec.last].map((one) =>
-    exceeds(one, MAX_CACHED.selector) ? undefined : one,
-  );
-  const narrowing = { podNames: spec.podNames && [], nodeSelector: spec.nodeSelector && {} };
+function ownMetadataOf(object: KubeObject): Metadata {
+  const { labels, annotations } = object.metadata;
   return {
-    metadata: { ...identityOf(rollout), labels, annotations },
-    spec: { ...spec, ...narrowing, selector, last, cause: spec.cause && trimCause(spec.cause) },
-    status,
+    ...identityOf(object),
+    labels: pick(labels, [LABEL.automationUid, LABEL.automationRun]),
+    annotations: {
+      ...pick(annotations, [ANNOTATION.reason, ANNOTATION.requestedBy, ANNOTATION.resumedRun]),
+      ...pick(annotations, [ANNOTATION.requesterGroups], MAX_CACHED.groups),
+    },
   };
 }
 
-/** Stands for changes that were too large to keep. It calls for no container. */
-const LOST_CHANGES: NonNullable<RunCause['changes']> = [];
-
-function trimCause(cause: RunCause): RunCause {
-  if (!exceeds(cause, MAX_CACHED.selector)) return cause;
-  return { scheduleTime: bounded(cause.scheduleTime), changeTime: bounded(cause.changeTime), changes: LOST_CHANGES };
+export function trimRollout(rollout: Rollout): RolloutSummary {
+  const { spec, status } = rollout;
+  const metadata = ownMetadataOf(rollout);
+  if (!exceeds(spec, MAX_CACHED.object)) return { metadata, spec, status };
+  const { paused, pauseAfter, intervalSeconds, trigger, strategy } = spec;
+  const cause = spec.cause && {
+    scheduleTime: bounded(spec.cause.scheduleTime),
+    changeTime: bounded(spec.cause.changeTime),
+  };
+  return { metadata, spec: { paused, pauseAfter, intervalSeconds, trigger, strategy, cause }, status };
 }
 
-/** Whether the rollout must be read live to know which containers its run calls for. */
-export function hasLostCause({ spec }: Rollout): boolean {
-  return spec.cause?.changes === LOST_CHANGES;
+export function isWholeRollout(rollout: RolloutSummary): rollout is Rollout {
+  return 'containers' in rollout.spec;
 }
 
-/** A budget whose selector is too large is taken to cover its whole namespace, and to allow nothing. */
-export function trimBudget(budget: Budget): Budget {
-  const { spec, status } = budget;
-  const isTooLarge = exceeds(spec?.selector, MAX_CACHED.selector);
-  const {
-    status: isAllowed = 'Unknown',
-    reason = '',
-    message = '',
-  } = status?.conditions?.find(({ type }) => type === 'DisruptionAllowed') ?? {};
-  const cause = isTooLarge
-    ? {
-        reason: 'SyncFailed',
-        message: `its selector is longer than crr-operator's limit of ${MAX_CACHED.selector} characters`,
-      }
-    : { reason: bounded(reason), message: bounded(message) };
+/** What the metrics need. */
+export interface AutomationSummary extends KubeObject {
+  status?: Pick<AutomationStatus, 'pendingSince' | 'conditions'>;
+}
+
+export function trimAutomation(automation: Automation): Automation | AutomationSummary {
+  const { spec, status } = automation;
+  const whole = { metadata: ownMetadataOf(automation), spec, status };
+  if (!exceeds(whole, MAX_CACHED.object)) return whole;
+  const conditions = status?.conditions?.slice(0, 2).map((one) => ({ ...one, message: bounded(one.message) }));
+  return { metadata: identityOf(automation), status: { pendingSince: status?.pendingSince, conditions } };
+}
+
+export function isWholeAutomation(automation: AutomationSummary): automation is Automation {
+  return 'spec' in automation;
+}
+
+export interface CachedBudget extends Budget {
+  /** If set, the selector is left out, so the budget may cover any Pod of its namespace. */
+  hasTooLargeSelector: boolean;
+}
+
+export function trimBudget(budget: Budget): CachedBudget {
+  const { selector, unhealthyPodEvictionPolicy, minAvailable, maxUnavailable } = budget.spec ?? {};
+  const { status } = budget;
+  const hasTooLargeSelector = exceeds(selector, LIMIT.selectorLength);
+  const allowed = status?.conditions?.find(({ type }) => type === 'DisruptionAllowed');
+  // A percentage may be padded with any number of zeros.
+  const short = (amount: typeof minAvailable): typeof minAvailable =>
+    typeof amount === 'string' ? bounded(amount, 16) : amount;
   return {
     metadata: identityOf(budget),
     spec: {
-      selector: isTooLarge ? {} : spec?.selector,
-      unhealthyPodEvictionPolicy: spec?.unhealthyPodEvictionPolicy,
-      ...pickAmounts(spec),
+      selector: hasTooLargeSelector ? undefined : selector,
+      unhealthyPodEvictionPolicy,
+      minAvailable: short(minAvailable),
+      maxUnavailable: short(maxUnavailable),
     },
-    status: {
-      observedGeneration: status?.observedGeneration,
-      disruptionsAllowed: isTooLarge ? 0 : (status?.disruptionsAllowed ?? 0),
-      currentHealthy: status?.currentHealthy ?? 0,
-      desiredHealthy: status?.desiredHealthy ?? 0,
-      expectedPods: status?.expectedPods ?? 0,
-      // The API server allows no more evictions once this has 2,000 entries.
-      disruptedPods: status?.disruptedPods,
-      conditions: [{ type: 'DisruptionAllowed', status: isAllowed, lastTransitionTime: '', ...cause }],
+    // The API server limits all of the status but the conditions. `disruptedPods` holds at most 2,000 names.
+    status: status && {
+      ...status,
+      conditions: allowed && [{ ...allowed, reason: bounded(allowed.reason), message: bounded(allowed.message) }],
     },
+    hasTooLargeSelector,
   };
-}
-
-/** A percentage may be padded with any number of zeros. */
-function pickAmounts({ minAvailable, maxUnavailable }: Budget['spec'] = {}): Budget['spec'] {
-  const short = (amount: typeof minAvailable): typeof minAvailable =>
-    typeof amount === 'string' ? bounded(amount, 16) : amount;
-  return { minAvailable: short(minAvailable), maxUnavailable: short(maxUnavailable) };
 }

@@ -1,15 +1,14 @@
 import { ANNOTATION, READINESS_GATE } from '../../api/names.ts';
 import { configMountsOf, configUsesOf, SERVICE_ACCOUNT_PATH } from '../../domain/config.ts';
-import { hasGate } from '../../domain/gate.ts';
-import { containerStatusOf, hookOf, podConditionOf, restartableContainers } from '../../domain/pod.ts';
-import { controllerOf } from '../../kube/object.ts';
-import type { Container, ContainerStatus, Pod, PodCondition } from '../../kube/resources.ts';
-import { bounded, exceeds, hookDigest, identityOf, MAX_CACHED } from './bounds.ts';
+import { hookOf } from '../../domain/pod.ts';
+import { controllerOf, identityOf } from '../../kube/object.ts';
+import type { Container, ContainerStatus, Pod, PodCondition, PodView } from '../../kube/resources.ts';
+import { bounded, hookDigest } from './bounds.ts';
 
 type State = ContainerStatus['state'];
 
 /** Keeps what restarts need of a Pod, which is a fraction of it. The result is small, unless the Pod is very unusual. */
-export function trimPod(pod: Pod): Pod {
+export function trimPod(pod: Pod): PodView {
   const { metadata, spec, status } = pod;
   const owner = controllerOf(pod);
   const gates = new Set(spec.readinessGates?.map(({ conditionType }) => conditionType));
@@ -47,56 +46,6 @@ export function trimPod(pod: Pod): Pod {
       initContainerStatuses: status?.initContainerStatuses?.map(trimStatus),
     },
   };
-}
-
-/** Stands for labels that were too large to keep. */
-const LOST_LABELS = Object.freeze({});
-
-/**
- * What is kept of a Pod that is too large even when trimmed: enough to count it, and the named containers of a trimmed Pod.
- * Whoever needs more reads the Pod live.
- */
-export function outlineOf(pod: Pod, containerNames: readonly string[] = []): Pod {
-  const { metadata, spec, status } = pod;
-  const owner = controllerOf(pod);
-  const ready = podConditionOf(pod, 'Ready');
-  const containers = restartableContainers(pod).filter(({ name }) => containerNames.includes(name));
-  return {
-    metadata: {
-      ...identityOf(pod),
-      labels: exceeds(metadata.labels, MAX_CACHED.labels) ? LOST_LABELS : metadata.labels,
-      ownerReferences: owner && !exceeds(owner, MAX_CACHED.text) ? [owner] : undefined,
-    },
-    spec: {
-      nodeName: spec.nodeName,
-      restartPolicy: spec.restartPolicy,
-      readinessGates: hasGate(pod) ? [{ conditionType: READINESS_GATE }] : undefined,
-      containers: containers.map(({ name, restartPolicy, restartPolicyRules, lifecycle, readinessProbe }) => ({
-        name,
-        restartPolicy,
-        restartPolicyRules,
-        lifecycle,
-        readinessProbe,
-      })),
-    },
-    status: {
-      phase: status?.phase,
-      conditions: ready && [trimReady(ready)],
-      containerStatuses: containers.flatMap(({ name }) => {
-        const { containerID, ready: isReady = false, restartCount = 0 } = containerStatusOf(pod, name) ?? {};
-        return { name, containerID: bounded(containerID), ready: isReady, restartCount };
-      }),
-    },
-  };
-}
-
-/** A real Pod has at least one container. */
-export function isOutline(pod: Pod): boolean {
-  return pod.spec.containers.length === 0;
-}
-
-export function hasLostLabels({ metadata }: Pod): boolean {
-  return metadata.labels === LOST_LABELS;
 }
 
 function trimReady({ type, status, reason, lastTransitionTime }: PodCondition): PodCondition {

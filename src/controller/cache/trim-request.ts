@@ -1,9 +1,10 @@
 import { ANNOTATION, DRAIN_FINALIZER, LABEL } from '../../api/names.ts';
-import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
+import type { RecreateRequest, RequestSpec, RequestSummary } from '../../api/request.ts';
 import { verdictOf } from '../../domain/condition.ts';
 import { isObserved } from '../../domain/request.ts';
 import { isWorkOver } from '../../domain/stage.ts';
-import { bounded, hookDigest, identityOf, pick } from './bounds.ts';
+import { identityOf } from '../../kube/object.ts';
+import { bounded, hookDigest, pick } from './bounds.ts';
 
 const ANNOTATIONS = [
   ANNOTATION.requestedBy,
@@ -13,30 +14,34 @@ const ANNOTATIONS = [
   ANNOTATION.ticket,
 ];
 
-/** Whether the request needs nothing more but its TTL. Its Pod's reconcile then no longer looks at it. */
-export function isRetired(request: RecreateRequest): boolean {
-  const { labels } = request.metadata;
-  return labels?.[LABEL.finished] !== undefined && labels[LABEL.active] === undefined && hasFinalStatus(request);
+/** False for a request that needs nothing more but its TTL. Its Pod's reconcile no longer looks at such a one. */
+export function isWholeRequest(request: RequestSummary | undefined): request is RecreateRequest {
+  return request !== undefined && 'containers' in request.spec;
 }
 
-/** Keeps what plans need of a request. The status of an unfinished one stays whole, because plans write it back. */
-export function trimRequest(request: RecreateRequest): RecreateRequest {
+/** Keeps what plans need of a request, with its whole status, because they write that back. */
+export function trimRequest(request: RecreateRequest): RecreateRequest | RequestSummary {
+  const { spec, status } = request;
   const { labels, annotations, finalizers } = request.metadata;
   // One finalizer of somebody else's is enough to tell that the list must be read live before it is changed.
   const foreign = finalizers?.find((name) => name !== DRAIN_FINALIZER);
   const metadata = {
     ...identityOf(request),
     labels: pick(labels, [LABEL.podUid, LABEL.nodeName, LABEL.active, LABEL.finished, LABEL.rolloutUid]),
-    annotations: pick(annotations, isRetired(request) ? [] : ANNOTATIONS),
     finalizers: finalizers && [...new Set(finalizers.filter((name) => name === DRAIN_FINALIZER || name === foreign))],
   };
-  return hasFinalStatus(request)
-    ? trimFinished({ ...request, metadata })
-    : { metadata, spec: trimSpec(request.spec), status: request.status };
-}
+  const isLabelledFinished = labels?.[LABEL.finished] !== undefined && labels[LABEL.active] === undefined;
+  if (!isLabelledFinished || !isWorkOver(request) || !isObserved(request))
+    return { metadata: { ...metadata, annotations: pick(annotations, ANNOTATIONS) }, spec: trimSpec(spec), status };
 
-function hasFinalStatus(request: RecreateRequest): boolean {
-  return isWorkOver(request) && isObserved(request);
+  // Finished requests may be kept for ever, and only their TTL and their rollout still need them.
+  const { observedGeneration, phase, completionTime } = status ?? {};
+  const verdict = verdictOf(request);
+  return {
+    metadata,
+    spec: { podName: spec.podName, ttlSecondsAfterFinished: spec.ttlSecondsAfterFinished },
+    status: { observedGeneration, phase, completionTime, conditions: verdict && [verdict] },
+  };
 }
 
 function trimSpec(spec: RequestSpec): RequestSpec {
@@ -46,22 +51,4 @@ function trimSpec(spec: RequestSpec): RequestSpec {
     statusContext: statusContext && { ...statusContext, containerID: bounded(statusContext.containerID, 256) },
   }));
   return { ...spec, containers };
-}
-
-/** Finished requests may be kept for ever. Only the TTL, a rollout and the Pod's annotation still need them. */
-function trimFinished(request: RecreateRequest): RecreateRequest {
-  const { metadata, spec, status = {} } = request;
-  const verdict = verdictOf(request);
-  const states = isRetired(request) ? undefined : status.containerRecreateStates;
-  return {
-    metadata,
-    spec: { podName: spec.podName, containers: [], ttlSecondsAfterFinished: spec.ttlSecondsAfterFinished },
-    status: {
-      observedGeneration: status.observedGeneration,
-      phase: status.phase,
-      completionTime: status.completionTime,
-      conditions: verdict && [verdict],
-      containerRecreateStates: states?.map(({ name, phase, stopTime }) => ({ name, phase, stopTime })),
-    },
-  };
 }

@@ -3,17 +3,29 @@ import { createHash } from 'node:crypto';
 import type { Cause } from '../../api/condition.ts';
 import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { ConfigOrder, ConfigReport, RecreateRequest } from '../../api/request.ts';
-import { presumeSubPaths, type ConfigAssessment, type ExpectedVolume } from '../../domain/config-assessment.ts';
+import {
+  presumeSubPaths,
+  type ConfigAssessment,
+  type ExpectedVolume,
+  type Sources,
+} from '../../domain/config-assessment.ts';
+import type { DigestKey } from '../../domain/config-digest.ts';
 import { subPathGone } from '../../domain/config-sub-paths.ts';
 import { configMountsOf } from '../../domain/config.ts';
 import { restartableContainers } from '../../domain/pod.ts';
 import { named } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodView } from '../../kube/resources.ts';
 import { exceeds } from '../cache/bounds.ts';
-import type { ConfigInput } from './sources.ts';
 
 /** Characters of JSON. The daemon caches the order, and a Pod can have thousands of volumes. */
 const MAX_ORDER_LENGTH = 16_384;
+
+/** What a plan needs to check a request's configuration. It is dropped after that one plan. */
+export interface ConfigInput {
+  sources: Sources;
+  key: DigestKey;
+  ownNamespace: string;
+}
 
 export interface FileFindings {
   /** Whether the report answers the present order. If not, it shows nothing. */
@@ -42,7 +54,7 @@ export const TOO_LARGE: Cause = {
  */
 export function orderFor(
   { spec, status }: RecreateRequest,
-  pod: Pod,
+  pod: PodView,
   expected: readonly ExpectedVolume[],
   { sources, key: { publicKey } }: ConfigInput,
 ): ConfigOrder | undefined {

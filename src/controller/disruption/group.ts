@@ -1,17 +1,18 @@
 import { allowedByStatus, allowsUnready, budgetProblem } from '../../domain/budget.ts';
 import { isFitToServe } from '../../domain/gate.ts';
 import { isReady, podConditionOf } from '../../domain/pod.ts';
-import type { Budget, Pod } from '../../kube/resources.ts';
+import type { Budget } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
+import { isPodView, type CachedPod } from '../cache/pods.ts';
 
 /** Which Pods belong to a budget or a rollout, and what its owner demands of them. */
 export interface GroupRules {
-  includes: (pod: Pod) => boolean;
-  /** Such a Pod is one of the workload's replicas, but its state is none of the rollout's business. */
-  isBystander?: (pod: Pod) => boolean;
-  minReadySecondsOf?: (pod: Pod) => number;
+  includes: (pod: CachedPod) => boolean;
+  /** Whether the Pod is a replica with none of the rollout's containers. It counts as available in any state. */
+  isUnaffected?: (pod: CachedPod) => boolean;
+  minReadySecondsOf?: (pod: CachedPod) => number;
   /** Why the Pod may not go down yet, whatever room there is. */
-  holdBack?: (pod: Pod) => string | undefined;
+  holdBack?: (pod: CachedPod) => string | undefined;
   /** Told of every change to any Pod of the namespace. */
   onPodEvent?: (podName: string) => void;
   /** Told of each Pod whose entry has changed. */
@@ -26,12 +27,12 @@ const MIN_READY_SLACK_SECONDS = 2;
 
 /** The one place that says whether a Pod is down, for budgets and maxUnavailable alike. */
 export function unavailabilityOf(
-  pod: Pod,
+  pod: CachedPod,
   rules: Partial<GroupRules>,
   isBeingRestarted: boolean,
   nowMs: number,
 ): Unavailability | undefined {
-  if (rules.isBystander?.(pod)) return undefined;
+  if (rules.isUnaffected?.(pod)) return undefined;
   if (pod.metadata.deletionTimestamp) return 'BeingDeleted';
   if (isBeingRestarted) return 'BeingRestarted';
   if (!isReady(pod)) return isOutOfService(pod) ? 'Unready' : 'GateOpening';
@@ -44,8 +45,8 @@ export function unavailabilityOf(
 }
 
 /** Whether the Pod is out of service in its own right. Restarting it takes nothing more away, so no limit stands in the way. */
-export function isOutOfService(pod: Pod): boolean {
-  return pod.metadata.deletionTimestamp !== undefined || !(isReady(pod) || isFitToServe(pod));
+export function isOutOfService(pod: CachedPod): boolean {
+  return pod.metadata.deletionTimestamp !== undefined || !(isPodView(pod) ? isFitToServe(pod) : pod.isFitToServe);
 }
 
 /** The Pods of one budget or rollout, by name. The ledger keeps it current, so a question costs the same at any size. */

@@ -1,16 +1,16 @@
-import type { RecreateRequest, StopReport } from '../../api/request.ts';
+import { LIMIT } from '../../api/limits.ts';
+import type { RecreateRequest, RequestSummary, StopReport } from '../../api/request.ts';
 import { covers } from '../../domain/budget.ts';
 import { containerStatusOf, isFinished, isReady, showsRunning } from '../../domain/pod.ts';
 import { isClaim, isStopBegun, occupiesPod } from '../../domain/request.ts';
 import { isServingWhileSettling } from '../../domain/stage.ts';
 import { ClusterClock } from '../../kube/clock.ts';
 import { isSameJson, type ObjectName } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
-import { MAX_TIMER_MS } from '../../kube/work-queue.ts';
+import { MAX_TIMER_MS } from '../../kube/time.ts';
 import { MAX_CACHED } from '../cache/bounds.ts';
 import type { Caches } from '../cache/caches.ts';
 import { parsePodKey, podKey, podKeyOf } from '../cache/pod-key.ts';
-import { hasLostLabels, isOutline } from '../cache/trim-pod.ts';
+import { hasUnknownLabels, isPodView, type CachedPod } from '../cache/pods.ts';
 import { DAEMON_TIMEOUT_SECONDS } from '../request/input.ts';
 import {
   budgetBlocker,
@@ -49,21 +49,17 @@ export class Ledger {
   constructor(caches: Caches, clock: Pick<ClusterClock, 'now'>) {
     this.#clock = clock;
     this.#caches = caches;
-    caches.pods.onChange((current, previous) => {
-      const { namespace = '', name = '' } = (current ?? previous)?.metadata ?? {};
+    caches.pods.onChange((_current, _previous, { metadata: { namespace = '', name } }) => {
       this.#recount({ namespace, name });
       for (const group of this.#groups.get(namespace)?.values() ?? []) group.onPodEvent?.(name);
     });
-    caches.requests.onChange((current, previous) => {
-      const request = current ?? previous;
-      if (!request) return;
+    caches.requests.onChange((current, previous, request) => {
       if (previous && occupiesPod(previous) && !(current && occupiesPod(current))) this.#holdStops(previous);
       // A write that begins the request is conditional on an earlier version, so it has either landed or never will.
       if (this.isReserved(request)) this.release(request);
       else this.#recount(parsePodKey(podKeyOf(request)));
     });
-    caches.budgets.onChange((current, previous) => {
-      const { namespace = '', uid = '' } = (current ?? previous)?.metadata ?? {};
+    caches.budgets.onChange((current, previous, { metadata: { namespace = '', uid } }) => {
       const group = this.groupOf(namespace, uid);
       // A group that is dropped is counted afresh at the next question.
       if (current?.metadata.generation === previous?.metadata.generation && !group?.isOverLimit) wakeWaiters(group);
@@ -75,22 +71,26 @@ export class Ledger {
    * What forbids taking the Pod down now: one of its budgets, or the limit of the rollout that asks. `alsoDown` names the
    * Pods to which the rollout has given a place. A Pod that is unready in its own right counts against no limit.
    */
-  blockerOf(pod: Pod, rollout?: Group, alsoDown: readonly string[] = []): Blocker | undefined {
+  blockerOf(pod: CachedPod, rollout?: Group, alsoDown: readonly string[] = []): Blocker | undefined {
     const { namespace = '' } = pod.metadata;
     const message = rollout?.holdBack?.(pod);
     if (rollout && message) return { reason: 'WaitingForAvailability', message, group: rollout };
     const isFit = !isOutOfService(pod);
-    const hasTooManyLabels = isFit && hasLostLabels(this.#caches.pods.get(pod.metadata) ?? pod);
+    const hasTooManyLabels = isFit && hasUnknownLabels(this.#caches.pods.get(pod.metadata) ?? pod);
     let blocker =
       rollout && isFit
         ? (overLimitBlocker(rollout, 'WaitingForAvailability') ?? limitBlocker(rollout, alsoDown))
         : undefined;
     for (const budget of this.#caches.budgetsIn(namespace)) {
-      if (blocker || !(hasTooManyLabels || covers(budget, pod))) continue;
-      const { uid } = budget.metadata;
-      const group =
-        this.groupOf(namespace, uid) ?? this.track(namespace, uid, { includes: (other) => covers(budget, other) });
+      const mayCover = (other: CachedPod): boolean => budget.hasTooLargeSelector || covers(budget, other);
+      if (blocker || !(hasTooManyLabels || mayCover(pod))) continue;
+      const { uid, name } = budget.metadata;
+      const group = this.groupOf(namespace, uid) ?? this.track(namespace, uid, { includes: mayCover });
       if (hasTooManyLabels) return { reason: 'WaitingForBudget', message: TOO_MANY_LABELS, group };
+      if (isFit && budget.hasTooLargeSelector) {
+        const message = `PodDisruptionBudget ${name} never allows a disruption, because its selector is longer than crr-operator's limit of ${LIMIT.selectorLength} characters; shorten it`;
+        return { reason: 'WaitingForBudget', message, group };
+      }
       blocker = isFit
         ? (overLimitBlocker(group, 'WaitingForBudget') ?? budgetBlocker(budget, group, alsoDown))
         : unreadyBlocker(budget, group);
@@ -98,12 +98,13 @@ export class Ledger {
     return blocker;
   }
 
-  isBeingRestarted(pod: Pod): boolean {
+  isBeingRestarted(pod: CachedPod): boolean {
     return this.#isHeld(pod) || this.#caches.requestsOfPod(podKey(pod.metadata)).some(occupiesPod);
   }
 
   /** Whether the Pod serves again, although a request with serveWhileSettling still watches it. It then counts as up. */
-  isBackInService(pod: Pod): boolean {
+  isBackInService(pod: CachedPod): boolean {
+    if (!isPodView(pod)) return false;
     const requests = this.#caches.requestsOfPod(podKey(pod.metadata)).filter(occupiesPod);
     // The cached Pod may be from before the stop, and ready for that reason.
     const showsReplacements = ({ status }: RecreateRequest): boolean =>
@@ -119,22 +120,22 @@ export class Ledger {
     );
   }
 
-  #isHeld(pod: Pod): boolean {
+  #isHeld(pod: CachedPod): boolean {
     const isInForce = (hold: Hold): boolean =>
       hold.kind === 'Beginning' || hold.reports.some((report) => mayStillRun(pod, report));
     return this.#holds.get(podKey(pod.metadata))?.values().some(isInForce) ?? false;
   }
 
   /** Counts the request's Pod as down from the decision to begin, so that no other Pod can take the same place. */
-  reserve(request: RecreateRequest): void {
+  reserve(request: RequestSummary): void {
     this.#setHold(podKeyOf(request), request.metadata.uid, { kind: 'Beginning' });
   }
 
-  isReserved(request: RecreateRequest): boolean {
+  isReserved(request: RequestSummary): boolean {
     return this.#holds.get(podKeyOf(request))?.get(request.metadata.uid)?.kind === 'Beginning';
   }
 
-  release(request: RecreateRequest): void {
+  release(request: RequestSummary): void {
     if (this.isReserved(request)) this.#setHold(podKeyOf(request), request.metadata.uid, undefined);
   }
 
@@ -165,7 +166,7 @@ export class Ledger {
     if (groups?.delete(uid) && groups.size === 0) this.#groups.delete(namespace);
   }
 
-  #holdStops(request: RecreateRequest): void {
+  #holdStops(request: RequestSummary): void {
     const { stopOrders = [], stopReports = [] } = request.status ?? {};
     const [key, { uid }] = [podKeyOf(request), request.metadata];
     const pod = this.#caches.pods.get(parsePodKey(key));
@@ -210,7 +211,7 @@ export class Ledger {
     }, RECOUNT_MS);
   }
 
-  #count(name: string, pod: Pod | undefined, groups: Iterable<Group>): void {
+  #count(name: string, pod: CachedPod | undefined, groups: Iterable<Group>): void {
     const isBeingRestarted = pod !== undefined && this.isBeingRestarted(pod) && !this.isBackInService(pod);
     const { wallMs } = this.#clock.now();
     for (const group of groups) {
@@ -231,7 +232,7 @@ export class Ledger {
   }
 }
 
-/** An outline does not show the containers, so there the daemon's report has to do. */
-function mayStillRun(pod: Pod, report: StopReport): boolean {
-  return isOutline(pod) ? isClaim(report) : showsRunning(pod, report.name, report.containerID);
+/** A summary does not show the containers, so there the daemon's report has to do. */
+function mayStillRun(pod: CachedPod, report: StopReport): boolean {
+  return isPodView(pod) ? showsRunning(pod, report.name, report.containerID) : isClaim(report);
 }

@@ -5,7 +5,7 @@ import { containerStatusOf, isFinished, podConditionOf, showsRunning } from '../
 import { hasDrainFinalizer, hasStopUnderWay, isOver } from '../../domain/request.ts';
 import { containerRecordsOf, isInStage, wantsGateClosed, type ContainerRecord } from '../../domain/stage.ts';
 import { isSameJson, keyOf } from '../../kube/object.ts';
-import type { Pod, PodCondition } from '../../kube/resources.ts';
+import type { PodView, PodCondition } from '../../kube/resources.ts';
 import { timestamp } from '../../kube/time.ts';
 import type { Timers } from '../timers.ts';
 
@@ -16,7 +16,7 @@ const EXIT_TIMEOUT_SECONDS = 10;
  * The gate condition that the Pod should get, or undefined if it is right as it is. Only a request whose finalizer is
  * saved holds the gate, so there is always something left that will open it.
  */
-export function planGate(pod: Pod, requests: readonly RecreateRequest[], timers: Timers): PodCondition | undefined {
+export function planGate(pod: PodView, requests: readonly RecreateRequest[], timers: Timers): PodCondition | undefined {
   if (!hasGate(pod) || isFinished(pod)) return undefined;
   const current = podConditionOf(pod, READINESS_GATE);
   const holders = holdersOf(pod);
@@ -39,7 +39,7 @@ export function planGate(pod: Pod, requests: readonly RecreateRequest[], timers:
  * With serveWhileSettling the gate opens once the Pod shows every stop. From then on the containers' own readiness keeps
  * the Pod out of service. If the gate opened only when they are ready, the kubelet would take up to 2 s more to notice.
  */
-function leavesItToReadiness(request: RecreateRequest, pod: Pod): boolean {
+function leavesItToReadiness(request: RecreateRequest, pod: PodView): boolean {
   if (!request.spec.strategy?.serveWhileSettling || isOver(request) || hasStopUnderWay(request)) return false;
   return containerRecordsOf(request).every(
     (container) =>
@@ -49,7 +49,7 @@ function leavesItToReadiness(request: RecreateRequest, pod: Pod): boolean {
 }
 
 /** A Pod that still shows an earlier instance could yet show the stopped one as ready. */
-function showsStop(pod: Pod, { spec, report }: ContainerRecord): boolean {
+function showsStop(pod: PodView, { spec, report }: ContainerRecord): boolean {
   const status = containerStatusOf(pod, spec.name);
   if (!status || report?.phase !== 'Stopped') return false;
   return status.containerID === report.containerID
@@ -58,7 +58,7 @@ function showsStop(pod: Pod, { spec, report }: ContainerRecord): boolean {
 }
 
 /** Opening the gate while the Pod still shows a stopped instance as running would put it back in service without it. */
-function awaitsExit({ metadata, status }: RecreateRequest, pod: Pod, timers: Timers): boolean {
+function awaitsExit({ metadata, status }: RecreateRequest, pod: PodView, timers: Timers): boolean {
   const isUnseen = ({ name, previousContainerID, stopTime }: ContainerState): boolean =>
     stopTime !== undefined &&
     showsRunning(pod, name, previousContainerID) &&

@@ -1,15 +1,14 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { LastRestart, RecreateRequest } from '../../api/request.ts';
 import { isCompleted, isStopBegun } from '../../domain/request.ts';
+import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import { named } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodView } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { QUIET_SECONDS } from '../request/input.ts';
 import type { Timers } from '../timers.ts';
 
 const SLOW_RESTART_SECONDS = 15;
-/** Each leader knows the control plane's clock only to a second. */
-const CLOCK_SLACK_MS = 1000;
 
 /** What the request has stopped. For one that is `deleted`, a claimed stop counts too: no report will follow. */
 export function restartOf(request: RecreateRequest, which: 'stored' | 'deleted' = 'stored'): LastRestart | undefined {
@@ -36,7 +35,7 @@ export function restartOf(request: RecreateRequest, which: 'stored' | 'deleted' 
 
 /** The Pod's new last-restart annotation, if it needs one. */
 export function planLastRestart(
-  pod: Pod,
+  pod: PodView,
   requests: readonly RecreateRequest[],
   ofDeleted: LastRestart | undefined,
   timers: Timers,
@@ -55,10 +54,10 @@ export function planLastRestart(
 }
 
 /** Anyone who may edit the Pod can write the annotation, so a time that is malformed or in the future counts as none. */
-function recordedTime({ metadata }: Pod, nowMs: number): string {
+function recordedTime({ metadata }: PodView, nowMs: number): string {
   try {
     const { time } = JSON.parse(metadata.annotations?.[ANNOTATION.lastRestart] ?? '{}') as Partial<LastRestart>;
-    return typeof time === 'string' && Date.parse(time) <= nowMs + CLOCK_SLACK_MS
+    return typeof time === 'string' && Date.parse(time) <= nowMs + CLOCK_ERROR_MS
       ? preciseTimestamp(Date.parse(time))
       : '';
   } catch {

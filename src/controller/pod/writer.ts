@@ -2,10 +2,9 @@ import { ANNOTATION } from '../../api/names.ts';
 import type { LastRestart, RecreateRequest } from '../../api/request.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
-import { PODS, type Pod, type PodCondition } from '../../kube/resources.ts';
+import { PODS, type PodView, type PodCondition } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { podKeyOf } from '../cache/pod-key.ts';
-import { isRetired } from '../cache/trim-request.ts';
 import { isRefusal, type ControllerContext } from '../context.ts';
 import type { Timers } from '../timers.ts';
 import { planGate } from './gate.ts';
@@ -22,14 +21,14 @@ export class PodWriter {
   }
 
   noteDeleted(request: RecreateRequest): void {
-    const restart = isRetired(request) ? undefined : restartOf(request, 'deleted');
+    const restart = restartOf(request, 'deleted');
     const key = podKeyOf(request);
     if (restart && restart.time > (this.#deletedRestarts.get(key)?.time ?? '')) this.#deletedRestarts.set(key, restart);
   }
 
   async update(
     key: string,
-    pod: Pod | undefined,
+    pod: PodView | undefined,
     requests: readonly RecreateRequest[],
     nudge: boolean,
     timers: Timers,
@@ -52,7 +51,7 @@ export class PodWriter {
     if (this.#deletedRestarts.get(key) === deleted) this.#deletedRestarts.delete(key);
   }
 
-  async #patch(pod: Pod, gate: PodCondition | undefined, annotations: object | undefined): Promise<void> {
+  async #patch(pod: PodView, gate: PodCondition | undefined, annotations: object | undefined): Promise<void> {
     const { client, caches } = this.#context;
     const patch = {
       // The list of holders is shared with others, so changing it needs the version that it was read at.

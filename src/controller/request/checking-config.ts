@@ -5,12 +5,11 @@ import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { RequestStatus } from '../../api/request.ts';
 import { conditionOf, withCondition } from '../../domain/condition.ts';
 import { assessConfig, configRefusalOf } from '../../domain/config-assessment.ts';
-import { hasBegun } from '../../domain/request.ts';
+import { hasBegun, isUrgent } from '../../domain/request.ts';
 import { containerRecordsOf } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
 import { compareFiles, orderFor } from '../config/files.ts';
 import { NO_ANSWER, outcomeOf, replacedCause, staleCause, unreadCause, type Outcome } from '../config/outcome.ts';
-import { isUrgent } from './container/take-over.ts';
 import { DAEMON_TIMEOUT_SECONDS, type StageInput, type Step, type Wait } from './input.ts';
 import { completed, daemonWait, superseded } from './verdict.ts';
 
@@ -23,22 +22,20 @@ const REQUIRED_WAIT_SECONDS = 120;
 /** How often a failed read, or a prompt to the kubelet, is repeated at first. */
 const REPEAT_SECONDS = 1;
 /** How long the kubelet gets for files that we cannot see. */
-const BLIND_WAIT_SECONDS = 2;
+const UNSEEN_FILES_WAIT_SECONDS = 2;
 
 const CHECKING: Wait = { reason: 'CheckingConfig', message: 'checking its ConfigMaps and Secrets', isBounded: true };
 const DELIVERING: Wait = { ...CHECKING, message: 'waiting for the kubelet to update its ConfigMap and Secret files' };
 
 /** What one look at the sources and the daemon's report has shown. */
 interface Findings {
-  /** No daemon has answered any order of this check. */
-  isSilent: boolean;
+  /** Whether the daemon has reported on the present order, if there is one. */
   isAnswered: boolean;
   /** A subPath's key may have gone, and the request is not forced. */
   mayLoseFile: boolean;
-  /** What a wait may mend: stale files, or a source that the API server did not return. */
+  /** What may pass if the request waits: stale files, or a source that the API server did not return. */
   obstacle: Cause | undefined;
-  /** Some files cannot be compared. */
-  isBlind: boolean;
+  cannotCompareFiles: boolean;
 }
 
 /** Runs before the drain and, because a source can change meanwhile, once more after it. */
@@ -56,15 +53,12 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
   const ofNode = configRefusalOf({ missing: gone, undeliverable }, request.spec.strategy);
   if (ofNode && (isGoneForGood || undeliverable)) return refuse(input, ofNode.reason, ofNode.cause);
   const unread = unreadCause(assessment, request.metadata.namespace ?? '', config.ownNamespace);
-  // A daemon that has answered an earlier order will answer this one too. Until then the files count as stale.
-  const isSilent = !files.isAnswered && !configReport;
-  const stale = files.stale.length > 0 || (!files.isAnswered && !isSilent) ? staleCause(files.stale) : undefined;
+  const stale = files.stale.length > 0 ? staleCause(files.stale) : undefined;
   const findings = {
-    isSilent,
     isAnswered: files.isAnswered,
     mayLoseFile: !request.spec.strategy?.forceRecreate && (gone ?? files.doubt) !== undefined,
     obstacle: stale ?? (unread?.reason === CONFIG_REASON.readFailed ? unread : undefined),
-    isBlind: files.unknown !== undefined || assessment.unread.some(({ volume }) => volume),
+    cannotCompareFiles: files.unknown !== undefined || assessment.unread.some(({ volume }) => volume),
   };
   const held = awaitFiles({ ...input, status: { ...input.status, configOrder } }, findings, isDrained);
   if (held) return held;
@@ -73,7 +67,12 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
   const { states, replaced } = judgeInstances(input, configOrder !== undefined && files.isAnswered && !stale);
   const outcome = outcomeOf(
     assessment.missing ?? gone ?? assessment.undeliverable ?? undeliverable ?? stale,
-    files.doubt ?? unread ?? files.unknown ?? (isSilent ? NO_ANSWER : undefined) ?? assessment.doubt ?? replaced,
+    files.doubt ??
+      unread ??
+      files.unknown ??
+      (files.isAnswered ? undefined : NO_ANSWER) ??
+      assessment.doubt ??
+      replaced,
     assessment.volumes.length > 0,
   );
   const ended = { configOrder: undefined, configReport: undefined, configCheckEndTime: time, lastProgressTime: time };
@@ -83,24 +82,24 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
 /** Waits, or ends the request. Undefined means that the request may go on. */
 function awaitFiles(input: StageInput, findings: Findings, isDrained: boolean): Step | undefined {
   const { request, status, timers } = input;
-  const { isSilent, isAnswered, mayLoseFile, obstacle, isBlind } = findings;
+  const { isAnswered, mayLoseFile, obstacle, cannotCompareFiles } = findings;
   const { requireCurrentConfig, terminationGracePeriodSeconds } = request.spec.strategy ?? {};
   const stopwatch = `config check ${status.configCheckStartTime}` as const;
-  const lacksDaemon = isSilent && !input.hasDaemon;
+  const lacksDaemon = !isAnswered && !input.hasDaemon;
   timers.runWhile('no daemon', lacksDaemon);
   timers.runWhile(stopwatch, !lacksDaemon);
   if (lacksDaemon) return awaitDaemon(input);
 
   const isHurried = isUrgent(request) && terminationGracePeriodSeconds === 0 && !requireCurrentConfig;
   if (timers.hasLasted(stopwatch, isHurried ? HURRIED_WAIT_SECONDS : WAIT_SECONDS)) {
-    // Where the answer decides whether to stop at all, silence is no consent.
+    // If a stop could cost the container a subPath's file, never go on without the daemon's answer.
     if (!requireCurrentConfig && (isAnswered || !mayLoseFile)) return undefined;
-    if (obstacle || isSilent) return awaitDelivery(input, obstacle ?? NO_ANSWER);
+    if (obstacle || !isAnswered) return awaitDelivery(input, obstacle ?? NO_ANSWER);
   }
 
-  // A wait that was in vain before the drain is not repeated while the Pod is out of service.
-  const inVain = isDrained ? conditionOf(request, CONDITION.configCurrent)?.reason : undefined;
-  if (obstacle && (requireCurrentConfig || !isAnswered || inVain !== obstacle.reason)) {
+  // If waiting did not help before the drain, do not wait for the same thing while the Pod is out of service.
+  const reasonBeforeDrain = isDrained ? conditionOf(request, CONDITION.configCurrent)?.reason : undefined;
+  if (obstacle && (requireCurrentConfig || !isAnswered || reasonBeforeDrain !== obstacle.reason)) {
     if (obstacle.reason === CONFIG_REASON.readFailed) {
       timers.recheckIn(REPEAT_SECONDS * 1000);
       return { status, wait: CHECKING };
@@ -108,14 +107,14 @@ function awaitFiles(input: StageInput, findings: Findings, isDrained: boolean): 
     // A kubelet that is prompted before it has heard of the change writes the old files again, so this is repeated.
     return { status, wait: DELIVERING, nudge: timers.tick('config nudge', REPEAT_SECONDS) };
   }
-  if (isSilent && (requireCurrentConfig || mayLoseFile || inVain !== NO_ANSWER.reason)) {
+  if (!isAnswered) {
     // The request may go on without an answer, so the kubelet is prompted just in case.
     const nudge = timers.hasLasted(stopwatch, 1) && timers.tick('config nudge', WAIT_SECONDS);
     return { status, wait: CHECKING, nudge };
   }
-  if (!isBlind || isHurried || isDrained) return undefined;
-  timers.start('config nudged blindly');
-  return timers.hasLasted('config nudged blindly', BLIND_WAIT_SECONDS)
+  if (!cannotCompareFiles || isHurried || isDrained) return undefined;
+  timers.start('config nudged for unseen files');
+  return timers.hasLasted('config nudged for unseen files', UNSEEN_FILES_WAIT_SECONDS)
     ? undefined
     : { status, wait: DELIVERING, nudge: timers.tick('config nudge', WAIT_SECONDS) };
 }
@@ -152,7 +151,7 @@ function awaitDaemon(input: StageInput): Step {
     : { status, wait };
 }
 
-/** The long wait, for files or an answer that the request needs. A forced request for the same containers need not sit it out. */
+/** The long wait, for files or an answer that the request needs. A forced request for the same containers ends it. */
 function awaitDelivery(input: StageInput, cause: Cause): Step {
   const { request, status, forcedBehind, timers, time } = input;
   const isHopeless = cause.reason === CONFIG_REASON.immutableReplaced;

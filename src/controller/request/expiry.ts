@@ -21,9 +21,8 @@ export function expireRequests({ client, caches, clock, log }: ControllerContext
       return undefined;
     },
   });
-  caches.requests.onChange((current, previous) => {
-    const request = current ?? previous;
-    if (request?.spec.ttlSecondsAfterFinished !== undefined && isSettled(request)) queue.add(keyOf(request.metadata));
+  caches.requests.onChange((_current, _previous, request) => {
+    if (request.spec.ttlSecondsAfterFinished !== undefined && isSettled(request)) queue.add(keyOf(request.metadata));
   });
   return queue;
 }

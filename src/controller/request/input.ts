@@ -2,8 +2,8 @@ import type { RequestFailureReason, RequestWaitReason } from '../../api/reasons.
 import type { RecreateRequest, RequestStatus } from '../../api/request.ts';
 import type { ContainerRecord } from '../../domain/stage.ts';
 import type { Instant } from '../../kube/clock.ts';
-import type { Pod } from '../../kube/resources.ts';
-import type { ConfigInput } from '../config/sources.ts';
+import type { PodView } from '../../kube/resources.ts';
+import type { ConfigInput } from '../config/files.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 
 export interface Wait {
@@ -22,7 +22,7 @@ export interface Failure {
 export interface PlanInput {
   request: RecreateRequest;
   /** The Pod with the request's UID. A cached one may be older even than the one that admission saw. */
-  pod: Pod | undefined;
+  pod: PodView | undefined;
   /** Whether `pod` was read from the API server just now. */
   isPodLive: boolean;
   /** Why a pending request may not begin: a request ahead of it, its rollout, or a budget. */
@@ -42,7 +42,7 @@ export interface PlanInput {
 
 /** What the stages of an active request work with. `status` includes what earlier stages of this plan have done. */
 export interface StageInput extends PlanInput {
-  pod: Pod;
+  pod: PodView;
   status: RequestStatus;
   timers: Timers;
   /** The time of this plan, as it is stored. */

@@ -3,7 +3,7 @@ import { hasGate, isHeldBy } from '../../domain/gate.ts';
 import { containerStatusOf, isReady } from '../../domain/pod.ts';
 import { containerRecordsOf, isInStage, requestStageOf } from '../../domain/stage.ts';
 import { keyOf } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodView } from '../../kube/resources.ts';
 import type { PlanInput } from './input.ts';
 
 /** Whether the cached Pod may be too old to plan this request by, so that it must be read live. */
@@ -32,11 +32,11 @@ export function needsLivePod({ request, pod }: Pick<PlanInput, 'request' | 'pod'
   }
 }
 
-function showsDrain(pod: Pod, { metadata }: RecreateRequest): boolean {
+function showsDrain(pod: PodView, { metadata }: RecreateRequest): boolean {
   return !hasGate(pod) || (!isReady(pod) && isHeldBy(pod, keyOf(metadata)));
 }
 
-function mayPredateAdmission(pod: Pod, { name, statusContext }: RequestedContainer): boolean {
+function mayPredateAdmission(pod: PodView, { name, statusContext }: RequestedContainer): boolean {
   const status = containerStatusOf(pod, name);
   if (!statusContext?.containerID || status?.containerID === statusContext.containerID) return false;
   return (status?.restartCount ?? 0) <= statusContext.restartCount;

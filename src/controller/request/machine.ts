@@ -3,6 +3,11 @@
 //
 // Around the stages, reconciler.ts applies three things: queue.ts says when a pending request may begin, metadata.ts
 // keeps its finalizer and labels, and ../pod/gate.ts closes the Pod's gate while a request wants that.
+//
+// A new action is a new stage. Add it to the union and the derivation in stage.ts, with a status field that shows when it
+// is over, and the compiler asks for its case below. An action on the whole Pod is a case of `advanceRequest`, and one on
+// a container of `advanceContainer`. If the node must act, the stage writes an order to a new status field, and
+// src/daemon/main.ts gets a handler for that field.
 import type { RequestStatus } from '../../api/request.ts';
 import { containerStageOf, requestStageOf, type ContainerStage, type RequestStage } from '../../domain/stage.ts';
 import { Timers, type Stopwatches } from '../timers.ts';

@@ -5,7 +5,7 @@ import { isFinished } from '../../domain/pod.ts';
 import { hasDrainFinalizer, isCompleted, isOver } from '../../domain/request.ts';
 import { isWorkOver, wantsGateClosed } from '../../domain/stage.ts';
 import { keyOf } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodView } from '../../kube/resources.ts';
 
 export interface MetadataPatch {
   /** Whether the request should have our finalizer, if that is to change. */
@@ -16,7 +16,7 @@ export interface MetadataPatch {
 /** The changes that the request's finalizer and labels need, if any. */
 export function planMetadata(
   request: RecreateRequest,
-  pod: Pod | undefined,
+  pod: PodView | undefined,
   isPodUpdated: boolean,
 ): MetadataPatch | undefined {
   const { metadata, spec } = request;

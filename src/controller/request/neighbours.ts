@@ -3,7 +3,7 @@ import type { RequestStatus } from '../../api/request.ts';
 import { containerStatusOf, restartableContainers } from '../../domain/pod.ts';
 import { hasBegun } from '../../domain/request.ts';
 import { named } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodView } from '../../kube/resources.ts';
 import { exitCodeOf } from './container/instance.ts';
 import { finalExitOf } from './container/replacing.ts';
 import type { StageInput, Step } from './input.ts';
@@ -13,7 +13,7 @@ const RECOVERY_TIMEOUT_SECONDS = 60;
 /** Keeps the status small in a Pod with thousands of containers. */
 const MAX_NEIGHBOURS = 256;
 
-/** The neighbours that are ready now, but for those that a request ahead is about to restart. */
+/** The neighbours that are ready now, except those that a request ahead is about to restart. */
 export function readyNeighbours({ request, pod, runningAhead }: StageInput): RequestStatus['neighbours'] {
   const isChosen = (name: string): boolean =>
     [request, ...runningAhead].some(({ spec }) => named(spec.containers, name));
@@ -45,7 +45,7 @@ export function awaitNeighbours(input: StageInput): Step {
   return completed(input, status, { reason: 'PodNotRecovered', message });
 }
 
-function hasFinishedItsWork(pod: Pod, name: string): boolean {
+function hasFinishedItsWork(pod: PodView, name: string): boolean {
   const status = containerStatusOf(pod, name);
   return status !== undefined && exitCodeOf(status) === 0 && finalExitOf(pod, name, 0) !== undefined;
 }

@@ -2,11 +2,11 @@ import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { isCompleted, occupiesPod } from '../../domain/request.ts';
 import { requestStageOf } from '../../domain/stage.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodView } from '../../kube/resources.ts';
 import type { ControllerContext } from '../context.ts';
 import type { Group } from '../disruption/group.ts';
 import { Ledger } from '../disruption/ledger.ts';
-import { podsKeepingTheirPlace } from '../rollout/places.ts';
+import { podsKeepingTheirPlace } from '../rollout/pace.ts';
 import type { Wait } from './input.ts';
 import { queuedBehind } from './verdict.ts';
 
@@ -33,7 +33,7 @@ export type BeginWait = Wait & { group?: Group; needsPolling?: boolean };
 export function waitToBegin(
   { caches, ledger }: ControllerContext,
   request: RecreateRequest,
-  pod: Pod,
+  pod: PodView,
   ahead: RecreateRequest | undefined,
 ): BeginWait | undefined {
   if (ahead) return queuedBehind(ahead);

@@ -1,16 +1,20 @@
 import type { RecreateRequest, RequestStatus } from '../../api/request.ts';
 import { verdictOf } from '../../domain/condition.ts';
+import { sourcesOf } from '../../domain/config-assessment.ts';
+import { DigestKey } from '../../domain/config-digest.ts';
+import { sourceKeyOf } from '../../domain/config.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
 import { hasBegun, isOver, isUnclaimed, occupiesPod } from '../../domain/request.ts';
 import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
+import { readConfigObjects } from '../../kube/config-objects.ts';
 import { isConflict } from '../../kube/errors.ts';
 import { isSameJson, keyOf, type Metadata } from '../../kube/object.ts';
-import { PODS, type Pod } from '../../kube/resources.ts';
+import type { PodSummary, PodView } from '../../kube/resources.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import { ifSamePod, parsePodKey, podKey, podKeyOf } from '../cache/pod-key.ts';
-import { isOutline, trimPod } from '../cache/trim-pod.ts';
-import { isRetired } from '../cache/trim-request.ts';
-import { SourceReader, type ConfigInput } from '../config/sources.ts';
+import { isPodView, viewOf } from '../cache/pods.ts';
+import { isWholeRequest } from '../cache/trim-request.ts';
+import type { ConfigInput } from '../config/files.ts';
 import { isRefusal, type ControllerContext } from '../context.ts';
 import { PodWriter } from '../pod/writer.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
@@ -29,8 +33,8 @@ const MAX_WRITES = 20;
 /** One reconcile of one Pod. */
 interface Sync {
   key: string;
-  /** Call it at each use: the watch goes on between our awaits. */
-  pod: () => Pod | undefined;
+  /** A function, because the cache can change during any await. */
+  pod: () => PodView | undefined;
   isPodLive: boolean;
   timers: Timers;
   writes: number;
@@ -50,7 +54,7 @@ interface Place {
 
 interface Planned {
   request: RecreateRequest;
-  pod: Pod | undefined;
+  pod: PodView | undefined;
   blocker: BeginWait | undefined;
   plan: RequestPlan;
   transitions: object[];
@@ -61,7 +65,8 @@ export class RequestReconciler {
   readonly queue: WorkQueue;
   readonly #context: ControllerContext;
   readonly #pods: PodWriter;
-  readonly #sources: SourceReader;
+  /** A new leader has another key, so it repeats the orders of the last one. */
+  readonly #digestKey = new DigestKey();
   /** By request UID. */
   readonly #stopwatches = new Map<string, Stopwatches>();
   #areRequestsListed = false;
@@ -69,7 +74,6 @@ export class RequestReconciler {
   constructor(context: ControllerContext) {
     this.#context = context;
     this.#pods = new PodWriter(context);
-    this.#sources = new SourceReader(context);
     this.queue = new WorkQueue({
       concurrency: 16,
       tenantOf: (key) => parsePodKey(key).namespace ?? '',
@@ -85,11 +89,10 @@ export class RequestReconciler {
   /** Starts opening the gates of new Pods. Only the leader listens: a standby would collect the key of every Pod. */
   start(): void {
     const { caches } = this.#context;
-    const add = (pod: Pod | undefined): void => {
-      if (pod && (hasGate(pod) || caches.requestsOfPod(podKey(pod.metadata)).length > 0))
-        this.queue.add(podKey(pod.metadata));
+    const add = (pod: PodSummary): void => {
+      if (hasGate(pod) || caches.requestsOfPod(podKey(pod.metadata)).length > 0) this.queue.add(podKey(pod.metadata));
     };
-    caches.pods.onChange((current, previous) => add(current ?? previous));
+    caches.pods.onChange((_current, _previous, pod) => add(pod));
     for (const pod of caches.pods.values()) add(pod);
     this.queue.start();
   }
@@ -98,30 +101,29 @@ export class RequestReconciler {
   serveRequests(): void {
     const { caches } = this.#context;
     this.#areRequestsListed = true;
-    caches.requests.onChange((current, previous) => {
-      const request = current ?? previous;
-      if (!request) return;
-      if (!current || isRetired(current)) this.#stopwatches.delete(request.metadata.uid);
+    caches.requests.onChange((current, _previous, request) => {
+      if (!isWholeRequest(current)) this.#stopwatches.delete(request.metadata.uid);
+      if (!isWholeRequest(request)) return;
       if (!current) {
         this.#pods.noteDeleted(request);
         const pod = parsePodKey(podKeyOf(request));
         announceUnrecordedStops(this.#context, request, ifSamePod(caches.pods.get(pod), pod.uid));
       }
-      if (!isRetired(request)) this.queue.add(podKeyOf(request));
+      this.queue.add(podKeyOf(request));
     });
     caches.rollouts.onChange((rollout) => {
       for (const request of caches.openRequestsOfRollout(rollout?.metadata.uid ?? '')) {
         if (!hasBegun(request)) this.queue.add(podKeyOf(request));
       }
     });
-    for (const request of caches.requests.values()) if (!isRetired(request)) this.queue.add(podKeyOf(request));
+    for (const request of caches.requests.values()) if (isWholeRequest(request)) this.queue.add(podKeyOf(request));
     for (const pod of caches.pods.values()) if (hasGate(pod)) this.queue.add(podKey(pod.metadata));
   }
 
   /** A write that fails skips nothing else. Its error is thrown at the end, so that the Pod is tried again. */
   async #reconcile(key: string): Promise<number | undefined> {
     const { caches, ledger } = this.#context;
-    // A live read of the Pod proves something only for the requests that were admitted before it.
+    // List the requests before reading the Pod, so that the Pod is no older than what admission saw for any of them.
     const wereListed = this.#areRequestsListed;
     const queued = wereListed ? inQueueOrder(caches.requestsOfPod(key), ledger) : [];
     const sync = await this.#startSync(key, queued);
@@ -137,7 +139,7 @@ export class RequestReconciler {
     await this.#syncStatuses(sync, queued);
     const update = this.#pods.update(key, sync.pod(), requests(), sync.nudge, sync.timers);
     const isPodUpdated = await attempt(sync, update);
-    // The metadata gets a share of its own, so that statuses cannot keep a finalizer waiting.
+    // Reset the write limit, so that status updates cannot delay the removal of a finalizer.
     sync.writes = 0;
     for (const request of requests()) {
       const patch = planMetadata(request, sync.pod(), isPodUpdated);
@@ -149,19 +151,17 @@ export class RequestReconciler {
   }
 
   async #startSync(key: string, requests: readonly RecreateRequest[]): Promise<Sync> {
-    const { caches, client, clock } = this.#context;
+    const { caches, clock } = this.#context;
     const identity = parsePodKey(key);
-    const cached = (): Pod | undefined => ifSamePod(caches.pods.get(identity), identity.uid);
-    const known = cached();
-    const isPodLive = (known && isOutline(known)) || requests.some((request) => needsLivePod({ request, pod: known }));
-    const whole = isPodLive ? ifSamePod(await client.get(PODS, identity), identity.uid) : undefined;
-    if (whole) caches.pods.observe(whole);
-    const live = whole && trimPod(whole);
-    const pod = (): Pod | undefined => {
-      const latest = cached();
-      if (isPodLive) return live;
+    const cached = ifSamePod(caches.pods.get(identity), identity.uid);
+    const isLarge = cached !== undefined && !isPodView(cached);
+    const known = isLarge ? undefined : cached;
+    const isPodLive = isLarge || requests.some((request) => needsLivePod({ request, pod: known }));
+    const first = isPodLive ? await viewOf(this.#context, identity, { isLive: true }) : known;
+    const pod = (): PodView | undefined => {
+      const latest = ifSamePod(caches.pods.get(identity), identity.uid);
       // If it has just grown too large for the cache, the next reconcile reads it live.
-      return latest && isOutline(latest) ? known : latest;
+      return isPodLive || (latest && !isPodView(latest)) ? first : latest;
     };
     return {
       key,
@@ -184,7 +184,7 @@ export class RequestReconciler {
       let latest = this.#plan(sync, metadata, place, undefined);
       // Anything may change during the read, the room in a budget too, so the second plan starts afresh.
       if (latest?.plan.needsSources && latest.pod)
-        latest = this.#plan(sync, metadata, place, await this.#sources.read(latest.request, latest.pod));
+        latest = this.#plan(sync, metadata, place, await this.#readConfig(latest.request, latest.pod));
       if (!latest) continue;
       const { request, pod, blocker, plan, transitions } = latest;
       for (const transition of transitions) log.debug({ request: keyOf(metadata), ...transition }, 'stage changed');
@@ -212,11 +212,18 @@ export class RequestReconciler {
     }
   }
 
+  /** Reads the sources live, because a cache could miss the change that a restart follows at once. */
+  async #readConfig({ metadata: { namespace = '' }, spec }: RecreateRequest, pod: PodView): Promise<ConfigInput> {
+    const { client, ownNamespace } = this.#context;
+    const sources = await readConfigObjects(client, namespace, sourcesOf(pod, spec.containers), sourceKeyOf);
+    return { sources, key: this.#digestKey, ownNamespace };
+  }
+
   /** Plans one request by the present caches. Undefined if it needs no plan any more. */
   #plan(sync: Sync, metadata: Metadata, place: Place, config: ConfigInput | undefined): Planned | undefined {
     const { caches, clock, isUninstalling, stallSeconds } = this.#context;
     const [request, pod] = [caches.requests.get(metadata), sync.pod()];
-    if (request?.metadata.uid !== metadata.uid || isRetired(request)) return undefined;
+    if (!isWholeRequest(request) || request.metadata.uid !== metadata.uid) return undefined;
     const isPending = requestStageOf(request).name === 'Pending';
     const blocker = pod && isPending ? waitToBegin(this.#context, request, pod, place.ahead) : undefined;
     const input = {

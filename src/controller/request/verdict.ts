@@ -5,7 +5,7 @@ import { verdictOf, withVerdict } from '../../domain/condition.ts';
 import { isObserved, isUnclaimed } from '../../domain/request.ts';
 import { containerRecordsOf, isJudged, type ContainerRecord } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodView } from '../../kube/resources.ts';
 import { clip } from '../../kube/text.ts';
 import { preciseTimestamp, timestamp } from '../../kube/time.ts';
 import { afterVerdict, cutShort, withoutActivity } from './container/state.ts';
@@ -63,7 +63,7 @@ export function queuedBehind({ metadata }: RecreateRequest): Wait {
   return { reason: 'Queued', message: `waiting behind request ${metadata.name}`, isBounded: true };
 }
 
-export function daemonWait({ spec }: Pod): Wait {
+export function daemonWait({ spec }: PodView): Wait {
   const message = `node ${spec.nodeName} has no ready crr-operator daemon; check its Pod and its runtime socket`;
   return { reason: 'WaitingForDaemon', message };
 }

@@ -3,15 +3,12 @@ import { CONDITION } from '../../api/names.ts';
 import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { RequestSpec, RequestStatus } from '../../api/request.ts';
 import { conditionOf } from '../../domain/condition.ts';
-import { containerStatusOf } from '../../domain/pod.ts';
+import { containerStatusOf, SIGKILL_EXIT_CODE } from '../../domain/pod.ts';
 import { named } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
-
-/** 128 plus the signal's number. */
-const SIGKILL_EXIT_CODE = 137;
+import type { PodView } from '../../kube/resources.ts';
 
 /** What did not go smoothly, even if the request succeeds. */
-export function warningsOf({ strategy }: RequestSpec, status: RequestStatus, pod: Pod | undefined): Cause[] {
+export function warningsOf({ strategy }: RequestSpec, status: RequestStatus, pod: PodView | undefined): Cause[] {
   const warnings: Cause[] = [];
   const config = conditionOf({ status }, CONDITION.configCurrent);
   // Where the check itself ended the request, the verdict says the same.

@@ -5,7 +5,7 @@ import { hasBegun } from '../../domain/request.ts';
 import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
-import { PODS, type Pod } from '../../kube/resources.ts';
+import { PODS, type PodSummary } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { parsePodKey, podKeyOf } from '../cache/pod-key.ts';
 import { isRefusal, statusPatch, type ControllerContext } from '../context.ts';
@@ -18,7 +18,7 @@ export async function writeStatus(
   context: ControllerContext,
   request: RecreateRequest,
   status: RequestStatus,
-  pod: Pod | undefined,
+  pod: PodSummary | undefined,
 ): Promise<void> {
   const { client, caches, ledger } = context;
   // This comes before the first await, so that no other Pod's request can be given the same place.
@@ -39,7 +39,7 @@ export async function writeStatus(
 export function announceUnrecordedStops(
   context: ControllerContext,
   request: RecreateRequest,
-  pod: Pod | undefined,
+  pod: PodSummary | undefined,
 ): void {
   if (requestStageOf(request).name === 'Ended') return;
   const time = preciseTimestamp(context.clock.now().wallMs);
@@ -53,7 +53,7 @@ function announce(
   { events, metrics, clock, log }: ControllerContext,
   request: RecreateRequest,
   written: RecreateRequest,
-  pod: Pod | undefined,
+  pod: PodSummary | undefined,
 ): void {
   metrics.recordRequest(request, written, pod, clock.now().wallMs);
   const fields = { request: keyOf(request.metadata), pod: keyOf(parsePodKey(podKeyOf(request))) };

@@ -1,27 +1,20 @@
 // A preStop hook can harm another container, whose readiness probe then takes a while to fail. So a run watches its first
 // Pods for that long before it trusts its own success.
 import type { RequestSpec } from '../../api/request.ts';
-import type { Rollout } from '../../api/rollout.ts';
-import { containerStatusOf, isReady, podConditionOf, restartableContainers } from '../../domain/pod.ts';
+import type { RolloutSpec } from '../../api/rollout.ts';
+import { isReady, podConditionOf, restartableContainers } from '../../domain/pod.ts';
 import { named } from '../../kube/object.ts';
-import type { Container, Pod } from '../../kube/resources.ts';
+import type { Container, PodSummary, PodView } from '../../kube/resources.ts';
 import { isOutOfService } from '../disruption/group.ts';
 import { Timers } from '../timers.ts';
-import { BUSY_POLL_MS } from './input.ts';
-import type { RunStatus } from './status.ts';
 
 const MAX_DEFAULT_SECONDS = 60;
 /** For the kubelet to report the failed probe, and because a request's completionTime is cut to whole seconds. */
 const REPORT_SECONDS = 3;
 
 /** How long to watch the Pod after its request has succeeded, if at all. An unready Pod cannot show any harm. */
-export function canarySecondsFor(
-  { spec }: Rollout,
-  status: RunStatus,
-  pod: Pod,
-  request: RequestSpec,
-): number | undefined {
-  if (status.canaryPassed || isOutOfService(pod)) return undefined;
+export function canarySecondsFor(spec: RolloutSpec, pod: PodView, request: RequestSpec): number | undefined {
+  if (isOutOfService(pod)) return undefined;
   if (spec.canarySeconds !== undefined) return spec.canarySeconds || undefined;
   const containers = restartableContainers(pod);
   const hooked = containers.filter(({ name, lifecycle }) => lifecycle?.preStop && named(request.containers, name));
@@ -37,33 +30,18 @@ export function canarySecondsFor(
   return request.strategy?.serveWhileSettling ? 1 : undefined;
 }
 
-export function secondsToTurnUnready({ readinessProbe }: Container): number {
+function secondsToTurnUnready({ readinessProbe }: Container): number {
   if (!readinessProbe) return 0;
   const { periodSeconds = 10, timeoutSeconds = 1, failureThreshold = 3 } = readinessProbe;
   return Math.max(periodSeconds, timeoutSeconds) * failureThreshold + timeoutSeconds;
 }
 
-export type CanaryState = { outcome: 'watching' | 'passed' } | { outcome: 'failed'; message: string };
+export type CanaryState = 'watching' | 'passed' | 'failed';
 
-/** Judges a canary whose request has succeeded. A Pod that another request has taken down since says nothing yet. */
-export function judgeCanary(
-  pod: Pod,
-  isBusy: boolean,
-  completionTime: string,
-  seconds: number,
-  timers: Timers,
-): CanaryState {
-  if (isBusy) {
-    timers.recheckIn(BUSY_POLL_MS);
-    return { outcome: 'watching' };
-  }
+/** Judges a canary whose request has succeeded. */
+export function judgeCanary(pod: PodSummary, completionTime: string, seconds: number, timers: Timers): CanaryState {
   // Somebody else's readiness gate, such as a load balancer's, may take a while to open after a drain. That is no harm.
   if (isReady(pod) || podConditionOf(pod, 'Ready')?.reason === 'ReadinessGatesNotReady')
-    return { outcome: timers.isPast(completionTime, seconds) ? 'passed' : 'watching' };
-  const unready = restartableContainers(pod).filter(({ name }) => !containerStatusOf(pod, name)?.ready);
-  const subject = unready.length > 0 ? `container ${unready.map(({ name }) => name).join(', ')}` : 'the Pod';
-  return {
-    outcome: 'failed',
-    message: `${subject} turned unready soon after the restart; a preStop hook may have harmed it`,
-  };
+    return timers.isPast(completionTime, seconds) ? 'passed' : 'watching';
+  return 'failed';
 }

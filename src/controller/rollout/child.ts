@@ -5,7 +5,7 @@ import { ROLLOUTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
 import type { Draft } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodSummary } from '../../kube/resources.ts';
 
 /** Long enough to look up what happened, and it keeps a rollout that runs again and again from piling them up. */
 const CHILD_TTL_SECONDS = 7 * 86_400;
@@ -13,7 +13,7 @@ const CHILD_TTL_SECONDS = 7 * 86_400;
 export type Child = Draft<RecreateRequest> & { metadata: { name: string } };
 
 /** The request that restarts one Pod in the current run. Its name is always the same, so it cannot be made twice. */
-export function childOf(rollout: Rollout, pod: Pod, spec: RequestSpec): Child {
+export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec): Child {
   const { name, namespace, uid, annotations = {} } = rollout.metadata;
   const { targetRef } = rollout.spec;
   const hash = createHash('sha256').update(`${uid}/${rollout.status?.run}/${pod.metadata.uid}`).digest('hex');

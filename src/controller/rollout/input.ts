@@ -1,29 +1,29 @@
-import type { RecreateRequest } from '../../api/request.ts';
+import type { RequestSummary } from '../../api/request.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import type { Instant } from '../../kube/clock.ts';
-import type { Pod } from '../../kube/resources.ts';
 import type { Blocker } from '../disruption/group.ts';
-import type { Roster } from './roster.ts';
+import type { RunPod } from './pod-facts.ts';
+import type { PodList } from './pod-list.ts';
 
 /** How the creation of a Pod's request went. */
 export type Attempt = { outcome: 'created' } | { outcome: 'refused' | 'unanswered'; message: string };
 
 /** What only a run that has not ended needs. */
 export interface RunInput {
-  roster: Roster;
+  podList: PodList;
   /** A wait of this length between Pods is no stall. */
   minReadySeconds: number;
   indexOf: (podName: string) => number | undefined;
   /** Holds at least the deferred indexes whose cached Pod does not match `last`. */
   otherIndexes: () => IteratorObject<number>;
-  /** Holds at least the roster's indexes of the unavailable Pods that are still to do. */
+  /** Holds at least the Pod list's indexes of the unavailable Pods that are still to do. */
   unavailableIndexes: Iterable<number>;
   /** Whether a request is restarting the Pod, or another rollout has proposed it. */
-  isBusy: (pod: Pod) => boolean;
+  isBusy: (pod: RunPod) => boolean;
   /** Whether the Pod serves again while its request waits for minStartedSeconds. */
-  isBackInService: (pod: Pod) => boolean;
+  isBackInService: (pod: RunPod) => boolean;
   /** The ledger's answer, given that the named Pods go down too. */
-  blockerOf: (pod: Pod, alsoDown: readonly string[]) => Blocker | undefined;
+  blockerOf: (pod: RunPod, alsoDown: readonly string[]) => Blocker | undefined;
   /** By Pod UID. */
   attempts: ReadonlyMap<string, Attempt>;
 }
@@ -31,13 +31,13 @@ export interface RunInput {
 /** All that the planner knows. An object that `status.inHand` names is missing only if it is really gone. */
 export interface RolloutInput {
   rollout: Rollout;
-  /** Undefined once the run has ended, or if its roster is lost. */
+  /** Undefined once the run has ended, or if its Pod list is lost. */
   run: RunInput | undefined;
   /** Asked for the Pods that are being restarted, and for at most LOOK_AHEAD Pods from the cursor and as many deferred ones. */
-  pod: (name: string, uid: string) => Pod | undefined;
+  pod: (name: string, uid: string) => RunPod | undefined;
   /** Whether the answer for this Pod is from the API server, not from the cache. */
   isPodLive: (uid: string) => boolean;
-  request: (name: string) => RecreateRequest | undefined;
+  request: (name: string) => RequestSummary | undefined;
   isUninstalling: boolean;
   stallSeconds: number;
   now: Instant;

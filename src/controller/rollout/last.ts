@@ -1,26 +1,24 @@
 // `spec.last` goes by the Pods' labels at the time. The cursor passes over a Pod that matches, and `status.deferred` keeps
 // its place. Once the cursor is at the end, the deferred Pods that no longer match go first.
 import type { RolloutSpec, RolloutStatus } from '../../api/rollout.ts';
-import type { Pod } from '../../kube/resources.ts';
 import { matchesSelector } from '../../kube/selector.ts';
-import { hasLostLabels } from '../cache/trim-pod.ts';
+import { hasUnknownLabels, type CachedPod } from '../cache/pods.ts';
 import { isInRanges, valuesIn } from './ranges.ts';
-import type { Roster } from './roster.ts';
 
 /** Up to this many Pods that match are read live before one of them starts. Most workloads have a single primary. */
 export const MAX_CONFIRMED = 8;
 
 /** A Pod whose labels were too large to keep may match, so it goes last. */
-export function goesLast({ last }: Pick<RolloutSpec, 'last'>, pod: Pod | undefined): boolean {
+export function goesLast({ last }: Pick<RolloutSpec, 'last'>, pod: CachedPod | undefined): boolean {
   if (!last || !pod) return false;
-  return hasLostLabels(pod) || matchesSelector(last, pod.metadata.labels);
+  return hasUnknownLabels(pod) || matchesSelector(last, pod.metadata.labels);
 }
 
 /** A run's Pods, as the cache or a snapshot shows them. */
 export interface LastView {
-  spec: RolloutSpec;
-  roster: Roster;
-  pod: (name: string, uid: string) => Pod | undefined;
+  spec: Pick<RolloutSpec, 'last'>;
+  podList: readonly (readonly [name: string, uid: string])[];
+  pod: (name: string, uid: string) => CachedPod | undefined;
   /** Holds at least the deferred indexes whose cached Pod does not match. */
   otherIndexes: () => IteratorObject<number>;
 }
@@ -37,22 +35,22 @@ export function fewDeferred({ deferred }: RolloutStatus): number[] | undefined {
 export function demotedIndexes(view: LastView, status: RolloutStatus): IteratorObject<number> {
   const candidates = fewDeferred(status)?.values() ?? view.otherIndexes();
   return candidates.filter((index) => {
-    const entry = view.roster[index];
+    const entry = view.podList[index];
     return entry && isInRanges(status.deferred, index) && !goesLast(view.spec, view.pod(...entry));
   });
 }
 
 /** Whether no Pod that does not match is still to do or being restarted. */
-export function isTurnOfLast(view: LastView, status: RolloutStatus): boolean {
+export function areOnlyLastPodsLeft(view: LastView, status: RolloutStatus): boolean {
   const { cursor = 0, inHand = [] } = status;
   return (
-    cursor >= view.roster.length &&
+    cursor >= view.podList.length &&
     inHand.every(({ pod, podUID }) => goesLast(view.spec, view.pod(pod, podUID))) &&
     demotedIndexes(view, status).next().done === true
   );
 }
 
-/** Follows which of a roster's Pods match, so that a plan need not search thousands of deferred Pods for one that does not. */
+/** Follows which of a Pod list's Pods match, so that a plan need not search thousands of deferred Pods for one that does not. */
 export class LastIndex {
   readonly #matching = new Set<number>();
   readonly #others: Set<number>;
@@ -65,7 +63,7 @@ export class LastIndex {
     return this.#others.values();
   }
 
-  /** Returns whether that is news. */
+  /** Returns whether the Pod has started or stopped matching. */
   update(index: number, isMatching: boolean): boolean {
     if (isMatching === this.#matching.has(index)) return false;
     this.#matching[isMatching ? 'add' : 'delete'](index);

@@ -1,5 +1,5 @@
 import { controllerOf } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodSummary } from '../../kube/resources.ts';
 import { workloadResource, workloadKindOf, type Workload } from '../../kube/workloads.ts';
 import type { ControllerContext } from '../context.ts';
 
@@ -7,7 +7,7 @@ import type { ControllerContext } from '../context.ts';
 const MAX_OWNERS = 100;
 
 export interface MinReady {
-  secondsOf: (pod: Pod) => number;
+  secondsOf: (pod: PodSummary) => number;
   longestSeconds: number;
 }
 
@@ -16,7 +16,7 @@ export async function readMinReady(
   { client, caches }: ControllerContext,
   namespace: string,
   workload: Workload | undefined,
-  counts: (pod: Pod) => boolean,
+  counts: (pod: PodSummary) => boolean,
 ): Promise<MinReady> {
   if (workload) {
     const seconds = workload.spec?.minReadySeconds ?? 0;

@@ -1,37 +1,36 @@
 import { LIMIT } from '../../api/limits.ts';
-import type { RecreateRequest } from '../../api/request.ts';
+import type { RequestSummary } from '../../api/request.ts';
 import type { ActivePod, RolloutSpec } from '../../api/rollout.ts';
 import { verdictOf } from '../../domain/condition.ts';
 import { hasBegun, isOver } from '../../domain/request.ts';
 import { podsUntilPause } from '../../domain/resume.ts';
-import { maxUnavailableOf, requestSpecFor, restartSpecFor, runSpecOf } from '../../domain/rollout.ts';
+import { maxUnavailableOf, runSpecOf } from '../../domain/rollout.ts';
 import { isServingWhileSettling } from '../../domain/stage.ts';
 import { isOutOfService, type Blocker } from '../disruption/group.ts';
-import { isOutline } from '../cache/trim-pod.ts';
+import { isWholeRequest } from '../cache/trim-request.ts';
 import type { Timers } from '../timers.ts';
-import { canarySecondsFor } from './canary.ts';
 import { childOf, type Child } from './child.ts';
 import { BUSY_POLL_MS, LOOK_AHEAD, type RolloutInput, type RunInput } from './input.ts';
-import { demotedIndexes, fewDeferred, goesLast, isTurnOfLast, MAX_CONFIRMED, type LastView } from './last.ts';
-import { intervalOf } from './pace.ts';
-import { mayLeaveEarly } from './places.ts';
+import { demotedIndexes, fewDeferred, goesLast, areOnlyLastPodsLeft, MAX_CONFIRMED, type LastView } from './last.ts';
+import { intervalOf, mayLeaveEarly } from './pace.ts';
+import { factsOf } from './pod-facts.ts';
 import { isInRanges, valuesIn, withoutValue, withValue } from './ranges.ts';
-import type { Roster } from './roster.ts';
+import type { PodList } from './pod-list.ts';
 import { withFailure, type RolloutWait, type RunStatus } from './status.ts';
 
 export interface Proposal {
   status: RunStatus;
   /** Requests that `status` lists although they do not exist yet. */
   toCreate: Child[];
-  /** Pods that `status` passes over or stops at, on the word of the cache alone. */
-  toRead: Roster;
+  /** Pods to read live before we trust a decision to skip them, wait for them or restart them. */
+  toRead: PodList;
   /** Why the next Pod cannot be proposed, unless it is only that enough Pods are being restarted. */
   wait?: RolloutWait;
   blocker?: Blocker;
 }
 
-/** `dealtWith` is skipped, failed or proposed. `notYet` is a Pod that must go last. */
-type Outcome = 'dealtWith' | 'notYet' | 'blocked';
+/** What became of a Pod. `handled` means skipped, failed or proposed, and `deferred` that it must go last. */
+type Outcome = 'handled' | 'deferred' | 'blocked';
 
 /**
  * Proposes as many Pods as the ledger has room for, by giving each a request. That reserves nothing: each request asks
@@ -47,7 +46,7 @@ class Proposer {
   readonly #timers: Timers;
   readonly #spec: RolloutSpec;
   readonly #view: LastView;
-  readonly #early: Set<number>;
+  readonly #takenEarly: Set<number>;
   readonly #toCreate: Child[] = [];
   /** Names by UID. */
   readonly #toRead = new Map<string, string>();
@@ -64,8 +63,8 @@ class Proposer {
     this.#timers = timers;
     this.#status = start;
     this.#spec = runSpecOf(input.rollout);
-    this.#view = { spec: this.#spec, roster: run.roster, pod: input.pod, otherIndexes: run.otherIndexes };
-    this.#early = new Set(start.takenEarly);
+    this.#view = { spec: this.#spec, podList: run.podList, pod: input.pod, otherIndexes: run.otherIndexes };
+    this.#takenEarly = new Set(start.takenEarly);
   }
 
   propose(): Proposal {
@@ -77,7 +76,7 @@ class Proposer {
     if (this.#status.cursor >= this.#status.total) this.#takeDeferred();
     if (this.#wait) this.#takeUnready();
     return {
-      status: { ...this.#status, takenEarly: this.#early.size > 0 ? [...this.#early] : undefined },
+      status: { ...this.#status, takenEarly: this.#takenEarly.size > 0 ? [...this.#takenEarly] : undefined },
       toCreate: this.#toCreate,
       toRead: [...this.#toRead].map(([uid, name]) => [name, uid] as const),
       wait: this.#wait,
@@ -91,10 +90,10 @@ class Proposer {
       const request = this.#input.request(entry.request);
       const pod = this.#input.pod(entry.pod, entry.podUID);
       const isWaiting = request && pod && !hasBegun(request) && !isOver(request) && !this.#run.isBusy(pod);
-      if (!isWaiting || !goesLast(this.#spec, pod) || isTurnOfLast(this.#view, this.#status)) continue;
+      if (!isWaiting || !goesLast(this.#spec, pod) || areOnlyLastPodsLeft(this.#view, this.#status)) continue;
       const index = this.#run.indexOf(entry.pod);
       this.#update({ inHand: this.#status.inHand.filter((other) => other !== entry) });
-      if (index !== undefined && !this.#early.delete(index))
+      if (index !== undefined && !this.#takenEarly.delete(index))
         this.#update({ deferred: withValue(this.#status.deferred, index) });
     }
   }
@@ -102,70 +101,72 @@ class Proposer {
   #hasGivenUpItsPlace(entry: ActivePod): boolean {
     if (!mayLeaveEarly({ spec: this.#input.rollout.spec, status: this.#status }, entry)) return false;
     const request = this.#input.request(entry.request);
-    const pod = request && isServingWhileSettling(request) ? this.#input.pod(entry.pod, entry.podUID) : undefined;
+    const pod =
+      isWholeRequest(request) && isServingWhileSettling(request) ? this.#input.pod(entry.pod, entry.podUID) : undefined;
     return pod !== undefined && this.#run.isBackInService(pod);
   }
 
   #takeFromCursor(): void {
-    const end = Math.min(this.#status.cursor + LOOK_AHEAD, this.#run.roster.length);
+    const end = Math.min(this.#status.cursor + LOOK_AHEAD, this.#run.podList.length);
     for (let index = this.#status.cursor; index < end && !this.#hasFailed(); index++) {
-      const outcome = this.#early.delete(index) ? 'dealtWith' : this.#take(index);
+      const outcome = this.#takenEarly.delete(index) ? 'handled' : this.#take(index);
       if (outcome === 'blocked') return;
-      if (outcome === 'notYet') this.#update({ deferred: withValue(this.#status.deferred, index) });
+      if (outcome === 'deferred') this.#update({ deferred: withValue(this.#status.deferred, index) });
       this.#update({ cursor: index + 1 });
     }
   }
 
   #takeDeferred(): void {
     const takeAll = (indexes: IteratorObject<number>): boolean =>
-      indexes.take(LOOK_AHEAD).every((index) => !this.#hasFailed() && this.#takeOutOfTurn(index));
+      indexes.take(LOOK_AHEAD).every((index) => !this.#hasFailed() && this.#takeOutOfOrder(index));
     if (takeAll(demotedIndexes(this.#view, this.#status))) takeAll(valuesIn(this.#status.deferred));
   }
 
   /** A Pod that has turned unready since the start would block the run, yet it costs nothing to restart. */
   #takeUnready(): void {
     for (const index of this.#run.unavailableIndexes) {
-      if (this.#hasFailed() || this.#isFull() || this.#early.size >= LIMIT.rolloutPodsAtOnce) return;
+      if (this.#hasFailed() || this.#isFull() || this.#takenEarly.size >= LIMIT.rolloutPodsAtOnce) return;
       const { cursor, deferred } = this.#status;
-      const isToDo = index > cursor ? !this.#early.has(index) : isInRanges(deferred, index);
-      const entry = isToDo ? this.#run.roster[index] : undefined;
+      const isToDo = index > cursor ? !this.#takenEarly.has(index) : isInRanges(deferred, index);
+      const entry = isToDo ? this.#run.podList[index] : undefined;
       const pod = entry && this.#input.pod(...entry);
-      if (pod && isOutOfService(pod)) this.#takeOutOfTurn(index);
+      if (pod && isOutOfService(pod)) this.#takeOutOfOrder(index);
     }
   }
 
-  #takeOutOfTurn(index: number): boolean {
-    if (this.#take(index) !== 'dealtWith') return false;
-    if (index > this.#status.cursor) this.#early.add(index);
+  #takeOutOfOrder(index: number): boolean {
+    if (this.#take(index) !== 'handled') return false;
+    if (index > this.#status.cursor) this.#takenEarly.add(index);
     else this.#update({ deferred: withoutValue(this.#status.deferred, index) });
     return true;
   }
 
   #take(index: number): Outcome {
     const [input, run, spec] = [this.#input, this.#run, this.#spec];
-    const [name = '', uid = ''] = run.roster[index] ?? [];
+    const [name = '', uid = ''] = run.podList[index] ?? [];
     const pod = input.pod(name, uid);
-    if (pod && isOutline(pod) && !input.isPodLive(uid)) {
-      if (!this.#isFull()) this.#confirm(index);
+    const facts = pod && factsOf(input.rollout, pod);
+    if (pod && !facts) {
+      if (!this.#isFull()) this.#readLive(index);
       return 'blocked';
     }
-    const requestSpec = pod && restartSpecFor(spec, pod);
+    const requestSpec = facts?.requestSpec;
     // A lagging cache may lack the Pod, or show its containers before they started. Neither is a reason to skip it.
-    const isInDoubt = !pod || (requestSpec?.containers.length ?? 0) < requestSpecFor(spec, pod).containers.length;
+    const mayBeOutdated = !facts || facts.omitsContainers;
     // During a restart a container may show no ID, as if it had never started, so a busy Pod is not skipped.
     const isBusy = pod !== undefined && !pod.metadata.deletionTimestamp && run.isBusy(pod);
     if (!pod || (!requestSpec && !isBusy)) {
-      if (isInDoubt) this.#confirm(index);
+      if (mayBeOutdated) this.#readLive(index);
       this.#update({ skipped: this.#status.skipped + 1 });
-      return 'dealtWith';
+      return 'handled';
     }
     const attempt = run.attempts.get(uid);
     if (attempt?.outcome === 'refused') {
       this.#status = withFailure(this.#status, { pod: name, reason: 'Refused', message: attempt.message });
-      return 'dealtWith';
+      return 'handled';
     }
     const isLast = goesLast(spec, pod);
-    if (isLast && !isTurnOfLast(this.#view, this.#status)) return 'notYet';
+    if (isLast && !areOnlyLastPodsLeft(this.#view, this.#status)) return 'deferred';
     if (this.#isFull()) return 'blocked';
     const interval = intervalOf(input.rollout, this.#status, this.#timers);
     if (interval) return this.#waitFor(interval);
@@ -179,30 +180,30 @@ class Proposer {
       return this.#waitFor({ reason: 'Progressing', message });
     }
     const proposed = this.#status.inHand.filter((entry) => !this.#serving.has(entry)).map((entry) => entry.pod);
-    // A request that exists by now is listed in any case. It waits for room by itself.
+    // Once the request exists, list it even if the room has gone, because the request asks the ledger itself.
     const against = attempt ? undefined : run.blockerOf(pod, proposed);
     this.#blocker ??= against;
     if (against) return this.#waitFor({ reason: against.reason, message: against.message });
 
     // The cache may not show yet that the primary has moved.
-    if (isInDoubt || spec.last) this.#confirm(index);
-    if (isLast) this.#confirmOthersMatch();
+    if (mayBeOutdated || spec.last) this.#readLive(index);
+    if (isLast) this.#readOtherLastPods();
     const child = childOf(input.rollout, pod, requestSpec);
     if (!attempt) this.#toCreate.push(child);
-    const canarySeconds = canarySecondsFor(input.rollout, this.#status, pod, requestSpec);
+    const canarySeconds = this.#status.canaryPassed ? undefined : facts?.canarySeconds;
     const entry = { pod: name, podUID: uid, request: child.metadata.name, canarySeconds };
     this.#update({ inHand: [...this.#status.inHand, entry] });
-    return 'dealtWith';
+    return 'handled';
   }
 
-  #confirmOthersMatch(): void {
+  #readOtherLastPods(): void {
     const { inHand } = this.#status;
     const active = inHand.length > MAX_CONFIRMED ? [] : inHand.flatMap(({ pod }) => this.#run.indexOf(pod) ?? []);
-    for (const index of [...active, ...(fewDeferred(this.#status) ?? [])]) this.#confirm(index);
+    for (const index of [...active, ...(fewDeferred(this.#status) ?? [])]) this.#readLive(index);
   }
 
-  #confirm(index: number): void {
-    const [name = '', uid = ''] = this.#run.roster[index] ?? [];
+  #readLive(index: number): void {
+    const [name = '', uid = ''] = this.#run.podList[index] ?? [];
     if (!this.#input.isPodLive(uid)) this.#toRead.set(uid, name);
   }
 
@@ -228,7 +229,7 @@ class Proposer {
 }
 
 /** What a proposed request waits for, if the ledger had no room left by the time that it asked. */
-export function waitForRoom(request: RecreateRequest | undefined): RolloutWait | undefined {
+export function waitForRoom(request: RequestSummary | undefined): RolloutWait | undefined {
   const { reason, message = '' } = verdictOf(request ?? {}) ?? {};
   if (reason === 'WaitingForBudget') return { reason, message };
   return reason === 'WaitingForRollout' ? { reason: 'WaitingForAvailability', message } : undefined;

@@ -1,15 +1,15 @@
 import { LABEL } from '../../api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../api/resources.ts';
-import type { Rollout, RolloutStatus } from '../../api/rollout.ts';
+import type { Rollout, RolloutStatus, RolloutSummary } from '../../api/rollout.ts';
 import { verdictOf } from '../../domain/condition.ts';
 import { hasStoppedNothing, isCompleted } from '../../domain/request.ts';
 import { ignoring, isConflict } from '../../kube/errors.ts';
 import { isSameJson, keyOf, parseKey } from '../../kube/object.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
-import { hasLostCause } from '../cache/trim-others.ts';
+import { isWholeRollout } from '../cache/trim-others.ts';
 import { statusPatch, type ControllerContext } from '../context.ts';
 import { missingPods } from '../disruption/group.ts';
-import { planRollout } from './plan.ts';
+import { planRollout } from './machine.ts';
 import { Runs, type RolloutId } from './runs.ts';
 import { Snapshot } from './snapshot.ts';
 import { isRunDue } from './status.ts';
@@ -38,9 +38,8 @@ export class RolloutReconciler {
         log[isConflict(err) ? 'debug' : 'warn']({ err, rollout }, 'reconcile failed; retrying');
       },
     });
-    caches.rollouts.onChange((current, previous) => this.#add((current ?? previous)?.metadata));
-    caches.requests.onChange((current, previous) => {
-      const { namespace, labels } = (current ?? previous)?.metadata ?? {};
+    caches.rollouts.onChange((_current, _previous, { metadata }) => this.#add(metadata));
+    caches.requests.onChange((_current, _previous, { metadata: { namespace, labels } }) => {
       const uid = labels?.[LABEL.rolloutUid];
       if (uid !== undefined) this.#add({ namespace, uid });
     });
@@ -52,14 +51,14 @@ export class RolloutReconciler {
       await this.#runs.recover();
       this.queue.start();
     } catch (err) {
-      this.#context.log.warn({ err }, 'cannot list the rosters of rollouts; retrying');
+      this.#context.log.warn({ err }, 'cannot list the Pod lists of rollouts; retrying');
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       return this.start();
     }
   }
 
-  #add(rollout: RolloutId | undefined): void {
-    if (rollout) this.queue.add(keyOf({ namespace: rollout.namespace, name: rollout.uid }));
+  #add(rollout: RolloutId): void {
+    this.queue.add(keyOf({ namespace: rollout.namespace, name: rollout.uid }));
   }
 
   async #reconcile(id: RolloutId): Promise<number | undefined> {
@@ -67,14 +66,14 @@ export class RolloutReconciler {
     if (!rollout || rollout.metadata.deletionTimestamp) await this.#cleanUp(id, undefined);
     else if (isRunDue(rollout)) await this.#startRun(rollout);
     else {
-      const whole = hasLostCause(rollout) && !isCompleted(rollout) ? await this.#readLive(rollout) : rollout;
+      const whole = isWholeRollout(rollout) ? rollout : await this.#readLive(rollout);
       return whole && this.#advance(whole);
     }
     return undefined;
   }
 
-  async #startRun(cached: Rollout): Promise<void> {
-    // If the answer to our last start was lost, that run's roster must not be replaced.
+  async #startRun(cached: RolloutSummary): Promise<void> {
+    // If the answer to our last start was lost, that run's Pod list must not be replaced.
     const rollout = await this.#readLive(cached);
     if (rollout && isRunDue(rollout)) await this.#writeStatus(rollout, await this.#runs.start(rollout));
   }
@@ -105,7 +104,7 @@ export class RolloutReconciler {
       : plan.recheckInMs;
   }
 
-  async #readLive({ metadata }: Rollout): Promise<Rollout | undefined> {
+  async #readLive({ metadata }: RolloutSummary): Promise<Rollout | undefined> {
     const live = await this.#context.client.get(ROLLOUTS, metadata);
     if (live?.metadata.uid !== metadata.uid) return undefined;
     this.#context.caches.rollouts.observe(live);

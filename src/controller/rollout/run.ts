@@ -3,36 +3,37 @@ import { peerGroupOf, WHOLE_TARGET } from '../../domain/peers.ts';
 import { restartableContainers } from '../../domain/pod.ts';
 import { runSpecOf } from '../../domain/rollout.ts';
 import { named } from '../../kube/object.ts';
-import type { Pod } from '../../kube/resources.ts';
+import type { PodSummary } from '../../kube/resources.ts';
 import type { Target } from '../../kube/workloads.ts';
 import { ifSamePod } from '../cache/pod-key.ts';
-import { isOutline } from '../cache/trim-pod.ts';
-import { trimRollout } from '../cache/trim-others.ts';
+import { isPodView, type CachedPod } from '../cache/pods.ts';
 import type { ControllerContext } from '../context.ts';
 import { wakeWaiters, type Group } from '../disruption/group.ts';
-import { goesLast, isTurnOfLast, LastIndex } from './last.ts';
+import { goesLast, areOnlyLastPodsLeft, LastIndex } from './last.ts';
 import type { MinReady } from './min-ready.ts';
 import { isInRanges } from './ranges.ts';
-import type { Roster, StoredRoster } from './roster.ts';
+import type { PodList, StoredPodList } from './pod-list.ts';
 
 /** Which Pods count against a run's maxUnavailable: its own, and their peers. */
 export function countedPods(
   rollout: Rollout,
-  { roster, peerGroups = [WHOLE_TARGET] }: StoredRoster,
+  { podList, peerGroups = [WHOLE_TARGET] }: StoredPodList,
   covers: Target['covers'] | undefined,
-): (pod: Pod) => boolean {
-  const { spec } = trimRollout(rollout);
+): (pod: PodSummary) => boolean {
+  const { targetRef, selector, nodeSelector, podNames } = rollout.spec;
+  // The result lives as long as the run, so it must not hold on to a long list of names.
+  const spec = { targetRef, selector, nodeSelector: Boolean(nodeSelector), podNames: Boolean(podNames) };
   const groups = new Set<string | undefined>(peerGroups);
   if (covers && (spec.targetRef || spec.selector)) return (pod) => covers(pod) && groups.has(peerGroupOf(spec, pod));
-  const names = new Set(roster.map(([name]) => name));
+  const names = new Set(podList.map(([name]) => name));
   // Without a workload or a selector, WHOLE_TARGET would be every Pod of the namespace.
   groups.delete(WHOLE_TARGET);
   return (pod) => names.has(pod.metadata.name) || groups.has(peerGroupOf(spec, pod));
 }
 
 interface RunOptions {
-  roster: Roster;
-  counts: (pod: Pod) => boolean;
+  podList: PodList;
+  counts: (pod: CachedPod) => boolean;
   minReady: MinReady;
   workloadUid: string | undefined;
   /** Called when a counted Pod becomes available or unavailable, and when one starts or stops matching `last`. */
@@ -42,9 +43,9 @@ interface RunOptions {
 /** What is kept in memory of a run that has not ended. Making one starts the ledger's count of its Pods. */
 export class Run {
   readonly namespace: string;
-  readonly roster: Roster;
+  readonly podList: PodList;
   readonly group: Group;
-  /** The roster's indexes of the Pods that are unavailable, so that a plan need not search for them. */
+  /** The Pod list's indexes of the Pods that are unavailable, so that a plan need not search for them. */
   readonly unavailableIndexes = new Set<number>();
   readonly workloadUid: string | undefined;
   /** The longest among the run's workloads. */
@@ -57,35 +58,35 @@ export class Run {
   constructor(
     { caches, ledger }: Pick<ControllerContext, 'caches' | 'ledger'>,
     rollout: Rollout,
-    { roster, counts, minReady, workloadUid, onChange }: RunOptions,
+    { podList, counts, minReady, workloadUid, onChange }: RunOptions,
   ) {
     const { namespace = '', uid } = rollout.metadata;
-    const spec = runSpecOf(trimRollout(rollout));
+    const spec = { last: rollout.spec.last, containers: runSpecOf(rollout).containers };
     this.namespace = namespace;
-    this.roster = roster;
+    this.podList = podList;
     this.workloadUid = workloadUid;
     this.minReadySeconds = minReady.longestSeconds;
-    this.#indexes = new Map(roster.map(([name], index) => [name, index]));
-    this.#last = spec.last && new LastIndex(roster.length);
+    this.#indexes = new Map(podList.map(([name], index) => [name, index]));
+    this.#last = spec.last && new LastIndex(podList.length);
 
-    const cached = (name: string, podUid: string): Pod | undefined =>
+    const cached = (name: string, podUid: string): CachedPod | undefined =>
       ifSamePod(caches.pods.get({ namespace, name }), podUid);
-    const view = { spec, roster, pod: cached, otherIndexes: () => this.otherIndexes() };
+    const view = { spec, podList, pod: cached, otherIndexes: () => this.otherIndexes() };
     const noteLabels = (index: number): boolean => {
-      const entry = roster[index];
+      const entry = podList[index];
       return entry !== undefined && this.#last?.update(index, goesLast(spec, cached(...entry))) === true;
     };
-    if (spec.last) for (const index of roster.keys()) noteLabels(index);
+    if (spec.last) for (const index of podList.keys()) noteLabels(index);
 
     this.group = ledger.track(namespace, uid, {
       includes: counts,
-      isBystander: (pod) =>
-        !isOutline(pod) && !restartableContainers(pod).some(({ name }) => named(spec.containers, name)),
+      isUnaffected: (pod) =>
+        isPodView(pod) && !restartableContainers(pod).some(({ name }) => named(spec.containers, name)),
       minReadySecondsOf: minReady.secondsOf,
       holdBack: (pod) => {
         const status = goesLast(spec, pod) ? caches.rolloutByUid(uid)?.status : undefined;
         const isListed = status?.inHand?.some(({ podUID }) => podUID === pod.metadata.uid);
-        if (!status || !isListed || isTurnOfLast(view, status)) return undefined;
+        if (!status || !isListed || areOnlyLastPodsLeft(view, status)) return undefined;
         return `Pod ${pod.metadata.name} now matches spec.last, so the other Pods go first`;
       },
       onPodEvent: (name) => {

@@ -5,37 +5,36 @@ import { maxUnavailableOf } from '../../domain/rollout.ts';
 import { readWantedPods, resolveTarget, type Target } from '../../kube/workloads.ts';
 import type { ControllerContext } from '../context.ts';
 import { missingPods, sizeOf } from '../disruption/group.ts';
-import { listRoster, MAX_PODS_PER_NAMESPACE } from './list-roster.ts';
 import { readMinReady } from './min-ready.ts';
-import { RosterStore, type StoredRoster } from './roster.ts';
+import { listPods, MAX_PODS_PER_NAMESPACE, PodListStore, type StoredPodList } from './pod-list.ts';
 import { countedPods, Run } from './run.ts';
 import { ended, newRun, type RunStatus } from './status.ts';
 
-/** The runs that have a stored roster. */
+/** The runs that have a stored Pod list. */
 export class Runs {
   readonly #context: ControllerContext;
   readonly #onChange: (rollout: RolloutId) => void;
-  readonly #rosters: RosterStore;
-  /** By the UID of the rollout. `run` is missing until the roster has been loaded. */
+  readonly #podLists: PodListStore;
+  /** By the UID of the rollout. `run` is missing until the Pod list has been loaded. */
   readonly #runs = new Map<string, { number: number; run?: Run }>();
 
   /** `onChange` is called when a change to one of a run's Pods may let it go on. */
   constructor(context: ControllerContext, onChange: (rollout: RolloutId) => void) {
     this.#context = context;
     this.#onChange = onChange;
-    this.#rosters = new RosterStore(context.client, context.ownNamespace);
+    this.#podLists = new PodListStore(context.client, context.ownNamespace);
   }
 
-  /** Deletes the rosters that earlier leaders left behind, and notes those in use. Call it before anything else. */
+  /** Deletes the Pod lists that earlier leaders left behind, and notes those in use. Call it before anything else. */
   async recover(): Promise<void> {
-    for await (const { rolloutUid, run } of this.#rosters.list()) {
+    for await (const { rolloutUid, run } of this.#podLists.list()) {
       if (this.#context.caches.rolloutByUid(rolloutUid)?.status?.run === run)
         this.#runs.set(rolloutUid, { number: run });
-      else await this.#rosters.remove(rolloutUid, run);
+      else await this.#podLists.remove(rolloutUid, run);
     }
   }
 
-  /** Saves the roster of the rollout's next run, and returns that run's first status. */
+  /** Saves the Pod list of the rollout's next run, and returns that run's first status. */
   async start(rollout: Rollout): Promise<RunStatus> {
     const { client, clock } = this.#context;
     const { namespace = '', uid } = rollout.metadata;
@@ -44,18 +43,18 @@ export class Runs {
       return ended(rollout, newRun(rollout, 0, nowMs), { reason: 'Restored', message: RESTORED_ROLLOUT }, nowMs);
     }
     await this.end(rollout.metadata);
-    const { problem, ...stored } = await listRoster(client, rollout, MAX_PODS_PER_NAMESPACE - this.#podsIn(namespace));
+    const { problem, ...stored } = await listPods(client, rollout, MAX_PODS_PER_NAMESPACE - this.#podsIn(namespace));
     const { wallMs } = clock.now();
-    const status = newRun(rollout, stored.roster.length, wallMs);
+    const status = newRun(rollout, stored.podList.length, wallMs);
     if (problem) return ended(rollout, status, { reason: 'InvalidTarget', message: problem }, wallMs);
     const number = status.run ?? 0;
     this.#runs.set(uid, { number });
-    await this.#rosters.save(uid, number, stored);
+    await this.#podLists.save(uid, number, stored);
     await this.#track({ ...rollout, status }, stored, await this.#resolveWhole(namespace, rollout));
     return status;
   }
 
-  /** Returns the current run, with its limit in the ledger brought up to date. Undefined if its roster is lost. */
+  /** Returns the current run, with its limit in the ledger brought up to date. Undefined if its Pod list is lost. */
   async resume(rollout: Rollout): Promise<Run | undefined> {
     const { client, ledger } = this.#context;
     const { namespace = '', uid } = rollout.metadata;
@@ -69,7 +68,7 @@ export class Runs {
       (isSizeKnown ? group.limit?.wantedPods : undefined) ??
       (await readWantedPods(client, namespace, rollout.spec, run.workloadUid));
     run.presentPods = present;
-    ledger.setLimit(group, { wantedPods, maxUnavailable: maxUnavailableOf(rollout.spec, run.roster.length) });
+    ledger.setLimit(group, { wantedPods, maxUnavailable: maxUnavailableOf(rollout.spec, run.podList.length) });
     run.prune(rollout.status);
     return run;
   }
@@ -79,33 +78,33 @@ export class Runs {
     if (number === undefined) return;
     this.#context.ledger.untrack(namespace, uid);
     this.#runs.set(uid, { number });
-    await this.#rosters.remove(uid, number);
+    await this.#podLists.remove(uid, number);
     this.#runs.delete(uid);
   }
 
   #podsIn(namespace: string): number {
     return this.#runs
       .values()
-      .reduce((pods, { run }) => pods + (run?.namespace === namespace ? run.roster.length : 0), 0);
+      .reduce((pods, { run }) => pods + (run?.namespace === namespace ? run.podList.length : 0), 0);
   }
 
   async #load(rollout: Rollout): Promise<Run | undefined> {
     const { namespace = '', uid } = rollout.metadata;
-    const stored = await this.#rosters.load(uid, rollout.status?.run ?? 0);
+    const stored = await this.#podLists.load(uid, rollout.status?.run ?? 0);
     return stored && this.#track(rollout, stored, await this.#resolveWhole(namespace, rollout));
   }
 
-  /** The target with nothing that narrows it. What this holds in memory does not grow with the nodes or `podNames`. */
+  /** Resolves the target without `nodeSelector` and `podNames`, because the Pods that those leave out count too. */
   async #resolveWhole(namespace: string, { spec: { targetRef, selector } }: Rollout): Promise<Target | undefined> {
     if (!targetRef && !selector) return undefined;
     return resolveTarget(this.#context.client, namespace, targetRef ? { targetRef } : { selector });
   }
 
-  async #track(rollout: Rollout, stored: StoredRoster, target: Target | undefined): Promise<Run> {
+  async #track(rollout: Rollout, stored: StoredPodList, target: Target | undefined): Promise<Run> {
     const { namespace = '', uid } = rollout.metadata;
     const counts = countedPods(rollout, stored, target?.covers);
     const run = new Run(this.#context, rollout, {
-      roster: stored.roster,
+      podList: stored.podList,
       counts,
       minReady: await readMinReady(this.#context, namespace, target?.workload, counts),
       workloadUid: countsMissingPods(rollout.spec) ? target?.workload?.metadata.uid : undefined,

@@ -1,20 +1,16 @@
 import { LABEL } from '../../api/names.ts';
-import type { RecreateRequest } from '../../api/request.ts';
+import type { RequestSummary } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/rollout.ts';
-import { restartableContainers } from '../../domain/pod.ts';
 import { isOver } from '../../domain/request.ts';
-import { runSpecOf } from '../../domain/rollout.ts';
 import { isConflict } from '../../kube/errors.ts';
-import { PODS, type Pod } from '../../kube/resources.ts';
 import { messageOf } from '../../kube/text.ts';
-import { exceeds, MAX_CACHED } from '../cache/bounds.ts';
 import { ifSamePod, podKey } from '../cache/pod-key.ts';
-import { outlineOf, trimPod } from '../cache/trim-pod.ts';
+import { isTooLarge, summaryOf, viewOf } from '../cache/pods.ts';
 import { isRefusal, type ControllerContext } from '../context.ts';
-import { secondsToTurnUnready } from './canary.ts';
 import type { Child } from './child.ts';
 import type { Attempt, RolloutInput } from './input.ts';
+import { factsOf, type RunPod } from './pod-facts.ts';
 import type { Run } from './run.ts';
 
 /** What one reconcile knows: the caches, plus the objects that it has read live or created, which the caches may lack. */
@@ -23,9 +19,9 @@ export class Snapshot {
   readonly #rollout: Rollout;
   readonly #run: Run | undefined;
   /** By UID: what live reads have shown. Undefined stands for a Pod that is gone. */
-  readonly #pods = new Map<string, Pod | undefined>();
+  readonly #pods = new Map<string, RunPod | undefined>();
   /** By name. */
-  readonly #requests = new Map<string, RecreateRequest>();
+  readonly #requests = new Map<string, RequestSummary>();
   /** By Pod UID. */
   readonly #attempts = new Map<string, Attempt>();
 
@@ -52,7 +48,7 @@ export class Snapshot {
   input(): RolloutInput {
     const { caches, ledger, clock, isUninstalling, stallSeconds } = this.#context;
     const [rollout, run] = [this.#rollout, this.#run];
-    const isOthersProposal = (request: RecreateRequest): boolean =>
+    const isOthersProposal = (request: RequestSummary): boolean =>
       request.metadata.labels?.[LABEL.rolloutUid] !== undefined && !this.#ifOurs(request) && !isOver(request);
     return {
       rollout,
@@ -64,7 +60,7 @@ export class Snapshot {
       request: (name) =>
         this.#ifOurs(caches.requests.get({ namespace: rollout.metadata.namespace, name }) ?? this.#requests.get(name)),
       run: run && {
-        roster: run.roster,
+        podList: run.podList,
         minReadySeconds: run.minReadySeconds,
         indexOf: (name) => run.indexOf(name),
         otherIndexes: () => run.otherIndexes(),
@@ -103,28 +99,18 @@ export class Snapshot {
 
   async readPod(name: string, uid: string): Promise<void> {
     const { namespace } = this.#rollout.metadata;
-    const pod = ifSamePod(await this.#context.client.get(PODS, { namespace, name }), uid);
-    const trimmed = pod && trimPod(pod);
-    this.#pods.set(uid, trimmed && exceeds(trimmed, MAX_CACHED.pod) ? this.#outline(trimmed) : trimmed);
+    const view = await viewOf(this.#context, { namespace, name, uid }, { isLive: true });
+    this.#pods.set(uid, view && isTooLarge(view) ? { ...summaryOf(view), facts: factsOf(this.#rollout, view) } : view);
   }
 
-  /** A plan needs the rollout's containers, and for a canary the container whose probe is slowest to fail. */
-  #outline(pod: Pod): Pod {
-    const slowest = restartableContainers(pod).toSorted((a, b) => secondsToTurnUnready(b) - secondsToTurnUnready(a));
-    return outlineOf(
-      pod,
-      [...runSpecOf(this.#rollout).containers, ...slowest.slice(0, 2)].map(({ name }) => name),
-    );
-  }
-
-  #pod(name: string, uid: string): Pod | undefined {
+  #pod(name: string, uid: string): RunPod | undefined {
     const { namespace } = this.#rollout.metadata;
     return this.#pods.has(uid)
       ? this.#pods.get(uid)
       : ifSamePod(this.#context.caches.pods.get({ namespace, name }), uid);
   }
 
-  #ifOurs(request: RecreateRequest | undefined): RecreateRequest | undefined {
+  #ifOurs(request: RequestSummary | undefined): RequestSummary | undefined {
     return request?.metadata.labels?.[LABEL.rolloutUid] === this.#rollout.metadata.uid ? request : undefined;
   }
 }

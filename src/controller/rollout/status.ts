@@ -1,6 +1,6 @@
 import { CONDITION } from '../../api/names.ts';
 import { SUCCESS_REASON, type RolloutFailureReason, type RolloutWaitReason } from '../../api/reasons.ts';
-import type { PodFailure, Rollout, RolloutSpec, RolloutStatus } from '../../api/rollout.ts';
+import type { PodFailure, Rollout, RolloutSpec, RolloutStatus, RolloutSummary } from '../../api/rollout.ts';
 import { PENDING_TARGET } from '../../api/schema/rollout.ts';
 import { withVerdict } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
@@ -30,12 +30,12 @@ export interface RolloutFailure {
 
 const KEPT_FAILURES = 10;
 
-export function hasNewTrigger({ spec, status }: Rollout): boolean {
+export function hasNewTrigger({ spec, status }: RolloutSummary): boolean {
   return (spec.trigger ?? '') !== (status?.trigger ?? '');
 }
 
 /** The next run starts only once the last one has ended, and none of its Pods is still being restarted. */
-export function isRunDue(rollout: Rollout): boolean {
+export function isRunDue(rollout: RolloutSummary): boolean {
   return (
     rollout.status?.run === undefined ||
     (hasNewTrigger(rollout) && isCompleted(rollout) && !rollout.status.inHand?.length)

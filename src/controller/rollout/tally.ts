@@ -5,19 +5,20 @@ import { isCompleted, isSettled } from '../../domain/request.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { Timers } from '../timers.ts';
 import { judgeCanary, type CanaryState } from './canary.ts';
-import type { RolloutInput } from './input.ts';
-import type { Roster } from './roster.ts';
+import { BUSY_POLL_MS, type RolloutInput } from './input.ts';
+import { factsOf } from './pod-facts.ts';
+import type { PodList } from './pod-list.ts';
 import { withFailure, type RunStatus } from './status.ts';
 
 export interface Tally {
   status: RunStatus;
   /** Canaries whose outcome the cache suggests, and a live read must confirm. */
-  toRead: Roster;
+  toRead: PodList;
 }
 
 /** Counts the Pods whose restart is over, and takes them off the list of active ones. */
 export function tallyPods(input: RolloutInput, stored: RunStatus, timers: Timers): Tally {
-  const toRead: Roster[number][] = [];
+  const toRead: PodList[number][] = [];
   let status = stored;
   for (const entry of stored.inHand) {
     const request = input.request(entry.request);
@@ -25,14 +26,13 @@ export function tallyPods(input: RolloutInput, stored: RunStatus, timers: Timers
     // A failure counts at once, to spare the other Pods. A success waits for the gate to be open.
     if (request && !(verdict?.status === 'False' || isSettled(request))) continue;
     const canary = verdict?.status === 'True' ? canaryOf(input, entry, timers) : undefined;
-    if (canary?.outcome === 'watching') continue;
+    if (canary === 'watching') continue;
     if (canary && !input.isPodLive(entry.podUID)) toRead.push([entry.pod, entry.podUID]);
 
     const inHand = status.inHand.filter((other) => other !== entry);
     const time = preciseTimestamp(input.now.wallMs);
     status = { ...status, inHand, lastProgressTime: time, lastPodDoneTime: time };
-    if (canary?.outcome === 'failed')
-      status = withPodFailure(status, entry, { reason: 'PodNotRecovered', message: canary.message });
+    if (canary === 'failed') status = withPodFailure(status, entry, canaryFailure(input, entry));
     else if (canary) status = { ...status, succeeded: status.succeeded + 1, canaryPassed: true };
     else status = withOutcome(input, status, entry, verdict);
   }
@@ -47,7 +47,17 @@ function canaryOf(
   const pod = canarySeconds ? input.pod(name, podUID) : undefined;
   if (!canarySeconds || !input.run || !pod || pod.metadata.deletionTimestamp) return undefined;
   const completionTime = input.request(request)?.status?.completionTime ?? '';
-  return judgeCanary(pod, input.run.isBusy(pod), completionTime, canarySeconds, timers);
+  if (!input.run.isBusy(pod)) return judgeCanary(pod, completionTime, canarySeconds, timers);
+  // Another request has taken the Pod down since, so its readiness says nothing about our restart.
+  timers.recheckIn(BUSY_POLL_MS);
+  return 'watching';
+}
+
+function canaryFailure(input: RolloutInput, entry: ActivePod): Cause {
+  const pod = input.pod(entry.pod, entry.podUID);
+  const unready = pod && factsOf(input.rollout, pod)?.unreadyContainers.join(', ');
+  const message = `${unready ? `container ${unready}` : 'the Pod'} turned unready soon after the restart; a preStop hook may have harmed it`;
+  return { reason: 'PodNotRecovered', message };
 }
 
 function withOutcome(

@@ -1,13 +1,14 @@
-import type { ConfigOrder, ConfigReport, RecreateRequest } from '../../api/request.ts';
+import type { ConfigOrder, ConfigReport } from '../../api/request.ts';
 import { DigestKey } from '../../domain/config-digest.ts';
 import { isOver, podUidOf } from '../../domain/request.ts';
 import { backOffMs } from '../../kube/back-off.ts';
 import { isConflict } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
+import { FairSemaphore } from '../../kube/semaphore.ts';
 import type { Logger } from '../../process/log.ts';
-import { FairLimiter } from '../fair-limiter.ts';
+import type { CachedRequest } from '../orders.ts';
 import type { RequestSource } from '../reports.ts';
-import { hasLabels, labelsOf, type Runtime } from '../runtime.ts';
+import { instancesOf, type Runtime } from '../runtime.ts';
 import { sleep } from '../sleep.ts';
 import type { Volumes } from './volume.ts';
 
@@ -27,25 +28,25 @@ export class ConfigChecker {
   readonly #context: CheckerContext;
   /** The UIDs of the requests that are being followed. */
   readonly #following = new Set<string>();
-  readonly #reads = new FairLimiter(2);
+  readonly #reads = new FairSemaphore({ concurrency: 3 });
 
   constructor(context: CheckerContext) {
     this.#context = context;
   }
 
-  dispatch(request: RecreateRequest | undefined): void {
+  dispatch(request: CachedRequest | undefined): void {
     if (!request?.status?.configOrder || this.#following.has(request.metadata.uid)) return;
     void this.#follow(request);
   }
 
   /** The latest version of the request, as long as it has an order. */
-  #open({ metadata }: RecreateRequest): { request: RecreateRequest; order: ConfigOrder } | undefined {
+  #open({ metadata }: CachedRequest): { request: CachedRequest; order: ConfigOrder } | undefined {
     const request = this.#context.source.cached(metadata);
     const order = request?.status?.configOrder;
     return order && request.metadata.uid === metadata.uid && !isOver(request) ? { request, order } : undefined;
   }
 
-  async #follow(first: RecreateRequest): Promise<void> {
+  async #follow(first: CachedRequest): Promise<void> {
     const { source, log } = this.#context;
     const { metadata } = first;
     let reported: string | undefined;
@@ -72,14 +73,14 @@ export class ConfigChecker {
     this.#following.delete(metadata.uid);
   }
 
-  async #revisionOf(request: RecreateRequest, { id, volumes }: ConfigOrder): Promise<string> {
+  async #revisionOf(request: CachedRequest, { id, volumes }: ConfigOrder): Promise<string> {
     const revisions = [];
     for (const volume of volumes) revisions.push(await this.#context.volumes.revisionOf(podUidOf(request), volume));
     return JSON.stringify([id, revisions]);
   }
 
   /** Resolves to false if the files or the order changed while they were read. */
-  async #report(request: RecreateRequest, order: ConfigOrder, revision: string): Promise<boolean> {
+  async #report(request: CachedRequest, order: ConfigOrder, revision: string): Promise<boolean> {
     const { source, volumes } = this.#context;
     const key = new DigestKey();
     const seal = key.sealWith(order.publicKey);
@@ -104,12 +105,10 @@ export class ConfigChecker {
     return true;
   }
 
-  async #latestInstances(request: RecreateRequest, { containers }: ConfigOrder): Promise<ConfigReport['instances']> {
+  async #latestInstances(request: CachedRequest, { containers }: ConfigOrder): Promise<ConfigReport['instances']> {
     const instances: ConfigReport['instances'] = [];
     for (const name of containers) {
-      const labels = labelsOf(request, name);
-      const found = (await this.#context.runtime.find(labels)).filter((instance) => hasLabels(instance, labels));
-      const [latest] = found.sort((a, b) => b.restartCount - a.restartCount);
+      const [latest] = await instancesOf(this.#context.runtime, request, name);
       if (!latest) continue;
       const { id: containerID, restartCount, state } = latest;
       instances.push({ name, containerID, restartCount, hasExited: state === 'exited' });

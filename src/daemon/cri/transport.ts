@@ -6,7 +6,7 @@ import { createClient, type Client } from '@connectrpc/connect';
 import { compressionGzip, createNodeHttpClient, Http2SessionManager } from '@connectrpc/connect-node';
 import { encodeEnvelope, type Compression, type UniversalClientFn } from '@connectrpc/connect/protocol';
 import { createTransport } from '@connectrpc/connect/protocol-grpc';
-import { FairLimiter } from '../fair-limiter.ts';
+import { FairSemaphore } from '../../kube/semaphore.ts';
 import { ChunkReader, readKnownFields } from './known-fields.ts';
 import { RuntimeService } from './runtime_pb.ts';
 
@@ -42,7 +42,7 @@ export function connectToRuntime(socketPath: string): Connection {
     },
   );
   // When many answers are inflated at once, their buffers live long enough to escape V8's frequent collections.
-  const inflations = new FairLimiter(1);
+  const inflations = new FairSemaphore({ concurrency: 1 });
   const send = createNodeHttpClient({ httpVersion: '2', sessionProvider: () => session });
   const httpClient: UniversalClientFn = async (request) => {
     // CRI-O closes a connection with any other content-type, such as the library's application/grpc+proto.
@@ -74,7 +74,7 @@ export function connectToRuntime(socketPath: string): Connection {
 async function* withKnownFields(
   body: AsyncIterable<Uint8Array>,
   schema: DescMessage,
-  inflations: FairLimiter,
+  inflations: FairSemaphore,
 ): AsyncGenerator<Uint8Array> {
   const reader = new ChunkReader(body);
   while (await reader.hasMore()) {

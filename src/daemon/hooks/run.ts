@@ -2,8 +2,9 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, isIP } from 'node:net';
 import type { HookResult, RequestedContainer, StopOrder } from '../../api/request.ts';
+import { SIGKILL_EXIT_CODE } from '../../domain/pod.ts';
 import { quote } from '../../kube/text.ts';
-import { CommandNotFound, ExitCodeLost, RuntimeUnreachable, type Runtime } from '../runtime.ts';
+import { CommandNotFound, ExitCodeLost, RETRY_MS, RuntimeUnreachable, type Runtime } from '../runtime.ts';
 import { sleep } from '../sleep.ts';
 import { runHttpHook } from './http.ts';
 import { HookError, refusalOf, resolvePort } from './target.ts';
@@ -21,8 +22,6 @@ export interface HookSettings {
   podIPsOnly: boolean;
 }
 
-const RETRY_MS = 250;
-const SIGKILL_EXIT_CODE = 137;
 /** The runtime shows a container's exit a little later than the hook feels it. */
 const EXIT_WAIT_MS = 3000;
 const EXIT_POLL_MS = 50;

@@ -1,5 +1,5 @@
 import { expect, jest, test } from '@jest/globals';
-import { Turns } from '../../../src/controller/automation/turns.ts';
+import { RunLimiter } from '../../../src/controller/automation/run-limiter.ts';
 import { isRollingOut } from '../../../src/controller/automation/workload.ts';
 import { requestSpecFor } from '../../../src/domain/rollout.ts';
 import { Store } from '../../../src/kube/store.ts';
@@ -136,7 +136,7 @@ test('an automation without a requester starts nothing, and says how to take it 
 test("one namespace's runs cannot take every turn, and a run that ends wakes those that wait", () => {
   const rollouts = new Store();
   const requeue = jest.fn();
-  const turns = new Turns(rollouts, 4, requeue);
+  const turns = new RunLimiter(rollouts, 4, requeue);
   const run = (namespace, name, status?) =>
     rollouts.put({
       metadata: { namespace, name, uid: name, resourceVersion: status ? '2' : '1' },
@@ -161,7 +161,7 @@ test("one namespace's runs cannot take every turn, and a run that ends wakes tho
 
 test('a run that is paused gives up its turn', () => {
   const rollouts = new Store();
-  const turns = new Turns(rollouts, 1, () => {});
+  const turns = new RunLimiter(rollouts, 1, () => {});
   const put = (resourceVersion, inHand) => {
     const status = { inHand, conditions: [{ type: 'Succeeded', reason: 'Paused' }] };
     rollouts.put({

@@ -89,7 +89,7 @@ export class World {
       rollouts,
       openRequestsOf: () => [],
       live: { workload: undefined },
-      obstacleToTurn: () => undefined,
+      whyNoRoomFor: () => undefined,
       stallSeconds: 600,
       now: { wallMs: START_MS + seconds * 1000, monotonicMs: seconds * 1000 },
       ...facts,

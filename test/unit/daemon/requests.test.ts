@@ -4,7 +4,7 @@ import { pino } from 'pino';
 import { ANNOTATION, LABEL } from '../../../src/api/names.ts';
 import { LargeHooks } from '../../../src/daemon/large-hooks.ts';
 import { watchRequests } from '../../../src/daemon/requests.ts';
-import { trimRequest } from '../../../src/daemon/trim-request.ts';
+import { ordersOf } from '../../../src/daemon/orders.ts';
 import { afterThisTest, mockServer, until } from '../kube/mock-server.ts';
 
 const log = pino({ level: 'silent' });
@@ -67,15 +67,15 @@ test.each([
     Array.from({ length: 64 }, (_, i) => ({ name: `c${i}`, preStop: { exec: { command: ['x'.repeat(1000)] } } })),
   ],
 ])('a request with %s is cached without it', (_, containers) => {
-  const cached = trimRequest(request('a', ORDERED, { containers }));
+  const cached = ordersOf(request('a', ORDERED, { containers }));
   expect(JSON.stringify(cached).length).toBeLessThan(3000);
-  expect(cached.omittedHookBytes).toBe(Buffer.byteLength(JSON.stringify(containers)));
+  expect(cached.largeHooks.bytes).toBe(Buffer.byteLength(JSON.stringify(containers)));
 });
 
 test('a small hook is cached, with the one port that it names', () => {
   const ports = Array.from({ length: 5000 }, (_, i) => ({ name: `p${i}`, containerPort: i + 1, hostIP: '192.0.2.1' }));
   const preStop = { httpGet: { port: 'p7' } };
-  const cached = trimRequest(
+  const cached = ordersOf(
     request('a', ORDERED, {
       containers: [
         { name: 'app', preStop, ports },
@@ -84,7 +84,7 @@ test('a small hook is cached, with the one port that it names', () => {
     }),
   );
   expect(cached.spec.containers).toEqual([{ name: 'app', preStop, ports: [{ name: 'p7', containerPort: 8 }] }]);
-  expect(cached.omittedHookBytes).toBeUndefined();
+  expect(cached.largeHooks).toBeUndefined();
 });
 
 test("250 reports are written four at a time, and another namespace's does not wait for them", async () => {
@@ -95,19 +95,21 @@ test("250 reports are written four at a time, and another namespace's does not w
   const written = namespaces.map((namespace, i) =>
     source.writeStatus(request(`r${i}`, ORDERED, { namespace }), { stopReports: [] }),
   );
-  for (let answered = 0; answered < namespaces.length; answered++) {
+  await turn();
+  expect(calls.map(({ namespace }) => namespace)).toEqual([...Array(4).fill('busy'), 'bystander']);
+  calls.pop().resolve(request('any'));
+  for (let answered = 0; answered < 250; answered++) {
     await turn();
-    expect(calls.length).toBe(Math.min(answered + 4, namespaces.length));
+    expect(calls.length).toBe(Math.min(answered + 4, 250));
     calls[answered].resolve(request('any'));
   }
   await Promise.all(written);
-  expect(calls.findIndex(({ namespace }) => namespace === 'bystander')).toBe(5);
 });
 
 test('large hooks are read once for a request, and one namespace cannot take all the room for them', () => {
   const reads = [];
   const hooks = new LargeHooks(async ({ metadata }) => reads.push(metadata.uid));
-  const large = (uid) => ({ metadata: { uid, namespace: uid[0] }, omittedHookBytes: 1_400_000 });
+  const large = (uid) => ({ metadata: { uid, namespace: uid[0] }, largeHooks: { bytes: 1_400_000 } });
   const acquires = (uid, container = 'app') => hooks.acquire(large(uid), container) !== undefined;
 
   expect(['a1', 'a2', 'a3', 'b1', 'c1', 'c2'].filter((uid) => acquires(uid))).toEqual(['a1', 'a2', 'b1', 'c1']);

@@ -1,11 +1,11 @@
 // Objects whose lists are as long as a tenant likes. Each case builds them with `n` entries, and returns the work to count.
 import { READINESS_GATE } from '../../../src/api/names.ts';
 import { changesToServe } from '../../../src/controller/automation/changes.ts';
-import { podCompactor } from '../../../src/controller/cache/compact-pod.ts';
+import { podCompactor } from '../../../src/controller/cache/pods.ts';
 import { trimPod } from '../../../src/controller/cache/trim-pod.ts';
 import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
 import { planGate } from '../../../src/controller/pod/gate.ts';
-import { judgeCanary } from '../../../src/controller/rollout/canary.ts';
+import { factsOf } from '../../../src/controller/rollout/pod-facts.ts';
 import { Timers } from '../../../src/controller/timers.ts';
 import { Coverage } from '../../../src/domain/advice/automation.ts';
 import { adviseOnPod } from '../../../src/domain/advice/pod.ts';
@@ -99,7 +99,7 @@ export const CASES = {
   'a rollout over such a Pod, and its canary'(n) {
     const pod = crowdedPod(n);
     const spec = { containers: lastSidecars(pod, n), cause: { scheduleTime: timeAt(0) } };
-    return () => restartSpecFor(spec, pod) && judgeCanary(pod, false, timeAt(0), 1, new Timers(at(0)));
+    return () => factsOf({ spec }, pod);
   },
   'a Pod with many readiness gates, conditions and holders of our gate'(n) {
     const types = names(n / 2, 'g');

@@ -18,7 +18,7 @@ test('versions of different objects have no order', () => {
 test('listeners hear of each change once, and of a reused name as a deletion and a creation', () => {
   const store = new Store();
   const heard = [];
-  store.onChange((...change) => heard.push(change));
+  store.onChange((current, previous) => heard.push([current, previous]));
   const [first, second, reborn] = [widget('a', 1), widget('a', 2), widget('a', 3, { uid: 'new' })];
   for (const object of [first, widget('a', 1), second, reborn]) store.put(object);
   store.remove(reborn.metadata);

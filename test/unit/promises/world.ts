@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { pino } from 'pino';
 import { createCaches } from '../../../src/controller/cache/caches.ts';
-import { podCompactor } from '../../../src/controller/cache/compact-pod.ts';
+import { podCompactor } from '../../../src/controller/cache/pods.ts';
 import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
 import { trimBudget, trimRollout } from '../../../src/controller/cache/trim-others.ts';
 import { Ledger } from '../../../src/controller/disruption/ledger.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { podCompactor } from '../../../src/controller/cache/compact-pod.ts';
+import { podCompactor } from '../../../src/controller/cache/pods.ts';
 import { trimPod } from '../../../src/controller/cache/trim-pod.ts';
 import { instance, podWith } from './builders.ts';
 

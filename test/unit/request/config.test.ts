@@ -1,8 +1,8 @@
 // The check of a request's configuration: what it finds in the sources, and how long it waits for what.
 import { describe, expect, test } from '@jest/globals';
 import { withConfigFindings } from '../../../src/cli/restart/preflight-config.ts';
-import { podCompactor } from '../../../src/controller/cache/compact-pod.ts';
-import { isOutline, trimPod } from '../../../src/controller/cache/trim-pod.ts';
+import { isPodView, podCompactor } from '../../../src/controller/cache/pods.ts';
+import { trimPod } from '../../../src/controller/cache/trim-pod.ts';
 import { conditionOf } from '../../../src/domain/condition.ts';
 import { assessConfig, presumeSubPaths } from '../../../src/domain/config-assessment.ts';
 import { DigestKey } from '../../../src/domain/config-digest.ts';
@@ -182,7 +182,7 @@ describe('the work stays bounded', () => {
         secretKeyRef: { name: 'payments-production-credentials', key: `DATABASE_REPLICA_PASSWORD_${name}` },
       },
     }));
-    expect(isOutline(podCompactor()(podUsing({ env })))).toBe(false);
+    expect(isPodView(podCompactor()(podUsing({ env })))).toBe(true);
   });
 });
 
@@ -345,12 +345,13 @@ describe('the wait for files', () => {
     expect(new Check({}).at(0, 'Forbidden')).toMatchObject({ ...WAITS, nudge: true });
   });
 
-  test('a daemon that never answers costs 5 s, and only once beside a drain', () => {
+  test('a daemon that never answers costs 5 s before the drain, and 5 s after it', () => {
     const check = new Check({ unreadyGracePeriodSeconds: 3 });
-    expect([0, 1, 5, 8].map((seconds) => check.at(seconds))).toMatchObject([
+    expect([0, 1, 5, 8, 13].map((seconds) => check.at(seconds))).toMatchObject([
       { ...WAITS, nudge: false },
       { ...WAITS, nudge: true },
       { reason: 'Draining' },
+      { reason: 'CheckingConfig' },
       stops('Unknown NoAnswer'),
     ]);
   });

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { outlineOf, trimPod } from '../../../src/controller/cache/trim-pod.ts';
+import { trimPod } from '../../../src/controller/cache/trim-pod.ts';
 import { textOf } from '../../../src/domain/advice/message.ts';
 import { restartSpecFor } from '../../../src/domain/rollout.ts';
 import { restartProblems } from '../../../src/webhook/request/problems.ts';
@@ -29,7 +29,7 @@ test.each([
         message: textOf(one.message),
       })),
       reason: new Course(trimPod(pod), { strategy }).plan(0).reason,
-      isSkipped: !restartSpecFor({ containers: APP, strategy }, outlineOf(trimPod(pod), ['app'])),
+      isSkipped: !restartSpecFor({ containers: APP, strategy }, trimPod(pod)),
     });
     const allowed = { problems: [], reason: 'Stopping', isSkipped: false };
     const reason = 'ContainerNotRestartable';

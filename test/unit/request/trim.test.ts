@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { podCompactor } from '../../../src/controller/cache/compact-pod.ts';
+import { isPodView, podCompactor } from '../../../src/controller/cache/pods.ts';
 import { trimBudget, trimRollout } from '../../../src/controller/cache/trim-others.ts';
-import { isOutline, trimPod } from '../../../src/controller/cache/trim-pod.ts';
+import { trimPod } from '../../../src/controller/cache/trim-pod.ts';
 import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
 import { matchesPod } from '../../../src/domain/admitted.ts';
 import { isReady } from '../../../src/domain/pod.ts';
@@ -31,7 +31,7 @@ describe('what is cached stays small', () => {
     enlarge(pod);
     const cached = podCompactor()(pod);
     expect(sizeOf(cached)).toBeLessThan(4000);
-    expect([isOutline(cached), isReady(cached)]).toEqual([needsLiveReads, true]);
+    expect([!isPodView(cached), isReady(cached)]).toEqual([needsLiveReads, true]);
   });
 
   const metadata = {

@@ -1,12 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { ANNOTATION } from '../../../src/api/names.ts';
-import { hasLostCause, trimRollout } from '../../../src/controller/cache/trim-others.ts';
+import { isWholeRollout, trimRollout } from '../../../src/controller/cache/trim-others.ts';
 import { isInRanges, valuesIn, withoutValue, withValue } from '../../../src/controller/rollout/ranges.ts';
 import { newRun } from '../../../src/controller/rollout/status.ts';
 import { isAwaitingResume, resumePatch } from '../../../src/domain/resume.ts';
-import { requestSpecFor } from '../../../src/domain/rollout.ts';
-import { podOf, World } from './world.ts';
+import { World } from './world.ts';
 
 const last = { matchLabels: { role: 'primary' } };
 
@@ -30,7 +29,7 @@ describe('last', () => {
 
   test.each([2, 20])('of %i deferred Pods, one that no longer matches goes first', (size) => {
     const world = new World(size + 1, { last });
-    const names = world.roster.map(([name]) => name);
+    const names = world.podList.map(([name]) => name);
     world.promote(...names.slice(0, -1));
     expect(step(world)).toEqual([names.at(-1)]);
     world.promote(...names.slice(0, -2));
@@ -175,14 +174,14 @@ test('a run that an earlier release began goes on, and from then on an edit wait
   );
 });
 
-test('the cache keeps little of a large rollout, and a cause that it has cut calls for no container', () => {
+test('the cache keeps little of a large rollout, and that has no containers to restart', () => {
   const long = Array(1000).fill('x'.repeat(250));
   const cause = { changes: [{ kind: 'Secret', name: 's', keys: long, everyContainer: true }] };
   const rollout = { metadata: {}, spec: { containers: [{ name: 'app' }], podNames: long, cause } };
   const trimmed = trimRollout(rollout);
   expect(JSON.stringify(trimmed).length).toBeLessThan(500);
-  expect([rollout, trimmed].map(({ spec }) => requestSpecFor(spec, podOf('a')).containers.length)).toEqual([1, 0]);
-  expect([rollout, trimmed].map(hasLostCause)).toEqual([false, true]);
+  expect(trimmed.spec.containers).toBeUndefined();
+  expect([rollout, trimmed].map(isWholeRollout)).toEqual([true, false]);
 });
 
 test('a look-up among 10,000 ranges reads only a few of them', () => {

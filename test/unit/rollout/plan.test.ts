@@ -102,7 +102,7 @@ describe('a canary', () => {
   const probed = (readinessProbe) => ({ name: 'proxy', readinessProbe });
   function started(containers, spec) {
     const world = new World(2, spec);
-    for (const [name] of world.roster) world.setPod(name, { spec: { containers } });
+    for (const [name] of world.podList) world.setPod(name, { spec: { containers } });
     world.reconcile();
     return world;
   }

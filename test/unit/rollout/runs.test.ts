@@ -4,8 +4,8 @@ import { Store } from '../../../src/kube/store.ts';
 import { Runs } from '../../../src/controller/rollout/runs.ts';
 import { podOf, START_MS } from './world.ts';
 
-// The window between saving a roster and storing its run's status cannot be hit at will on a cluster.
-test('a new leader keeps the roster of the current run, and deletes one that was prepared but never started', async () => {
+// The window between saving a Pod list and storing its run's status cannot be hit at will on a cluster.
+test('a new leader keeps the Pod list of the current run, and deletes one that was prepared but never started', async () => {
   const revisions = new Map();
   let pods = [podOf('a'), podOf('b')];
   const client = {
@@ -30,7 +30,7 @@ test('a new leader keeps the roster of the current run, and deletes one that was
       { client, caches, ledger: new Ledger(caches, {}), clock: { now: () => ({ wallMs: START_MS }) } },
       () => {},
     );
-  const namesIn = async (runs, current) => (await runs.resume(current)).roster.map(([name]) => name);
+  const namesIn = async (runs, current) => (await runs.resume(current)).podList.map(([name]) => name);
 
   rollout.status = await leader().start(rollout);
   pods = [podOf('c')];

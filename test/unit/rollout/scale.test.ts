@@ -12,7 +12,7 @@ class Simulation extends World {
 
   runToEnd(afterEach = () => {}) {
     for (let round = 0; this.status.phase !== 'Completed'; round++) {
-      if (round > 4 * this.roster.length + 4) throw new Error(`it does not end: ${this.verdict.message}`);
+      if (round > 4 * this.podList.length + 4) throw new Error(`it does not end: ${this.verdict.message}`);
       this.reconcile();
       afterEach();
       for (const entry of this.status.inHand) this.work(entry);
@@ -52,7 +52,7 @@ test('nor do they with half of the Pods last, a failover in each round, an inter
   function measure(size) {
     const last = { matchLabels: { role: 'primary' } };
     const world = new Simulation(size, { last, maxUnavailable: 5, intervalSeconds: 1, pauseAfter: 1 });
-    const names = world.roster.map(([name]) => name);
+    const names = world.podList.map(([name]) => name);
     world.promote(...names.slice(size / 2));
     let statusBytes = 0;
     world.runToEnd(() => {

@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { Registry } from 'prom-client';
 import { ControllerMetrics } from '../../../src/controller/metrics.ts';
 import { countedPods } from '../../../src/controller/rollout/run.ts';
-import { listRoster } from '../../../src/controller/rollout/list-roster.ts';
+import { listPods } from '../../../src/controller/rollout/pod-list.ts';
 import { TopOwners } from '../../../src/kube/owners.ts';
 import { resolveTarget } from '../../../src/kube/workloads.ts';
 import { podOf } from './world.ts';
@@ -50,10 +50,10 @@ test.each([
   [{ podNames: ['agent-gpu', 'bare'] }, ['agent-gpu', 'bare'], ['agent-gpu', 'bare']],
 ])('%j restarts %j, and counts %j against maxUnavailable', async (target, chosen, counted) => {
   const rollout = { metadata: {}, spec: { ...target, containers: [{ name: 'app' }] } };
-  const listing = await listRoster(client, rollout, Infinity);
+  const listing = await listPods(client, rollout, Infinity);
   const { covers } = await resolveTarget(client, 'shop', target);
   const counts = countedPods(rollout, listing, covers);
-  expect(new Set(listing.roster.map(([name]) => name))).toEqual(new Set(chosen));
+  expect(new Set(listing.podList.map(([name]) => name))).toEqual(new Set(chosen));
   expect(CLUSTER.Pod.filter(counts).map(({ metadata }) => metadata.name)).toEqual(counted);
 });
 

@@ -1,7 +1,7 @@
 // A workload and its rollout in memory, for the planner and the real ledger to work on.
 import { Ledger } from '../../../src/controller/disruption/ledger.ts';
 import { Run } from '../../../src/controller/rollout/run.ts';
-import { planRollout } from '../../../src/controller/rollout/plan.ts';
+import { planRollout } from '../../../src/controller/rollout/machine.ts';
 import { newRun } from '../../../src/controller/rollout/status.ts';
 import { maxUnavailableOf } from '../../../src/domain/rollout.ts';
 import { Store } from '../../../src/kube/store.ts';
@@ -45,7 +45,7 @@ export class World {
   #version = 1;
 
   constructor(size, spec = {}) {
-    this.roster = Array.from({ length: size }, (_, index) => [`web-${index}`, `uid-web-${index}`]);
+    this.podList = Array.from({ length: size }, (_, index) => [`web-${index}`, `uid-web-${index}`]);
     this.ledger = new Ledger(
       {
         pods: this.pods,
@@ -58,13 +58,13 @@ export class World {
       },
       { now: () => ({ wallMs: this.nowMs }) },
     );
-    for (const [name] of this.roster) this.setPod(name);
+    for (const [name] of this.podList) this.setPod(name);
     const metadata = { name: 'roll', namespace: 'shop', uid: 'uid-roll', generation: 1 };
     this.rollout = { metadata, spec: { containers: [{ name: 'app' }], ...spec } };
     this.rollout.status = newRun(this.rollout, size, this.nowMs);
     const caches = { pods: this.pods, rolloutByUid: () => this.rollout };
     this.#run = new Run({ caches, ledger: this.ledger }, this.rollout, {
-      roster: this.roster,
+      podList: this.podList,
       counts: () => true,
       minReady: { secondsOf: () => 0, longestSeconds: 0 },
       onChange() {},
@@ -72,9 +72,9 @@ export class World {
     this.group = this.#run.group;
   }
 
-  /** Adds a budget that lets so many of the roster's Pods be down. */
+  /** Adds a budget that lets so many of the Pod list's Pods be down. */
   set budget(allowed) {
-    const status = { desiredHealthy: this.roster.length - allowed, disruptionsAllowed: allowed };
+    const status = { desiredHealthy: this.podList.length - allowed, disruptionsAllowed: allowed };
     this.#budgets.put({
       metadata: { name: 'web', namespace: 'shop', uid: 'uid-budget', resourceVersion: '1' },
       spec: { selector: {} },
@@ -167,7 +167,7 @@ export class World {
       (lookUp) =>
       (...args) => (this.lookUps++, lookUp(...args));
     this.ledger.setLimit(this.group, {
-      maxUnavailable: maxUnavailableOf(this.rollout.spec, this.roster.length),
+      maxUnavailable: maxUnavailableOf(this.rollout.spec, this.podList.length),
       wantedPods: 0,
     });
     return {
@@ -179,7 +179,7 @@ export class World {
       stallSeconds: 600,
       now: { wallMs: this.nowMs, monotonicMs: this.nowMs },
       run: {
-        roster: this.roster,
+        podList: this.podList,
         minReadySeconds: 0,
         indexOf: (name) => this.#run.indexOf(name),
         otherIndexes: () => this.#run.otherIndexes().map(counted((index) => index)),

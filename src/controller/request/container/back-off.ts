@@ -20,7 +20,6 @@ const NUDGING_SECONDS = 20;
 
 /** The exited records are removed only where a back-off may apply, and where removing them is safe. */
 export function shouldSkipBackOff(input: StageInput, { spec, report }: ContainerRecord): boolean {
-  // An old daemon gives no restart count for an instance that had crashed already, and could not remove its records.
   return (
     maySkipBackOff(input, spec.name) &&
     (report?.restartCount ?? 0) > 0 &&

@@ -8,7 +8,7 @@ import {
   restartsAfter,
 } from '../../../domain/pod.ts';
 import { named } from '../../../kube/object.ts';
-import type { ContainerStatus, Pod } from '../../../kube/resources.ts';
+import type { ContainerStatus, PodView } from '../../../kube/resources.ts';
 import { clip } from '../../../kube/text.ts';
 import { QUIET_SECONDS, type ContainerStep, type Failure, type StageInput } from '../input.ts';
 import { shouldSkipBackOff, skipBackOff, waitOutBackOff } from './back-off.ts';
@@ -83,7 +83,7 @@ export function settle(
     : doing(container, 'Settling', `ready; it must stay so for ${seconds} s`);
 }
 
-export function finalExitOf(pod: Pod, name: string, exitCode: number | undefined): Failure | undefined {
+export function finalExitOf(pod: PodView, name: string, exitCode: number | undefined): Failure | undefined {
   const container = named(restartableContainers(pod), name);
   if (!container || exitCode === undefined || restartsAfter(pod, container, exitCode)) return undefined;
   const policy = restartPolicyOf(pod, container);

@@ -1,16 +1,10 @@
-import { LABEL } from '../../../api/names.ts';
 import type { RecreateRequest } from '../../../api/request.ts';
 import { gracePeriodOf } from '../../../domain/pod.ts';
-import { isClaim, isOver } from '../../../domain/request.ts';
+import { isClaim, isOver, isUrgent } from '../../../domain/request.ts';
 import { named } from '../../../kube/object.ts';
 import type { ContainerStep, StageInput } from '../input.ts';
 import { doing } from './state.ts';
 import { newOrder } from './turn.ts';
-
-/** A rollout is in no hurry, so its requests wait for their turn even if they are forced. */
-export function isUrgent({ metadata, spec }: RecreateRequest): boolean {
-  return spec.strategy?.forceRecreate === true && metadata.labels?.[LABEL.rolloutUid] === undefined;
-}
 
 /** Whether a request may take over or supersede one that is running. It may not if that one has overtaken it. */
 export function mayPreempt(request: RecreateRequest, running: RecreateRequest): boolean {
@@ -21,7 +15,7 @@ export function mayPreempt(request: RecreateRequest, running: RecreateRequest): 
 
 /**
  * If a request ahead is stopping this container with a longer grace period, orders the stop of that same instance. The
- * daemon then applies the earlier deadline, and one restart serves both requests. An old daemon just waits for the exit.
+ * daemon then applies the earlier deadline, and one restart serves both requests.
  */
 export function takeOver(input: StageInput, container: ContainerStep): ContainerStep | undefined {
   const { request, pod, runningAhead } = input;

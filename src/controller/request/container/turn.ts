@@ -1,13 +1,13 @@
 import type { StopOrder } from '../../../api/request.ts';
 import { containerStatusOf, gracePeriodOf, sidecarsOf, signalOrder } from '../../../domain/pod.ts';
+import { isUrgent } from '../../../domain/request.ts';
 import { hasHadTurn, isInStage, isJudged, type ContainerRecord } from '../../../domain/stage.ts';
 import { named } from '../../../kube/object.ts';
-import type { Pod } from '../../../kube/resources.ts';
+import type { PodView } from '../../../kube/resources.ts';
 import type { ContainerStep, StageInput } from '../input.ts';
 import { crashToSkip } from './back-off.ts';
 import { chosenBaseline, isLater } from './instance.ts';
 import { doing, withState } from './state.ts';
-import { isUrgent } from './take-over.ts';
 
 /** The next container that may be stopped, given how far the others have got. */
 export function nextInTurn(input: StageInput, containers: readonly ContainerStep[]): ContainerStep | undefined {
@@ -29,7 +29,7 @@ export function nextInTurn(input: StageInput, containers: readonly ContainerStep
 }
 
 /** In a Pod that is still initialising, regular containers may not start until a sidecar has been restarted. */
-function waitForSidecars(regular: readonly ContainerRecord[], pod: Pod): boolean {
+function waitForSidecars(regular: readonly ContainerRecord[], pod: PodView): boolean {
   return (
     regular.some((container) => isInStage(container, 'WaitingForInstance')) &&
     regular.every(({ spec }) => containerStatusOf(pod, spec.name)?.state?.waiting?.reason === 'PodInitializing')
@@ -44,7 +44,7 @@ export function orderStop(input: StageInput, container: ContainerStep): Containe
   const status = containerStatusOf(pod, name);
   const baseline = chosenBaseline(container);
   if (!strategy?.forceRecreate && isLater(status, baseline, container.spec, input.isPodLive)) {
-    // Exits are counted from now on, because the earlier ones may have been the work of the requests ahead.
+    // Exits are counted from now on, because the requests ahead may have caused the earlier ones.
     return doing(withState(container, { ...baseline, previousRestartCount: status.restartCount - 1 }), 'Starting');
   }
   // The order goes out even if the Pod shows the instance as not running. The Pod may lag, and the runtime knows better.

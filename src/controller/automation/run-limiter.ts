@@ -1,4 +1,4 @@
-import type { Rollout } from '../../api/rollout.ts';
+import type { RolloutSummary } from '../../api/rollout.ts';
 import { verdictOf } from '../../domain/condition.ts';
 import { keyOf, parseKey, type Draft } from '../../kube/object.ts';
 import type { Store } from '../../kube/store.ts';
@@ -7,12 +7,12 @@ import { isActive } from './history.ts';
 /** Long enough for the watch to show a rollout whose creation was never answered. */
 const RESERVATION_MS = 30_000;
 
-export function needsTurn({ spec: { cause } }: Draft<Rollout>): boolean {
+export function isLimited({ spec: { cause } }: Draft<RolloutSummary>): boolean {
   return cause?.changeTime !== undefined && cause.scheduleTime === undefined;
 }
 
 /** A paused run restarts nothing, and may stay so for days. */
-function isResting(rollout: Rollout): boolean {
+function isResting(rollout: RolloutSummary): boolean {
   return verdictOf(rollout)?.reason === 'Paused' && !rollout.status?.inHand?.length;
 }
 
@@ -20,18 +20,18 @@ function isResting(rollout: Rollout): boolean {
  * Limits how many runs that a change caused are active in the cluster. One namespace gets at most half of them, since
  * its runs can last as long as it likes.
  */
-export class Turns {
+export class RunLimiter {
   readonly #limit: number;
   readonly #requeue: (automationKey: string) => void;
   /** The keys of the active rollouts, by namespace. The value is the timer of one that the cache has not shown yet. */
   readonly #taken = new Map<string, Map<string, NodeJS.Timeout | undefined>>();
   readonly #waiting = new Set<string>();
 
-  constructor(rollouts: Store<Rollout>, limit: number, requeue: (automationKey: string) => void) {
+  constructor(rollouts: Store<RolloutSummary>, limit: number, requeue: (automationKey: string) => void) {
     this.#limit = limit;
     this.#requeue = requeue;
     rollouts.onChange((current, previous) => {
-      if (current && needsTurn(current) && isActive(current) && !isResting(current))
+      if (current && isLimited(current) && isActive(current) && !isResting(current))
         this.#take(keyOf(current.metadata), undefined);
       else this.release(keyOf((current ?? previous)?.metadata ?? { name: '' }));
     });

@@ -1,3 +1,13 @@
+// A rollout's whole course. A rollout stops nothing itself: it creates one request for each Pod, and counts the results.
+//
+// A run starts in runs.ts, which stores its Pods in order (pod-list.ts). From then on each plan takes three steps:
+//   1. tally.ts counts the Pods whose request has ended, and removes them from `status.inHand`, the list of active Pods.
+//   2. `advance` below ends the run if it is done, has failed, has a new trigger or is out of time.
+//   3. propose.ts gives the next Pods a request, as far as the ledger, pace.ts and last.ts allow.
+// reconciler.ts then makes the reads and the requests that the plan asks for, through snapshot.ts, and writes the status.
+//
+// A new action on a container needs no step here. Give it a stage in ../request/machine.ts, and have `requestSpecFor` in
+// src/domain/rollout.ts ask for it. If it needs more of the Pod, add that to pod-facts.ts. Its own pacing goes in pace.ts.
 import { verdictOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isResumed } from '../../domain/resume.ts';
@@ -10,7 +20,7 @@ import type { Child } from './child.ts';
 import type { RolloutInput } from './input.ts';
 import { pauseOf } from './pace.ts';
 import { proposePods, waitForRoom, type Proposal } from './propose.ts';
-import type { Roster } from './roster.ts';
+import type { PodList } from './pod-list.ts';
 import {
   ended,
   hasNewTrigger,
@@ -26,7 +36,7 @@ import { tallyPods } from './tally.ts';
 export interface RolloutPlan {
   /** Holds only if the next two are empty. Otherwise read those Pods live, or else create those requests, and plan again. */
   status: RunStatus;
-  toRead?: Roster;
+  toRead?: PodList;
   toCreate?: Child[];
   /** What the ledger said against the next Pod. Plan again when its group changes. */
   blocker?: Blocker;
@@ -47,8 +57,8 @@ export function planRollout(input: RolloutInput): RolloutPlan {
     return { ...advance(input, tallied, timers), isExpired: false, recheckInMs: timers.recheckInMs };
 
   const ttl = rollout.spec.ttlSecondsAfterFinished;
-  const isOver = tallied.inHand.length === 0 && !hasNewTrigger(rollout);
-  const isExpired = isOver && ttl !== undefined && timers.isPast(tallied.completionTime ?? '', ttl);
+  const hasNothingLeft = tallied.inHand.length === 0 && !hasNewTrigger(rollout);
+  const isExpired = hasNothingLeft && ttl !== undefined && timers.isPast(tallied.completionTime ?? '', ttl);
   return { status: refreshed(rollout, tallied, now.wallMs), isExpired, recheckInMs: timers.recheckInMs };
 }
 
@@ -73,20 +83,20 @@ function advance(input: RolloutInput, tallied: RunStatus, timers: Timers): RunSt
       message: "the run's list of Pods was deleted; change trigger to run again",
     });
 
-  const isHeld = rollout.spec.paused || hasNewTrigger(rollout);
-  const proposal: Proposal = isHeld
+  const proposesNothing = rollout.spec.paused || hasNewTrigger(rollout);
+  const proposal: Proposal = proposesNothing
     ? { status: tallied, toCreate: [], toRead: [] }
     : proposePods(input, run, tallied, timers);
   const { toCreate, toRead, blocker } = proposal;
   if (toRead.length > 0) return { status: tallied, toRead };
   let { status } = proposal;
-  if (!isHeld && toCreate.length === 0 && isDone(status)) return end(status, podsFailure(status));
+  if (!proposesNothing && toCreate.length === 0 && isDone(status)) return end(status, podsFailure(status));
 
   const wait = runWaitOf(input, status, proposal.wait);
   const isPaused = wait.reason === 'Paused';
   const hasPauseEnded = verdictOf(rollout)?.reason === 'Paused' && !isPaused;
   // After an edit that shortens the interval, the time that was spent in the longer one must not count as a stall.
-  const isEdited = !isHeld && status.observedGeneration !== rollout.metadata.generation;
+  const isEdited = !proposesNothing && status.observedGeneration !== rollout.metadata.generation;
   if (hasPauseEnded || isEdited || status.cursor !== tallied.cursor || !isSameJson(status.deferred, tallied.deferred))
     status = { ...status, lastProgressTime: preciseTimestamp(now.wallMs) };
 
@@ -98,7 +108,7 @@ function advance(input: RolloutInput, tallied: RunStatus, timers: Timers): RunSt
     });
   }
   const stallSeconds = input.stallSeconds + Math.max(run.minReadySeconds, rollout.spec.intervalSeconds ?? 0);
-  if (!isHeld && !isPaused && isIdle(status) && timers.isPast(status.lastProgressTime, stallSeconds)) {
+  if (!proposesNothing && !isPaused && isIdle(status) && timers.isPast(status.lastProgressTime, stallSeconds)) {
     return end(status, {
       reason: 'DeadlineExceeded',
       message: `no Pod could be started for ${stallSeconds} s: ${wait.message}`,

@@ -1,11 +1,15 @@
 import { LABEL } from '../api/names.ts';
-import type { RecreateRequest, RequestedContainer } from '../api/request.ts';
+import type { RecreateRequest, RequestedContainer, RequestStatus } from '../api/request.ts';
 import { isClaim, isCompleted, podUidOf } from '../domain/request.ts';
+import { identityOf, type KubeObject } from '../kube/object.ts';
 
 /** What the daemon caches of a request. */
-export interface CachedRequest extends RecreateRequest {
-  /** Set if the hooks are too large to cache. Each `preStop` is then empty, and `LargeHooks` reads the real one. */
-  omittedHookBytes?: number;
+export interface CachedRequest extends KubeObject {
+  /** `containers` are those with a hook. It is absent if no order is open, or if `largeHooks` is set. */
+  spec: { podName: string; containers?: RequestedContainer[] };
+  status?: RequestStatus;
+  /** Set if the hooks are too large to cache. `LargeHooks` reads them when they are needed. */
+  largeHooks?: { bytes: number; containers: string[] };
 }
 
 /** For all of a request's hooks together. Usual hooks are far smaller, so usual restarts need no extra read. */
@@ -18,24 +22,17 @@ export function hasOpenOrders(request: RecreateRequest): boolean {
 }
 
 /** Keeps only what a stop or a check of files needs. The size of the result does not depend on anything that a tenant writes. */
-export function trimRequest(request: RecreateRequest): CachedRequest {
-  const { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp } = request.metadata;
-  const metadata = { name, namespace, uid, resourceVersion, creationTimestamp };
+export function ordersOf(request: RecreateRequest): CachedRequest {
+  const metadata = { ...identityOf(request), labels: { [LABEL.podUid]: podUidOf(request) } };
+  const { podName } = request.spec;
   const { phase, configOrder, stopOrders, stopReports } = request.status ?? {};
-  if (!hasOpenOrders(request)) return { metadata, spec: { podName: '', containers: [] }, status: { phase } };
+  if (!hasOpenOrders(request)) return { metadata, spec: { podName }, status: { phase } };
 
+  const status = { phase, configOrder, stopOrders, stopReports };
   const containers = hooksOf(request);
-  const hookBytes = Buffer.byteLength(JSON.stringify(containers));
-  const isLarge = hookBytes > MAX_CACHED_HOOK_BYTES;
-  return {
-    metadata: { ...metadata, deletionTimestamp, labels: { [LABEL.podUid]: podUidOf(request) } },
-    spec: {
-      podName: request.spec.podName,
-      containers: isLarge ? containers.map((container) => ({ name: container.name, preStop: {} })) : containers,
-    },
-    status: { phase, configOrder, stopOrders, stopReports },
-    ...(isLarge && { omittedHookBytes: hookBytes }),
-  };
+  const bytes = Buffer.byteLength(JSON.stringify(containers));
+  if (bytes <= MAX_CACHED_HOOK_BYTES) return { metadata, spec: { podName, containers }, status };
+  return { metadata, spec: { podName }, status, largeHooks: { bytes, containers: containers.map(({ name }) => name) } };
 }
 
 /** The containers that have a preStop hook, each with the hook and the one port that it names. */
