@@ -1,6 +1,5 @@
 // The tables of the limits that src/api names. Those of single fields are in the tables of fields.
-import { AUTOMATION_LIMIT } from '../../src/api/automation.ts';
-import { LIMIT } from '../../src/api/limits.ts';
+import { AUTOMATION_LIMIT, LIMIT } from '../../src/api/limits.ts';
 import { count, table } from './markdown.ts';
 
 const kiB = (bytes: number): string => `${bytes / 1024} KiB`;
