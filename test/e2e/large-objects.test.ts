@@ -84,7 +84,9 @@ const BY_LABEL = { targetRef: undefined, selector: { matchLabels: { app: 'web' }
 /** Starts Pod web, and a Job whose Pod has the same label. */
 async function startPodAndJob(box) {
   await createSettings(box);
-  const template = largePod('job', 'a', { restartPolicy: 'OnFailure', terminationGracePeriodSeconds: 1 });
+  const template = box.withWitness(
+    largePod('job', 'a', { restartPolicy: 'OnFailure', terminationGracePeriodSeconds: 1 }),
+  );
   await box.create(resource('batch/v1', 'Job', 'jobs'), { metadata: { name: 'job' }, spec: { template } });
   await box.start(largePod('web', 'a'));
   await readyPods(box, 2, 'app=web');
