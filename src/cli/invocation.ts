@@ -2,7 +2,9 @@ import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { text as readAll } from 'node:stream/consumers';
 import { ReadStream } from 'node:tty';
+import { timerMs } from './cluster/session.ts';
 import { EXIT, type ExitCode } from './exit.ts';
+import { formatDuration } from './input/duration.ts';
 import { formatObjects, type Format, type Manifest } from './terminal/format.ts';
 import type { Printer } from './terminal/printer.ts';
 
@@ -12,6 +14,8 @@ type Keyboard = NodeJS.ReadableStream & { isTTY?: boolean };
 export class Invocation {
   readonly stdout: Printer;
   readonly stderr: Printer;
+  /** What `-o` asks for. */
+  format?: Format;
   #keyboard: Keyboard | undefined;
   readonly #input: NodeJS.ReadableStream | undefined;
   readonly #interrupt = new AbortController();
@@ -19,16 +23,11 @@ export class Invocation {
   #isWatching = false;
 
   /** Questions are answered on `keyboard`. Without one, none is asked. `input` is stdin. */
-  constructor(
-    stdout: Printer,
-    stderr: Printer,
-    keyboard?: Keyboard,
-    input: NodeJS.ReadableStream | undefined = keyboard,
-  ) {
+  constructor(stdout: Printer, stderr: Printer, keyboard?: Keyboard, input?: NodeJS.ReadableStream) {
     this.stdout = stdout;
     this.stderr = stderr;
     this.#keyboard = keyboard;
-    this.#input = input;
+    this.#input = input ?? keyboard;
   }
 
   /** The exit code for an error or an interrupt. 2 means that nothing was started, so it is 3 once something may be. */
@@ -44,6 +43,12 @@ export class Invocation {
     this.#isUnderWay = isUnderWay;
   }
 
+  /** From now on an interrupt, or the timeout, aborts the signal. Its reason ends the sentence "Stopped waiting". */
+  startWaiting(timeoutSeconds: number = 0): void {
+    this.#isUnderWay = true;
+    setTimeout(() => this.#interrupt.abort(`after ${formatDuration(timeoutSeconds)}`), timerMs(timeoutSeconds)).unref();
+  }
+
   /** For a command that runs until it is interrupted: the first interrupt then aborts the signal, and is no error. */
   catchInterrupt(): AbortSignal {
     this.#isWatching = true;
@@ -53,18 +58,19 @@ export class Invocation {
   /** Asks the command to stop waiting. False if it waits for nothing, or this is the second interrupt. */
   interrupt(): boolean {
     if (!(this.#isUnderWay || this.#isWatching) || this.signal.aborted) return false;
-    this.#interrupt.abort();
+    this.#interrupt.abort('on request');
     return true;
   }
 
   /** Where text for people goes. With `-o`, stdout is kept for the object. */
-  report({ output }: { output?: Format }): Printer {
-    return output ? this.stderr : this.stdout;
+  get report(): Printer {
+    return this.format ? this.stderr : this.stdout;
   }
 
-  /** Does nothing without `-o`. */
-  printObjects(objects: Manifest | Manifest[], { output }: { output?: Format }): void {
-    if (output) this.stdout.sink.write(formatObjects(objects, output));
+  /** Without `-o` it prints nothing, unless there is a `fallback`. */
+  printObjects(objects: Manifest | Manifest[], fallback?: Format): void {
+    const format = this.format ?? fallback;
+    if (format) this.stdout.sink.write(formatObjects(objects, format));
   }
 
   /** All of stdin. Later questions go to the terminal itself, since stdin is used up. */

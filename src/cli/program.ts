@@ -9,7 +9,7 @@ import { doctorVerb } from './commands/doctor.ts';
 import { historyVerb } from './commands/history.ts';
 import { listVerb } from './commands/list.ts';
 import { pauseVerb, resumeVerb } from './commands/pause.ts';
-import { restartVerb } from './commands/restart-verb.ts';
+import { restartVerb } from './commands/restart.ts';
 import { statusVerb } from './commands/status.ts';
 import { versionVerb } from './commands/version.ts';
 import { waitVerb } from './commands/wait.ts';
@@ -19,6 +19,7 @@ import { clusterFlags } from './flags.ts';
 import { normalizeArguments, suggestFlag } from './input/arguments.ts';
 import { listNames } from './input/suggest.ts';
 import type { Invocation } from './invocation.ts';
+import type { Format } from './terminal/format.ts';
 import type { Verb } from './verb.ts';
 
 export interface Launch {
@@ -57,7 +58,8 @@ export async function run({ words, env, version }: Launch, io: Invocation): Prom
   const connect = async (flags: ClusterFlags): Promise<Session> => (session = await openSession(flags, env));
   const program = newProgram(version, io);
   for (const verb of VERBS) {
-    addVerb(program, verb).action(async (names: string[], flags: ClusterFlags) => {
+    addVerb(program, verb).action(async (names: string[], flags: ClusterFlags & { output?: Format }) => {
+      io.format = flags.output;
       code = await verb.run(names, flags, () => connect(flags), io, version);
     });
   }

@@ -7,10 +7,10 @@ import { formatSelector, matchesSelector, type LabelSelector } from './selector.
 
 /** The four kinds agree in all the fields that are read here. */
 export type Workload = Stored<V1Deployment>;
-const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'] as const;
+export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'] as const;
 export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
 
-const NODES = resource('v1', 'Node', 'nodes');
+export const NODES = resource('v1', 'Node', 'nodes');
 const MAX_NAMES_DESCRIBED = 3;
 
 /** Names a group of Pods. Each field that is set narrows the others. */

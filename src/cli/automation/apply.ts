@@ -50,7 +50,7 @@ async function applyOnce(manifest: NewAutomation, flags: AutoFlags, session: Ses
   return {
     automation,
     outcome: isSameJson(contentOf(stored), contentOf(automation)) ? 'unchanged' : 'updated',
-    warnings: [...droppedFlags(stored.spec, manifest.spec).map(droppedWarning), ...warnings],
+    warnings: [...droppedFlagWarnings(stored.spec, manifest.spec), ...warnings],
   };
 }
 
@@ -83,13 +83,9 @@ function requireSameTarget({ metadata, spec }: Automation, manifest: NewAutomati
   );
 }
 
-function droppedFlags(before: AutomationSpec, after: AutomationSpec): string[] {
+function droppedFlagWarnings(before: AutomationSpec, after: AutomationSpec): string[] {
   const flags = { onConfigChange: '--on-config-change', schedule: '--schedule', window: '--window' } as const;
-  return (Object.keys(flags) as (keyof typeof flags)[]).flatMap((key) =>
-    before[key] && !after[key] ? flags[key] : [],
-  );
-}
-
-function droppedWarning(flag: string): string {
-  return `the automation had ${flag}, and this command takes it away; give the flag again to keep it, or --name for a second automation`;
+  const dropped = (Object.keys(flags) as (keyof typeof flags)[]).filter((key) => before[key] && !after[key]);
+  const remedy = 'give the flag again to keep it, or --name for a second automation';
+  return dropped.map((key) => `the automation had ${flags[key]}, and this command takes it away; ${remedy}`);
 }

@@ -4,31 +4,25 @@ import type { Condition } from '../../api/condition.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { CliError } from '../exit.ts';
-import { readinessOf } from '../progress/automation.ts';
-
-export interface Readiness {
-  automation: Automation;
-  /** Undefined if the waiting stopped before the controller had judged this spec. */
-  ready?: Condition;
-}
+import { readinessOf } from '../view/automation.ts';
 
 const POLL_MS = 250;
 
 /**
- * Waits for the controller's word on the automation's present spec. It polls, as the wait is short and then the right
- * to get the object is enough. `Ready: False` is taken as final only after `doubtMs`.
+ * Waits until the controller has judged the present spec. It polls, so that the right to get the object is enough.
+ * `Ready: False` is taken as final only after `recoveryMs`. There is no `ready` if the waiting stops first.
  */
 export async function awaitReadiness(
   client: KubeClient,
   first: Automation,
-  doubtMs: number,
+  recoveryMs: number,
   signal: AbortSignal,
-): Promise<Readiness> {
+): Promise<{ automation: Automation; ready?: Condition }> {
   const startMs = performance.now();
   for (let automation = first; ;) {
     const condition = readinessOf(automation);
     const ready = condition?.status === 'Unknown' ? undefined : condition;
-    const isFinal = ready?.status === 'True' || (ready && performance.now() - startMs >= doubtMs);
+    const isFinal = ready?.status === 'True' || (ready && performance.now() - startMs >= recoveryMs);
     if (isFinal || signal.aborted) return { automation, ready };
 
     await sleep(POLL_MS);

@@ -1,4 +1,4 @@
-// A status is what a controller last wrote. Nothing corrects it when the controller goes, so the plugin asks whether one runs.
+// Nothing corrects a status when its controller has gone, so the plugin checks whether a controller runs.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1ClusterRole, V1ClusterRoleBinding } from '@kubernetes/client-node';
 import { COMPONENT } from '../../api/names.ts';
@@ -7,7 +7,8 @@ import { LEASES, type Lease } from '../../kube/election.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { resource, type Stored } from '../../kube/resources.ts';
 import { ASK_AN_ADMIN, REINSTALL } from '../doctor/install.ts';
-import { isOver, type Progress, type Row } from '../progress/row.ts';
+import type { View } from '../view/model.ts';
+import { hasEnded, type Progress, type Row } from '../view/row.ts';
 import { explain } from './failure.ts';
 import type { Session } from './session.ts';
 
@@ -39,7 +40,7 @@ const POLL_MS = 10_000;
 export async function readControllerState(session: Session): Promise<ControllerState> {
   const { client, kubectl } = session;
   const name = COMPONENT.controller;
-  const ofAll = (text: string, remedy: string, isCertain = true): ControllerState => {
+  const outageOfAll = (text: string, remedy: string, isCertain = true): ControllerState => {
     const outage = { isCertain, text, remedy };
     return { restarts: outage, automations: outage };
   };
@@ -47,11 +48,11 @@ export async function readControllerState(session: Session): Promise<ControllerS
     // The binding tells the operator's namespace, and the role which kinds the installed release serves.
     const [binding, role] = await Promise.all([client.get(BINDINGS, { name }), client.get(ROLES, { name })]);
     const namespace = binding?.subjects?.[0]?.namespace;
-    if (!namespace) return ofAll('crr-operator is not installed', REINSTALL);
+    if (!namespace) return outageOfAll('crr-operator is not installed', REINSTALL);
     const { holder, isAlive } = await readLeader(session, namespace);
     if (!holder || !isAlive) {
       const text = holder ? `the leader ${holder} has stopped renewing its Lease` : 'no controller is the leader';
-      return ofAll(text, `read the controller's logs, and see ${kubectl.in(namespace)`describe deploy/${name}`}`);
+      return outageOfAll(text, `read the controller's logs, and see ${kubectl.in(namespace)`describe deploy/${name}`}`);
     }
     if (role?.rules?.some(({ resources }) => resources?.includes(AUTOMATIONS.plural))) return { leader: holder };
     const text = 'the installed release of crr-operator has no automations';
@@ -60,7 +61,7 @@ export async function readControllerState(session: Session): Promise<ControllerS
     const cause = hasStatus(error, 403)
       ? 'crr-operator is not installed, or is older than this plugin'
       : explain(error).message;
-    return ofAll(`cannot tell whether a controller runs: ${cause}`, ASK_AN_ADMIN, false);
+    return outageOfAll(`cannot tell whether a controller runs: ${cause}`, ASK_AN_ADMIN, false);
   }
 }
 
@@ -92,17 +93,25 @@ export async function pollControllerState(
   }
 }
 
-/** What to show in place of an object's own row. */
-export function outageRow({ name }: Row, { isCertain, text }: Outage): Row {
-  return isCertain
-    ? { name, tone: 'bad', state: 'not served', detail: text }
-    : { name, tone: 'waiting', state: 'unknown', detail: text };
+/** The outage that makes the object's status doubtful. A verdict stands, whatever becomes of the controller. */
+export function outageOf({ kind, outcome }: View, { restarts, automations }: ControllerState): Outage | undefined {
+  if (outcome !== 'running') return undefined;
+  return kind === 'Automation' ? automations : restarts;
 }
 
-/** The progress of a restart, as far as it can be trusted. A verdict stands. */
-export function during(outage: Outage | undefined, progress: Progress): Progress {
-  if (!outage || isOver(progress.whole)) return progress;
-  return { whole: outageRow(progress.whole, outage), parts: progress.parts.filter(isOver) };
+/** During an outage, the row says so in place of what the controller last wrote. */
+export function trustedRow(row: Row, outage: Outage | undefined): Row {
+  if (!outage) return row;
+  const { name } = row;
+  return outage.isCertain
+    ? { name, tone: 'bad', state: 'not served', detail: outage.text }
+    : { name, tone: 'waiting', state: 'unknown', detail: outage.text };
+}
+
+/** During an outage, only the rows that have a verdict are kept. */
+export function trustedProgress(progress: Progress, outage: Outage | undefined): Progress {
+  if (!outage || hasEnded(progress.whole)) return progress;
+  return { whole: trustedRow(progress.whole, outage), parts: progress.parts.filter(hasEnded) };
 }
 
 export function describeOutage({ text, remedy }: Outage): string {

@@ -68,9 +68,9 @@ function clientNodeConfig({ cluster, user }: Context): KubeConfig {
 function loginFor(context: Context): Login | undefined {
   const { user } = context;
   if (user.token || user.tokenFile || user.username) return undefined;
-  if (user['auth-provider']?.name === 'oidc') return new Login(context, readOidcToken);
+  if (user['auth-provider']?.name === 'oidc') return new Login(() => readOidcToken(context));
   const hasCertificate = user['client-certificate'] || user['client-certificate-data'];
-  return user.exec && !hasCertificate ? new Login(context, runExecPlugin) : undefined;
+  return user.exec && !hasCertificate ? new Login(() => runExecPlugin(context)) : undefined;
 }
 
 /** The file is read for every call, because the token in it may be rotated. */

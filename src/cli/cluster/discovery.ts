@@ -3,16 +3,15 @@ import { matchKinds, servedKinds, type ServedKind } from '../../kube/kinds.ts';
 import { groupOf, type Resource } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
-import { builtInKind, splitReference, type OwnerName } from '../input/reference.ts';
+import { builtInKind } from '../input/reference.ts';
 import { nearest } from '../input/suggest.ts';
-import type { Session } from './session.ts';
 
 /** Undefined if the cluster serves no such kind. Pods and the built-in workloads cost no call. */
 export async function findKind(client: KubeClient, text: string): Promise<Resource | undefined> {
   const builtIn = builtInKind(text);
   const matches = builtIn ? [builtIn] : matchKinds(await servedKinds(client), text);
   if (matches.length < 2) return matches[0];
-  // kubectl would pick one of the groups.
+  // kubectl would pick one of the groups, but a wrong guess here restarts the wrong Pods.
   const choices = matches.map((kind) => `${kind.plural}.${groupOf(kind)}`);
   throw new CliError(`${quote(text)} names several kinds in this cluster`, `Write one of: ${choices.join(', ')}.`);
 }
@@ -25,13 +24,6 @@ export async function mustFindKind(client: KubeClient, text: string): Promise<Re
     `this cluster has no workload kind ${quote(text)}`,
     similar ? `Did you mean ${similar}?` : 'Give Pods, or a kind that owns Pods, such as deploy, sts or ds.',
   );
-}
-
-/** Reads one `KIND/NAME`, `KIND NAME` or a Pod's `NAME`. It does not check that the object exists. */
-export async function resolveWorkload({ client }: Session, words: readonly string[]): Promise<OwnerName> {
-  const { kind: text = 'pod', name } = splitReference(words);
-  const { apiVersion, kind } = await mustFindKind(client, text);
-  return { apiVersion, kind, name };
 }
 
 function spellingsOf({ kind, plural, shortNames }: ServedKind): string[] {

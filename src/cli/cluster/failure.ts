@@ -63,7 +63,8 @@ export function mayHaveBeenStored(error: unknown): boolean {
 export function explain(error: unknown): CliError {
   if (error instanceof CliError) return error;
   const message = messageOf(error);
-  if (isDenial(error)) return new CliError(denialText(error));
+  // Drop the name of our own webhook. Another webhook's name stays, since it tells the user whom to ask.
+  if (isDenial(error)) return new CliError(isOurs(error) ? message.replace(DENIAL, '') : message);
   if (isWebhookDown(error)) {
     return new CliError(message.replace(/^Internal error occurred: /, ''), `${DOCTOR} checks the operator's webhook.`);
   }
@@ -90,11 +91,6 @@ export function explain(error: unknown): CliError {
     return new CliError(`cannot reach the API server: ${message}`, 'Check the context, and your network or proxy.');
   }
   return new CliError(message);
-}
-
-/** Drops the name of our own webhook. Another webhook's name stays, since it tells the user whom to ask. */
-function denialText(error: ApiError): string {
-  return isOurs(error) ? error.message.replace(DENIAL, '') : error.message;
 }
 
 function isOurs({ message }: ApiError): boolean {

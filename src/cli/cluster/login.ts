@@ -1,5 +1,3 @@
-import type { Context } from './context.ts';
-
 /** What a login yields: the `status` of Kubernetes' ExecCredential. */
 export interface Credential {
   token?: string;
@@ -14,8 +12,8 @@ export class Login {
   #credential: Credential | undefined;
   #pending: Promise<Credential> | undefined;
 
-  constructor(context: Context, logIn: (context: Context) => Promise<Credential>) {
-    this.#logIn = () => logIn(context);
+  constructor(logIn: () => Promise<Credential>) {
+    this.#logIn = logIn;
   }
 
   async credential(): Promise<Credential> {

@@ -1,15 +1,24 @@
 import { pathOf, withQuery, type KubeClient, type Page, type Query } from '../../kube/client.ts';
-import type { KubeObject } from '../../kube/object.ts';
+import type { KubeObject, Metadata } from '../../kube/object.ts';
 import type { Resource } from '../../kube/resources.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json';
+const PAGE_SIZE = 500;
 
-/** Lists without specs and statuses, in one call. With a limit, the objects past it are left out. */
+/** Lists objects without their specs and statuses. With a limit it makes one call, and leaves out the rest. */
 export async function listMetadata(
   client: KubeClient,
   resource: Resource,
-  { namespace, ...parameters }: Query & { limit?: number },
-): Promise<KubeObject[]> {
-  const path = withQuery(pathOf(resource, { namespace }), parameters);
-  return (await client.transport.json<Page<KubeObject>>({ path, accept: METADATA_ONLY })).items ?? [];
+  { namespace, limit, ...selectors }: Query & { limit?: number } = {},
+): Promise<Metadata[]> {
+  const all: Metadata[] = [];
+  let token: string | undefined;
+  do {
+    const query = { ...selectors, limit: limit ?? PAGE_SIZE, continue: token };
+    const path = withQuery(pathOf(resource, { namespace }), query);
+    const page = await client.transport.json<Partial<Page<KubeObject>>>({ path, accept: METADATA_ONLY });
+    for (const { metadata } of page.items ?? []) all.push({ ...metadata, managedFields: undefined });
+    token = page.metadata?.continue;
+  } while (token && !limit);
+  return all;
 }

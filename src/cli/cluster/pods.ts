@@ -1,23 +1,24 @@
 import { LIMIT } from '../../api/limits.ts';
 import { isFinished } from '../../domain/pod.ts';
 import type { Pod } from '../../kube/resources.ts';
-import { podsOfTarget, type Target } from '../../kube/workloads.ts';
+import { podsOfTarget, resolveTarget, type TargetSpec } from '../../kube/workloads.ts';
 import type { Session } from './session.ts';
 
 export function isLive(pod: Pod): boolean {
   return !isFinished(pod) && !pod.metadata.deletionTimestamp;
 }
 
-/** The target's Pods that are neither finished nor being deleted. It stops at one more than a rollout may have. */
+/** By default the list stops at one Pod more than a rollout may have. Only accepted Pods count towards that. */
 export async function listLivePods(
   { client, namespace }: Session,
-  target: Target,
-  accepts?: (pod: Pod) => boolean,
+  spec: TargetSpec,
+  { accepts = () => true, limit = LIMIT.rolloutPods + 1 }: { accepts?: (pod: Pod) => boolean; limit?: number },
 ): Promise<Pod[]> {
+  const target = await resolveTarget(client, namespace, spec);
   const pods: Pod[] = [];
-  for await (const pod of podsOfTarget(client, namespace, target, accepts)) {
-    if (isLive(pod)) pods.push(pod);
-    if (pods.length > LIMIT.rolloutPods) break;
+  for await (const pod of target ? podsOfTarget(client, namespace, target) : []) {
+    if (isLive(pod) && accepts(pod)) pods.push(pod);
+    if (pods.length === limit) break;
   }
   return pods;
 }

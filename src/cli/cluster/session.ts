@@ -4,6 +4,7 @@ import { KubeClient } from '../../kube/client.ts';
 import { ClusterClock } from '../../kube/clock.ts';
 import { inClusterConnection, type Connection } from '../../kube/connection.ts';
 import { shell, type Argument } from '../../kube/shell.ts';
+import { MAX_TIMER_MS } from '../../kube/time.ts';
 import { CliError } from '../exit.ts';
 import { readContext } from './context.ts';
 import { connectionFor } from './credentials.ts';
@@ -31,8 +32,6 @@ export interface Session {
 
 const POD_NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
 
-export const MAX_TIMER_MS = 2 ** 31 - 1;
-
 export async function openSession(flags: ClusterFlags, env: NodeJS.ProcessEnv): Promise<Session> {
   const context = await readContext({ file: flags.kubeconfig, env }, flags.context);
   if (!context && (flags.kubeconfig || !env.KUBERNETES_SERVICE_HOST)) {
@@ -54,12 +53,7 @@ export async function openSession(flags: ClusterFlags, env: NodeJS.ProcessEnv): 
     timeoutMs: flags.requestTimeout === undefined ? undefined : timerMs(flags.requestTimeout),
     onServerDate: clock.correct,
   });
-  return {
-    client,
-    namespace,
-    nowMs: () => clock.now().wallMs,
-    kubectl: kubectlFor({ ...flags, namespace }),
-  };
+  return { client, namespace, nowMs: () => clock.now().wallMs, kubectl: kubectlFor({ ...flags, namespace }) };
 }
 
 /** The same connection, for another namespace. */

@@ -8,7 +8,7 @@ import { automationOf, triggersOf } from '../automation/manifest.ts';
 import { awaitReadiness } from '../automation/ready.ts';
 import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
 import { mayHaveBeenStored } from '../cluster/failure.ts';
-import { timerMs, type ClusterFlags, type Session } from '../cluster/session.ts';
+import type { ClusterFlags, Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
 import type { Invocation } from '../invocation.ts';
 import { targetText } from '../restart-object.ts';
@@ -16,7 +16,7 @@ import { readOneTarget } from '../restart/target.ts';
 import type { Line } from '../terminal/printer.ts';
 import type { Connect, Verb } from '../verb.ts';
 
-/** People run the command again right after the remedy, and the controller looks again only every 10 s. */
+/** Users fix a cause and retry at once, but `Ready: False` stays until the controller checks again, within 10 s. */
 const RECOVERY_MS = 12_000;
 
 export const autoVerb: Verb<AutoFlags> = {
@@ -60,7 +60,7 @@ async function auto(
   const manifest = automationOf(group, triggers, flags);
   if (flags.dryRun === 'client') {
     const metadata = { ...manifest.metadata, namespace: flags.namespace };
-    io.printObjects({ ...manifest, metadata }, { output: flags.output ?? 'yaml' });
+    io.printObjects({ ...manifest, metadata }, 'yaml');
     return EXIT.succeeded;
   }
 
@@ -73,13 +73,16 @@ async function auto(
   const { automation, outcome, warnings } = applied;
   for (const text of warnings) io.warn(text);
   const verb = isDryRun ? `would be ${outcome}` : outcome;
-  io.report(flags).lines([
+  io.report.lines([
     [{ text: `crra/${automation.metadata.name}`, style: 'bold' }, ` ${verb}, for ${targetText(group.target)}`],
     ...timeLines(automation, session.nowMs()),
     ...coverageLines(automation.spec, group.pods),
   ]);
-  if (!isDryRun && flags.wait) return reportReadiness(applied, flags, session, io);
-  io.printObjects(automation, flags);
+  if (!isDryRun && flags.wait) {
+    io.startWaiting(flags.timeout);
+    return reportReadiness(applied, session, io);
+  }
+  io.printObjects(automation);
   return EXIT.succeeded;
 }
 
@@ -95,21 +98,14 @@ function timeLines({ spec: { schedule, window, rollout } }: Automation, nowMs: n
   ];
 }
 
-async function reportReadiness(
-  applied: Applied,
-  flags: AutoFlags,
-  session: Session,
-  io: Invocation,
-): Promise<ExitCode> {
-  io.setUnderWay(true);
-  const signal = AbortSignal.any([io.signal, AbortSignal.timeout(timerMs(flags.timeout))]);
-  const doubtMs = applied.outcome === 'created' ? 0 : RECOVERY_MS;
-  const { automation, ready } = await awaitReadiness(session.client, applied.automation, doubtMs, signal);
+async function reportReadiness(applied: Applied, session: Session, io: Invocation): Promise<ExitCode> {
+  const recoveryMs = applied.outcome === 'created' ? 0 : RECOVERY_MS;
+  const { automation, ready } = await awaitReadiness(session.client, applied.automation, recoveryMs, io.signal);
   const reference = `crra/${automation.metadata.name}`;
-  const report = io.report(flags);
-  io.printObjects(automation, flags);
+  const { report } = io;
+  io.printObjects(automation);
   report.line();
-  // An automation that was there already may carry the word of a controller that has gone since.
+  // The status of an automation that existed already may come from a controller that no longer runs.
   const outage = applied.outcome === 'created' && ready ? undefined : (await readControllerState(session)).automations;
   if (outage) {
     report.line(`${reference} is stored, but ${describeOutage(outage)}`);

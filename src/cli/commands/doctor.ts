@@ -3,6 +3,7 @@ import { readControllerState } from '../cluster/controller-state.ts';
 import { explain } from '../cluster/failure.ts';
 import { missingNamespace } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
+import { checkExists, podsOfTopic, readTopic } from '../cluster/topic.ts';
 import { checkAutomations } from '../doctor/automations.ts';
 import { checkDaemons } from '../doctor/daemons.ts';
 import { about, findingLines, type Finding } from '../doctor/finding.ts';
@@ -14,9 +15,7 @@ import { checkRights } from '../doctor/rights.ts';
 import { checkSecrets } from '../doctor/secrets.ts';
 import { checkWebhook } from '../doctor/webhook.ts';
 import { judgeWorkload, sampleOf } from '../doctor/workload.ts';
-import { CliError, EXIT, type ExitCode } from '../exit.ts';
-import { checkExists, formatTopic, podsOfTopic, readTopic } from '../history/topic.ts';
-import type { Invocation } from '../invocation.ts';
+import { CliError, EXIT } from '../exit.ts';
 import type { Verb } from '../verb.ts';
 
 export const doctorVerb: Verb = {
@@ -33,14 +32,12 @@ Examples:
   kubectl crr doctor deploy/web
 
 It exits 1 if it finds a problem, and 0 if there are only warnings.`,
-  run: async (words, _, connect, io) => doctor(words, await connect(), io),
+  async run(words, _, connect, io) {
+    const findings = await examine(words, await connect());
+    io.stdout.lines(findingLines(findings, io.stdout.width));
+    return findings.some(({ level }) => level === 'fail') ? EXIT.failed : EXIT.succeeded;
+  },
 };
-
-async function doctor(words: string[], session: Session, io: Invocation): Promise<ExitCode> {
-  const findings = await examine(words, session);
-  io.stdout.lines(findingLines(findings, io.stdout.width));
-  return findings.some(({ level }) => level === 'fail') ? EXIT.failed : EXIT.succeeded;
-}
 
 async function examine(words: string[], session: Session): Promise<Finding[]> {
   const { pods, workload } = await readSubject(words, session);
@@ -54,16 +51,14 @@ async function examine(words: string[], session: Session): Promise<Finding[]> {
   if (missing) throw missing;
 
   const controller = readControllerState(session);
+  const automations = controller.then((state) => checkAutomations(session, state.automations));
   const checks = await Promise.all([
     openKruise,
     orFailure('webhook', checkWebhook(session, install)),
     controller.then(judgeLeader),
     orFailure('daemons', checkDaemons(session, install, nodeNames.length > 0 ? nodeNames : undefined)),
     orFailure('your rights', checkRights(session)),
-    orFailure(
-      'automations',
-      controller.then(({ automations }) => checkAutomations(session, automations)),
-    ),
+    orFailure('automations', automations),
     Promise.resolve(workload ? [judgeWorkload(workload, pods, session.kubectl)] : []),
     pod ? orFailure('Pod', checkPod(session, pod)) : [],
     pod ? orFailure('Secrets', checkSecrets(session, install, pod)) : [],
@@ -75,12 +70,12 @@ async function readSubject(words: string[], session: Session): Promise<{ pods: P
   if (words.length === 0) return { pods: [] };
   const topic = await readTopic(words, session);
   if (topic.kind !== 'Pod' && topic.kind !== 'Workload') {
-    const hint = `For ${formatTopic(topic)}, see ${session.kubectl`crr status ${formatTopic(topic)}`}`;
+    const hint = `For ${topic.reference}, see ${session.kubectl`crr status ${topic.reference}`}`;
     throw new CliError('doctor takes a Pod or a workload', hint);
   }
   const pods = await podsOfTopic(topic, session);
   if (pods.length === 0) await checkExists(topic, session);
-  return { pods, workload: topic.kind === 'Workload' ? formatTopic(topic) : undefined };
+  return { pods, workload: topic.kind === 'Workload' ? topic.reference : undefined };
 }
 
 /** Turns a check's error into a finding, so that one failed call does not hide the other checks' results. */

@@ -1,18 +1,15 @@
-import type { Automation } from '../../api/automation.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
-import type { Rollout } from '../../api/rollout.ts';
 import { resumePatch } from '../../domain/resume.ts';
 import { count } from '../../kube/text.ts';
 import { findObject, listRuns } from '../cluster/find.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
 import type { Invocation } from '../invocation.ts';
-import { isAutomation } from '../list/active.ts';
-import { automationReference } from '../progress/automation.ts';
-import { outcomeOf, referenceTo } from '../restart-object.ts';
 import type { Verb } from '../verb.ts';
+import type { AutomationView, RolloutView } from '../view/model.ts';
+import { isRunning, viewOf } from '../view/view.ts';
 
-const KINDS = ['Rollout', 'Automation'] as const;
+const PAUSABLE = ['Rollout', 'Automation'] as const;
 
 export const pauseVerb: Verb = {
   name: 'pause',
@@ -22,7 +19,7 @@ export const pauseVerb: Verb = {
 Examples:
   kubectl crr pause crro/web-x7k2p
   kubectl crr pause crra/web`,
-  takes: { kinds: KINDS, isActive: true },
+  takes: { kinds: PAUSABLE, isActive: true },
   run: async (words, _, connect, io) => setPaused(true, words, await connect(), io),
 };
 
@@ -38,20 +35,19 @@ Examples:
   kubectl crr resume crra/web
 
 It also ends the pause of --pause-after.`,
-  takes: { kinds: KINDS, isActive: true },
+  takes: { kinds: PAUSABLE, isActive: true },
   run: async (words, _, connect, io) => setPaused(false, words, await connect(), io),
 };
 
 async function setPaused(isPaused: boolean, words: string[], session: Session, io: Invocation): Promise<ExitCode> {
-  const object = await findObject(words, KINDS, session);
-  if (isAutomation(object)) await suspend(isPaused, object, session, io);
-  else io.stdout.line(await (isPaused ? pause : resume)(object, session, io));
+  const view = viewOf(await findObject(words, PAUSABLE, session));
+  if (view.kind === 'Automation') await suspend(isPaused, view, session, io);
+  if (view.kind === 'Rollout') io.stdout.line(await (isPaused ? pause : resume)(view, session, io));
   return EXIT.succeeded;
 }
 
-async function pause(rollout: Rollout, { client, kubectl }: Session, io: Invocation): Promise<string> {
-  const reference = referenceTo(rollout);
-  const outcome = outcomeOf(rollout);
+async function pause(view: RolloutView, { client, kubectl }: Session, io: Invocation): Promise<string> {
+  const { reference, action, outcome, object: rollout } = view;
   // Report an error, or the user would believe that the pause had saved some Pods from a restart.
   if (outcome !== 'running') {
     throw new CliError(`${reference} has ${outcome} already`, `See ${kubectl`crr status ${reference}`}`);
@@ -59,12 +55,12 @@ async function pause(rollout: Rollout, { client, kubectl }: Session, io: Invocat
   if (rollout.spec.paused) return `${reference} is paused already.`;
   const patch = { metadata: { uid: rollout.metadata.uid }, spec: { paused: true } };
   const { status } = await client.patch(ROLLOUTS, rollout.metadata, patch, { onWarning: io.warn });
-  const underWay = status?.active ? ` It will finish the ${count(status.active, 'Pod')} being restarted.` : '';
+  const underWay = status?.active ? ` It will finish the ${count(status.active, 'Pod')} being ${action.done}.` : '';
   return `${reference} paused.${underWay} Resume it: ${kubectl`crr resume ${reference}`}`;
 }
 
-async function resume(rollout: Rollout, { client, kubectl }: Session, io: Invocation): Promise<string> {
-  const reference = referenceTo(rollout);
+async function resume(view: RolloutView, { client, kubectl }: Session, io: Invocation): Promise<string> {
+  const { reference, object: rollout } = view;
   const patch = resumePatch(rollout);
   if (!patch) return `${reference} is not paused.`;
   await client.patch(ROLLOUTS, rollout.metadata, patch, { onWarning: io.warn });
@@ -72,10 +68,10 @@ async function resume(rollout: Rollout, { client, kubectl }: Session, io: Invoca
 }
 
 /** As with a CronJob, this leaves the run under way alone. So it says what that run is doing. */
-async function suspend(isPaused: boolean, automation: Automation, session: Session, io: Invocation): Promise<void> {
+async function suspend(isPaused: boolean, view: AutomationView, session: Session, io: Invocation): Promise<void> {
   const { client, kubectl } = session;
-  const { metadata, spec, status } = automation;
-  const reference = automationReference(automation);
+  const { metadata, spec, status } = view.object;
+  const { reference } = view;
   if ((spec.suspend ?? false) === isPaused) {
     io.stdout.line(`${reference} is ${isPaused ? 'paused already' : 'not paused'}.`);
   } else {
@@ -88,10 +84,8 @@ async function suspend(isPaused: boolean, automation: Automation, session: Sessi
     );
   }
 
-  const runs = await listRuns(session, automation).catch(() => []);
-  for (const run of runs.filter((rollout) => outcomeOf(rollout) === 'running')) {
-    const name = referenceTo(run);
-    const isHeld = resumePatch(run) !== undefined;
+  const runs = await listRuns(session, view).catch(() => []);
+  for (const { reference: name, isPaused: isHeld } of runs.filter(isRunning)) {
     if (isPaused && !isHeld) io.stdout.line(`Its run ${name} goes on. Pause that too: ${kubectl`crr pause ${name}`}`);
     if (!isPaused && isHeld) io.stdout.line(`Its run ${name} is paused. Resume that: ${kubectl`crr resume ${name}`}`);
   }

@@ -1,34 +1,66 @@
 import { count } from '../../kube/text.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
-import { EXIT, type ExitCode } from '../exit.ts';
+import { EXIT, EXIT_CODES_HELP, type ExitCode } from '../exit.ts';
+import { restartFlags } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
-import { containersOf, referenceTo, subjectOf } from '../restart-object.ts';
 import { confirm, questionFor } from '../restart/confirm.ts';
 import { draftRequest, draftRollout, type Draft } from '../restart/draft.ts';
-import type { SpecFlags } from '../restart/manifest.ts';
 import { assertExact, readNarrowing } from '../restart/narrowing.ts';
 import { preflightLines, wouldPass } from '../restart/preflight-report.ts';
 import { runPreflight } from '../restart/preflight.ts';
 import { adviceText, findRisks } from '../restart/risks.ts';
 import { saveLogs } from '../restart/save-logs.ts';
 import { search } from '../restart/search.ts';
-import { parseInput, parseSelection, type SelectionFlags } from '../restart/selection.ts';
+import { parseInput, parseSelection, type RestartFlags } from '../restart/selection.ts';
 import { submit } from '../restart/submit.ts';
 import { sweep } from '../restart/sweep.ts';
 import { assertDisjoint, readGroup, readTargets } from '../restart/target.ts';
 import { spanLines } from '../restart/workloads.ts';
-import type { Connect } from '../verb.ts';
-import { followToEnd, type WaitFlags } from './wait.ts';
+import type { Connect, Verb } from '../verb.ts';
+import { viewOf } from '../view/view.ts';
+import { followToEnd } from './wait.ts';
 
-export interface RestartFlags extends SelectionFlags, SpecFlags, WaitFlags {
-  parallel?: number;
-  logDir?: string;
-  discardLogs?: boolean;
-  yes?: boolean;
-  wait?: boolean;
-  dryRun?: 'none' | 'client' | 'server';
-}
+export const restartVerb: Verb<RestartFlags> = {
+  name: 'restart',
+  usage: '(POD... | KIND/NAME... | [KIND] -l SELECTOR | --all | -)',
+  description: 'Restart containers of Pods or workloads, and wait for the result',
+  help: `
+Examples:
+  # One container of one Pod
+  kubectl crr restart web-0 -c proxy --reason "reload TLS keys"
+
+  # Across a workload, a quarter of its Pods at a time
+  kubectl crr restart deploy/web -c proxy --max-unavailable 25%
+
+  # Replicas first, a pause after one of them, and the primary last
+  kubectl crr restart sts/redis --last role=primary --pause-after 1
+
+  # On one node
+  kubectl crr restart ds/agent --node node1
+
+  # A sidecar everywhere, one workload after another
+  kubectl crr restart --all -A -c istio-proxy
+
+  # These Pods, one at a time
+  kubectl get pod -l app=web -o name | kubectl crr restart - -c app
+
+  # A container that ignores SIGTERM, even while another restart is stopping it
+  kubectl crr restart web-0 -c app --now
+
+  # See what would happen to each Pod, and change nothing
+  kubectl crr restart -l app=web -c app,proxy --dry-run=server
+
+  # Start it now, and wait for it later
+  name=$(kubectl crr restart sts/db -c exporter --no-wait -o name)
+  kubectl crr wait "$name" --timeout 10m
+
+Durations are written 30, 30s, 1m30s or 7d. --timeout and Ctrl-C stop the
+waiting, not the restart.
+${EXIT_CODES_HELP}`,
+  flags: restartFlags,
+  run: restart,
+};
 
 export async function restart(
   words: string[],
@@ -55,23 +87,23 @@ export async function restart(
 /** Creates one request or rollout, and follows it. */
 async function restartOne(draft: Draft, flags: RestartFlags, session: Session, io: Invocation): Promise<ExitCode> {
   const { manifest } = draft;
-  const report = io.report(flags);
+  const { report } = io;
 
   if (flags.dryRun === 'client') {
-    io.printObjects(manifest, { output: flags.output ?? 'yaml' });
+    io.printObjects(manifest, 'yaml');
     return EXIT.succeeded;
   }
   if (flags.dryRun === 'server') {
     const preflight = await runPreflight(draft, session);
     report.lines(preflightLines(preflight));
-    if (preflight.admission.admitted) io.printObjects(preflight.admission.admitted, flags);
+    if (preflight.admission.admitted) io.printObjects(preflight.admission.admitted);
     return wouldPass(preflight) ? EXIT.succeeded : EXIT.notStarted;
   }
 
   const risks = await findRisks(session, draft);
   const warned = new Set(risks.map(adviceText));
   for (const text of warned) io.warn(text);
-  // It goes to stderr, so that a script finds on stdout what it finds for one workload.
+  // The plan goes to stderr, so that stdout is the same for one workload and for several.
   const plan = spanLines(draft);
   io.stderr.lines(plan);
   if (!flags.yes) await confirm([draft], questionFor([draft], risks) ?? (plan.length > 0 ? 'Go on?' : undefined), io);
@@ -79,12 +111,9 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
     const { directory, saved } = await saveLogs(session.client, draft, flags.logDir);
     report.line(`Saved ${count(saved, 'log')} that --skip-back-off may remove, in ${directory}`);
   }
-  const created = await submit(manifest, session, io);
-  const reference = referenceTo(created);
-  report.line(
-    { text: reference, style: 'bold' },
-    ` created, to restart ${containersOf(created).join(', ')} in ${subjectOf(created)}`,
-  );
+  const created = viewOf(await submit(manifest, session, io));
+  const { reference, action, containers, subject } = created;
+  report.line({ text: reference, style: 'bold' }, ` created, to ${action.name} ${containers.join(', ')} in ${subject}`);
   if (flags.pauseAfter !== undefined) {
     const resume = session.kubectl`crr resume ${reference}`;
     report.line(`It pauses after ${count(flags.pauseAfter, 'Pod')}, until you run: ${resume}`);
@@ -96,6 +125,6 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
   if (flags.wait) return followToEnd(created, flags, session, io);
 
   report.line(`Follow it: ${session.kubectl`crr wait ${reference}`}`);
-  io.printObjects(created, flags);
+  io.printObjects(created.object);
   return EXIT.succeeded;
 }

@@ -1,9 +1,9 @@
 import { Option } from 'commander';
 import { COMPONENT, type Component } from '../../api/names.ts';
-import { isFinished } from '../../domain/pod.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
 import { explain } from '../cluster/failure.ts';
+import { isLive } from '../cluster/pods.ts';
 import type { Session } from '../cluster/session.ts';
 import { listComponent, locateInstall } from '../doctor/install.ts';
 import { CliError, EXIT } from '../exit.ts';
@@ -38,15 +38,13 @@ async function readOperatorVersion({ client }: Session): Promise<string> {
   const components = Object.keys(COMPONENT) as Component[];
   const lists = await Promise.all(components.map((component) => listComponent(client, component, namespace)));
   if (lists.includes(undefined)) return `unknown (you may not list Pods in namespace ${namespace})`;
-  return describeVersions(
-    lists.flatMap((pods) => pods ?? []),
-    namespace,
-  );
+  const pods = lists.flatMap((list) => list ?? []);
+  return describeVersions(pods, namespace);
 }
 
-/** The Pods say what runs. During an upgrade, or after one that got stuck, they are of several versions. */
+/** During an upgrade, or after one that got stuck, the operator's Pods are of several versions. */
 export function describeVersions(pods: readonly Pod[], namespace: string): string {
-  const live = pods.filter((pod) => !isFinished(pod) && !pod.metadata.deletionTimestamp);
+  const live = pods.filter(isLive);
   if (live.length === 0) return `not running (it has no Pods in namespace ${namespace})`;
   const versions = Map.groupBy(live, ({ metadata, spec }) => {
     const version = metadata.labels?.['app.kubernetes.io/version'] ?? 'unknown';

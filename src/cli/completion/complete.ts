@@ -2,12 +2,13 @@
 // candidate a line, with an optional description after a tab, and then a line with a colon and a directive.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command, Option } from 'commander';
-import { NAMESPACES, resource } from '../../kube/resources.ts';
+import { NAMESPACES } from '../../kube/resources.ts';
+import { NODES, WORKLOAD_KINDS } from '../../kube/workloads.ts';
 import { readKubeconfig } from '../cluster/kubeconfig.ts';
 import { timerMs, type ClusterFlags, type Session } from '../cluster/session.ts';
 import { parseDuration } from '../input/duration.ts';
-import { formatReference, WORKLOAD_KINDS } from '../input/reference.ts';
-import type { Takes, Verb } from '../verb.ts';
+import { formatReference } from '../input/reference.ts';
+import type { Verb } from '../verb.ts';
 import { readLine, type Line } from './line.ts';
 import { containerNames, namesOf, objectNames } from './names.ts';
 
@@ -29,10 +30,8 @@ const PATH_FLAGS: Partial<Record<string, number>> = { kubeconfig: DIRECTIVE.file
 /** The shell is frozen while it waits, so a cluster that does not answer gets only this long. */
 const TIMEOUT_SECONDS = 2;
 
-/** Some shells expand the candidates, and anyone who can make a Pod chooses the text of its owner's kind. */
-const INERT = /^[\w@%+=:,./-]+$/;
-
-const NODES = resource('v1', 'Node', 'nodes');
+/** Some shells expand the candidates, and whoever creates a Pod can write anything as its owner's kind. */
+const SHELL_SAFE = /^[\w@%+=:,./-]+$/;
 
 /** Never rejects, and says nothing of errors: they would land in the middle of the user's command line. */
 export async function complete(words: readonly string[], completer: Completer): Promise<string> {
@@ -42,7 +41,7 @@ export async function complete(words: readonly string[], completer: Completer): 
 
   const candidates = new Map((await candidatesFor(line, completer)).map((entry) => [entry.word, entry]));
   const matches = [...candidates.values()].filter(
-    ({ word }) => word.startsWith(line.partial) && INERT.test(word) && !line.names.includes(word),
+    ({ word }) => word.startsWith(line.partial) && SHELL_SAFE.test(word) && !line.names.includes(word),
   );
   const isUnfinished = matches.length > 0 && matches.every(({ word }) => word.endsWith('/'));
   const lines = matches.map(({ word, description }) => (description ? `${word}\t${description}` : word));
@@ -64,18 +63,15 @@ async function candidatesFor(line: Line, completer: Completer): Promise<Candidat
   const { takes = { hasWorkloads: true } } = verb;
   if (!takes.hasWorkloads && !takes.kinds) return [];
   const found = await fromCluster(line, completer, (session) => objectNames(line, takes, session));
-  const isFresh = !line.partial.includes('/') && line.names.length === 0;
-  return [...found, ...(isFresh ? kindPrefixes(takes) : [])].map((word) => ({ word }));
+  const offersKinds = takes.hasWorkloads && !line.partial.includes('/') && line.names.length === 0;
+  const kinds = offersKinds ? [...WORKLOAD_KINDS, ...(takes.kinds ?? [])] : [];
+  return [...found, ...kinds.map((kind) => formatReference({ kind, name: '' }))].map((word) => ({ word }));
 }
 
 function flagsOf(options: readonly Option[]): Candidate[] {
   return options
     .filter(({ hidden }) => !hidden)
     .flatMap(({ long, short, description }) => [long, short].flatMap((word) => (word ? { word, description } : [])));
-}
-
-function kindPrefixes({ kinds = [], hasWorkloads }: Takes): string[] {
-  return hasWorkloads ? [...WORKLOAD_KINDS, ...kinds].map((kind) => formatReference({ kind, name: '' })) : [];
 }
 
 async function valuesOf(option: Option, line: Line, completer: Completer): Promise<readonly string[]> {

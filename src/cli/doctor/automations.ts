@@ -5,7 +5,7 @@ import { hasStatus } from '../../kube/errors.ts';
 import { count } from '../../kube/text.ts';
 import type { Outage } from '../cluster/controller-state.ts';
 import type { Session } from '../cluster/session.ts';
-import { automationReference, readinessOf } from '../progress/automation.ts';
+import { automationReference, readinessOf } from '../view/automation.ts';
 import { about, type Finding } from './finding.ts';
 
 export async function checkAutomations(

@@ -1,10 +1,9 @@
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../api/resources.ts';
 import { isAllowed, type Action } from '../../kube/access.ts';
 import { BUDGETS, PODS, SERVICES } from '../../kube/resources.ts';
-import { workloadResource } from '../../kube/workloads.ts';
+import { WORKLOAD_KINDS, workloadResource } from '../../kube/workloads.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
-import { WORKLOAD_KINDS } from '../input/reference.ts';
 import { about, type Finding } from './finding.ts';
 
 interface Need {

@@ -6,12 +6,13 @@ import { ignoring } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
 import { TopOwners } from '../../kube/owners.ts';
 import { PODS, type Pod } from '../../kube/resources.ts';
+import { workloadKindOf } from '../../kube/workloads.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import { listMetadata } from '../cluster/metadata.ts';
 import type { Session } from '../cluster/session.ts';
-import { formatWorkload, WORKLOAD_KINDS } from '../input/reference.ts';
+import { podsOfTopic, type Topic } from '../cluster/topic.ts';
+import { formatWorkload } from '../input/reference.ts';
 import type { Records } from './select.ts';
-import { podsOfTopic, type Topic } from './topic.ts';
 
 /** No namespace means all of them. */
 export async function readRecords(
@@ -30,30 +31,27 @@ export async function readRecords(
   return { requests, rollouts, pods };
 }
 
-/** The top owner of each request's Pod, as `deploy/web`, by the request's UID. It leaves out what it cannot learn. */
+/** The top owner of each request's Pod, as `deploy/web`, by the request's UID. */
 export async function readOwners(
   client: KubeClient,
   requests: readonly RecreateRequest[],
-): Promise<Map<string, string>> {
+): Promise<Map<string, string | undefined>> {
   const namespaces = [...new Set(requests.map(({ metadata }) => metadata.namespace))];
   const lists = await inParallel(namespaces, (namespace) => listMetadata(client, PODS, { namespace }).catch(() => []));
-  const pods = new Map(lists.flat().map((pod) => [keyOf(pod.metadata), pod as Pod]));
+  const pods = new Map(lists.flat().map((metadata) => [keyOf(metadata), { metadata } as Pod]));
   const topOwners = new TopOwners(client);
   const found = await inParallel(requests, async (request) => {
     const { namespace, uid } = request.metadata;
     const pod = pods.get(keyOf({ namespace, name: request.spec.podName }));
     const owner = pod && (await topOwners.of(pod));
-    const text = owner ? formatWorkload(owner) : ownerByLabels(request);
-    return text ? [[uid, text] as const] : [];
+    return [uid, owner ? formatWorkload(owner) : ownerByLabels(request)] as const;
   });
-  return new Map(found.flat());
+  return new Map(found);
 }
 
-/** A rollout's requests remember the workload of a Pod that is gone, though not its API group. */
+/** For a Pod that is gone. The labels of a rollout's request name the workload, but not its API group. */
 function ownerByLabels({ metadata }: RecreateRequest): string | undefined {
   const { [LABEL.workloadKind]: kind, [LABEL.workloadName]: name } = metadata.labels ?? {};
   if (!kind || !name) return undefined;
-  return WORKLOAD_KINDS.some((builtIn) => builtIn === kind)
-    ? formatWorkload({ kind, name })
-    : `${kind.toLowerCase()}/${name}`;
+  return workloadKindOf({ kind, name }) ? formatWorkload({ kind, name }) : `${kind.toLowerCase()}/${name}`;
 }

@@ -7,9 +7,11 @@ import { isSameOwner, type Owner } from '../../kube/owners.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { matchesSelector } from '../../kube/selector.ts';
 import { workloadKindOf, type TargetSpec, type WorkloadKind } from '../../kube/workloads.ts';
-import { isOfLatestRun } from '../progress/rollout.ts';
-import type { Restart } from '../restart-object.ts';
-import type { Topic } from './topic.ts';
+import type { Topic } from '../cluster/topic.ts';
+import type { RestartView } from '../view/model.ts';
+import { requestView } from '../view/request.ts';
+import { isOfLatestRun } from '../view/rollout.ts';
+import { viewOf } from '../view/view.ts';
 
 export interface Records {
   requests: readonly RecreateRequest[];
@@ -28,13 +30,13 @@ const POD_NAME_ENDINGS: Record<WorkloadKind, RegExp> = {
 };
 
 /** A rollout is listed in place of its latest run's requests, unless the user asked about one Pod or that rollout. */
-export function selectHistory({ requests, rollouts, pods }: Records, topic: Topic | undefined): Restart[] {
-  if (topic?.kind === 'Pod') return requests.filter(({ spec }) => spec.podName === topic.name);
-  if (topic?.kind === 'Request') return requests.filter(({ metadata }) => metadata.name === topic.name);
-  if (topic?.kind === 'Automation') return rollouts.filter((rollout) => isRunOf(rollout, topic.name));
+export function selectHistory({ requests, rollouts, pods }: Records, topic: Topic | undefined): RestartView[] {
+  if (topic?.kind === 'Pod') return requests.filter(({ spec }) => spec.podName === topic.name).map(requestView);
+  if (topic?.kind === 'Request') return requests.filter((one) => one.metadata.name === topic.name).map(requestView);
+  if (topic?.kind === 'Automation') return rollouts.filter((run) => isRunOf(run, topic.name)).map((run) => viewOf(run));
 
   const chosen = rollouts.filter(({ metadata, spec }) =>
-    topic?.kind === 'Rollout' ? metadata.name === topic.name : !topic || isAbout(spec, topic, pods),
+    topic?.kind === 'Rollout' ? metadata.name === topic.name : !topic || restartsTopic(spec, topic, pods),
   );
   const byUid = new Map(chosen.map((rollout) => [rollout.metadata.uid, rollout]));
   const podNames = new Set(pods.map(({ metadata }) => metadata.name));
@@ -46,11 +48,12 @@ export function selectHistory({ requests, rollouts, pods }: Records, topic: Topi
     if (topic?.kind !== 'Workload') return true;
     return owner?.spec.targetRef !== undefined || podNames.has(podName) || isNamedAfter(podName, topic.owner);
   };
-  return [...chosen, ...requests.filter(isShown)];
+  return [...chosen, ...requests.filter(isShown)].map((restart) => viewOf(restart));
 }
 
 /** Whether a rollout with this target restarts the workload, or some of its Pods. */
-export function isAbout({ targetRef, selector, podNames }: TargetSpec, topic: Topic, pods: readonly Pod[]): boolean {
+export function restartsTopic(target: TargetSpec, topic: Topic, pods: readonly Pod[]): boolean {
+  const { targetRef, selector, podNames } = target;
   if (topic.kind !== 'Workload') return false;
   if (targetRef) return isSameOwner(targetRef, topic.owner);
   const isChosen = ({ metadata }: Pod): boolean =>

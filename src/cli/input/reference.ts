@@ -1,8 +1,9 @@
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../api/resources.ts';
 import { splitKind } from '../../kube/kinds.ts';
+import type { Owner } from '../../kube/owners.ts';
 import { groupOf, PODS, type Resource } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
-import { workloadResource } from '../../kube/workloads.ts';
+import { WORKLOAD_KINDS, workloadResource } from '../../kube/workloads.ts';
 import { CliError } from '../exit.ts';
 
 /** Each kind that can be named on the command line, with the short name that we print and any others. */
@@ -19,7 +20,12 @@ export const KINDS = {
 
 export type Kind = keyof typeof KINDS;
 
-export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'] as const;
+export type ObjectOf<K extends Kind> = NonNullable<(typeof KINDS)[K]['resource']['type']>;
+
+export const OWN_KINDS = ['Request', 'Rollout', 'Automation'] as const;
+export type OwnKind = (typeof OWN_KINDS)[number];
+
+const FORMS = 'Give NAME or KIND/NAME, such as web-0 or deploy/web.';
 
 export interface Reference<K extends Kind = Kind> {
   kind: K;
@@ -30,15 +36,8 @@ export function formatReference({ kind, name }: Reference): string {
   return `${KINDS[kind].names[0]}/${name}`;
 }
 
-/** An object of any kind that may own Pods. Without an apiVersion it is of `apps/v1`. */
-export interface OwnerName {
-  apiVersion?: string;
-  kind: string;
-  name: string;
-}
-
 /** `deploy/web` for a built-in kind. Any other gets its group, as in `rollout.argoproj.io/web`. */
-export function formatWorkload({ apiVersion = 'apps/v1', kind, name }: OwnerName): string {
+export function formatWorkload({ apiVersion = 'apps/v1', kind, name }: Owner): string {
   const qualified = [kind.toLowerCase(), groupOf({ apiVersion })].filter(Boolean).join('.');
   const builtIn = kindNamed(qualified);
   return builtIn ? formatReference({ kind: builtIn, name }) : `${qualified}/${name}`;
@@ -46,14 +45,12 @@ export function formatWorkload({ apiVersion = 'apps/v1', kind, name }: OwnerName
 
 /** Pods and the four workloads of `apps`. Their names keep their meaning, whatever CRDs the cluster has. */
 export function builtInKind(text: string): Resource | undefined {
-  const typed = kindNamed(text);
-  const kind = (['Pod', ...WORKLOAD_KINDS] as const).find((candidate) => candidate === typed);
+  const kind = (['Pod', ...WORKLOAD_KINDS] as const).find((candidate) => candidate === kindNamed(text));
   return kind && KINDS[kind].resource;
 }
 
 /** Splits one `NAME`, `KIND/NAME` or `KIND NAME`, without judging the kind. */
-export function splitReference(words: readonly string[]): { kind?: string; name: string } {
-  const forms = 'Give NAME or KIND/NAME, such as web-0 or deploy/web.';
+export function splitReference(words: readonly string[], forms: string = FORMS): { kind?: string; name: string } {
   if (words.length === 0) throw new CliError('a name is missing', forms);
   if (words.length > 2) throw new CliError(`expected one name, but got ${words.map(quote).join(', ')}`, forms);
   const text = words.map((word) => word.trim()).join('/');
@@ -65,18 +62,12 @@ export function splitReference(words: readonly string[]): { kind?: string; name:
 /** Reads `NAME`, `KIND/NAME` or `KIND NAME`, as kubectl does. A bare name is of the first allowed kind. */
 export function parseReference<K extends Kind>(words: readonly string[], allowed: readonly [K, ...K[]]): Reference<K> {
   const forms = `Give one of: ${allowed.map((kind) => formatReference({ kind, name: 'NAME' })).join(', ')}.`;
-  const [first = '', second] = words.map((word) => word.trim());
-  if (words.length === 0) throw new CliError('a name is missing', forms);
-  if (words.length > 2 || (second !== undefined && !kindNamed(first))) {
+  if (words.length === 2 && !kindNamed(words[0]?.trim() ?? '')) {
     throw new CliError(`expected one name, but got ${words.map(quote).join(', ')}`, forms);
   }
-
-  const parts = (second === undefined ? first : `${first}/${second}`).split('/');
-  const name = parts.at(-1) ?? '';
-  if (parts.length > 2 || /^\.{0,2}$/.test(name)) throw new CliError(`${quote(parts.join('/'))} names nothing`, forms);
-  const typed = parts.length === 2 ? kindNamed(parts[0] ?? '') : allowed[0];
-  const kind = allowed.find((candidate) => candidate === typed);
-  if (!kind) throw new CliError(`this command does not take the kind ${quote(parts[0] ?? '')}`, forms);
+  const { kind: text, name } = splitReference(words, forms);
+  const kind = text ? allowed.find((candidate) => candidate === kindNamed(text)) : allowed[0];
+  if (!kind) throw new CliError(`this command does not take the kind ${quote(text ?? '')}`, forms);
   return { kind, name };
 }
 

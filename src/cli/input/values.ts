@@ -19,15 +19,15 @@ export function duration(text: string): number {
   return seconds;
 }
 
-export function wholeNumber(text: string): number {
-  if (/^\d+$/.test(text.trim()) && Number(text) <= MAX_INT32) return Number(text);
-  throw new InvalidArgumentError('Give a whole number, from 0 up.');
+function numberFrom(minimum: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text.trim()) && Number(text) >= minimum && Number(text) <= MAX_INT32) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number, from ${minimum} up.`);
+  };
 }
 
-export function positiveNumber(text: string): number {
-  if (/^\d+$/.test(text.trim()) && Number(text) >= 1 && Number(text) <= MAX_INT32) return Number(text);
-  throw new InvalidArgumentError('Give a whole number, from 1 up.');
-}
+export const wholeNumber = numberFrom(0);
+export const positiveNumber = numberFrom(1);
 
 export function numberOrPercentage(text: string): number | string {
   const [, digits, percent] = /^(\d+)\s*(%?)$/.exec(text.trim()) ?? [];

@@ -1,26 +1,10 @@
-import { outageRow, type ControllerState } from '../cluster/controller-state.ts';
+import { outageOf, trustedRow, type ControllerState } from '../cluster/controller-state.ts';
 import { formatDuration } from '../input/duration.ts';
-import { automationReference, automationRow } from '../progress/automation.ts';
 import { detailOf } from '../progress/frame.ts';
-import { requestRow } from '../progress/request.ts';
-import { rolloutProgress } from '../progress/rollout.ts';
-import { isOver, TONES, type Row } from '../progress/row.ts';
-import { containersOf, isRequest, referenceTo, startOf, subjectOf } from '../restart-object.ts';
 import { widthOf, type Line, type Span } from '../terminal/printer.ts';
-import { fitsFolded, foldLastCell, paragraph, table } from '../terminal/table.ts';
-import { isAutomation, type Listed } from './active.ts';
-
-/** One object as the list shows it. */
-export interface Item {
-  uid: string;
-  namespace: string;
-  reference: string;
-  containers: string[];
-  startMs: number;
-  isAutomation: boolean;
-  /** Its name is the target. */
-  row: Row;
-}
+import { fitsFolded, foldLastCell, headings, paragraph, table } from '../terminal/table.ts';
+import type { View } from '../view/model.ts';
+import { TONES } from '../view/row.ts';
 
 export interface ListOptions {
   nowMs: number;
@@ -35,73 +19,45 @@ type Heading = (typeof HEADINGS)[number];
 /** A narrow terminal loses these columns, in this order. */
 const DISPENSABLE: Heading[] = ['CONTAINERS', 'AGE', 'TARGET'];
 
-export function itemOf(object: Listed): Item {
-  const { uid, namespace = '', creationTimestamp } = object.metadata;
-  if (isAutomation(object)) {
-    const containers = object.spec.rollout.containers?.map(({ name }) => name) ?? [];
-    const reference = automationReference(object);
-    const startMs = Date.parse(creationTimestamp);
-    return { uid, namespace, reference, containers, startMs, isAutomation: true, row: automationRow(object) };
-  }
-  const row = isRequest(object) ? requestRow(object) : rolloutProgress(object, []).whole;
-  return {
-    uid,
-    namespace,
-    reference: referenceTo(object),
-    containers: containersOf(object),
-    startMs: Date.parse(startOf(object)),
-    isAutomation: false,
-    row: { ...row, name: subjectOf(object) },
-  };
-}
-
 /** Restarts come first, so that many automations do not push them off a live screen. */
-export function inListOrder(items: Iterable<Item>): Item[] {
-  return [...items].sort(
+export function inListOrder(views: Iterable<View>): View[] {
+  return [...views].sort(
     (a, b) =>
-      Number(a.isAutomation) - Number(b.isAutomation) ||
+      Number(a.kind === 'Automation') - Number(b.kind === 'Automation') ||
       a.namespace.localeCompare(b.namespace) ||
       a.reference.localeCompare(b.reference),
   );
 }
 
-/** The headings, and then the lines of each item. */
-export function listBlocks(items: readonly Item[], { nowMs, hasNamespaces, width, controller }: ListOptions): Line[][] {
-  const records = items.map((item) => {
-    const outage = item.isAutomation ? controller?.automations : !isOver(item.row) && controller?.restarts;
-    return cellsOf(
-      outage && item.row.state !== 'deleted' ? { ...item, row: outageRow(item.row, outage) } : item,
-      nowMs,
-    );
-  });
-  const tabulate = (shown: readonly Heading[]): Line[] => {
-    const headings = shown.map((text): Span => ({ text, style: 'bold' }));
-    return table([headings, ...records.map((cells) => shown.map((heading) => cells[heading]))], 2);
-  };
+/** The headings, and then the lines of each view. */
+export function listBlocks(views: readonly View[], options: ListOptions): Line[][] {
+  const { hasNamespaces, width } = options;
+  const records = views.map((view) => cellsOf(view, options));
+  const tabulate = (shown: readonly Heading[]): Line[] =>
+    table([headings(shown), ...records.map((cells) => shown.map((heading) => cells[heading]))], 2);
 
   let shown = HEADINGS.filter((heading) => hasNamespaces || heading !== 'NAMESPACE');
   for (const dispensable of DISPENSABLE) {
     const lines = tabulate(shown);
     if (fitsFolded(lines, width)) {
-      const [headings = [], ...rows] = lines;
-      const top = widthOf(headings) > width ? headings.slice(0, -1) : headings;
-      return [[top], ...rows.map((row) => foldLastCell(row, width, 2))];
+      const [top = [], ...rows] = lines;
+      return [[widthOf(top) > width ? top.slice(0, -1) : top], ...rows.map((row) => foldLastCell(row, width, 2))];
     }
     shown = shown.filter((heading) => heading !== dispensable);
   }
-  const [headings = [], ...rows] = tabulate(shown.filter((heading) => heading !== 'DETAIL'));
+  const [top = [], ...rows] = tabulate(shown.filter((heading) => heading !== 'DETAIL'));
   const detailOfRow = (index: number): Line[] => paragraph(records[index]?.DETAIL ?? '', width, 2);
-  return [[headings], ...rows.map((row, index) => [...foldLastCell(row, width, 2), ...detailOfRow(index)])];
+  return [[top], ...rows.map((row, index) => [...foldLastCell(row, width, 2), ...detailOfRow(index)])];
 }
 
-function cellsOf(item: Item, nowMs: number): Record<Heading, Span> {
-  const { row } = item;
+function cellsOf(view: View, { nowMs, controller = {} }: ListOptions): Record<Heading, Span> {
+  const row = trustedRow(view.row, outageOf(view, controller));
   return {
-    NAMESPACE: item.namespace,
-    NAME: item.reference,
-    TARGET: row.name,
-    CONTAINERS: item.containers.join(',') || '-',
-    AGE: formatDuration((nowMs - item.startMs) / 1000),
+    NAMESPACE: view.namespace,
+    NAME: view.reference,
+    TARGET: view.subject,
+    CONTAINERS: view.containers.join(',') || '-',
+    AGE: formatDuration((nowMs - view.startMs) / 1000),
     STATE: { text: row.state, style: TONES[row.tone].style },
     DETAIL: detailOf(row, nowMs),
   };

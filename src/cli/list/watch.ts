@@ -8,9 +8,11 @@ import { CliError } from '../exit.ts';
 import type { Invocation } from '../invocation.ts';
 import { LiveRegion } from '../terminal/live-region.ts';
 import type { Line, Printer } from '../terminal/printer.ts';
+import type { View } from '../view/model.ts';
+import { viewOf } from '../view/view.ts';
 import type { Listing } from './active.ts';
 import { Board } from './board.ts';
-import { listBlocks, type Item, type ListOptions } from './lines.ts';
+import { listBlocks, type ListOptions } from './lines.ts';
 
 const FRAME_MS = 250;
 
@@ -26,23 +28,23 @@ export async function watchList(
   const { stdout } = io;
   await checkMayWatch(listing, session);
   const signal = io.catchInterrupt();
-  const board = new Board(listing.objects, nowMs());
+  const board = new Board(listing.views, nowMs());
   const options = (): ListOptions => ({ nowMs: nowMs(), hasNamespaces, width: stdout.width, controller });
   const region = stdout.canRedraw ? new LiveRegion(stdout) : undefined;
-  if (!region) stdout.lines(listBlocks(board.items(nowMs()), options()).flat());
+  if (!region) stdout.lines(listBlocks(board.views(nowMs()), options()).flat());
 
   void pollControllerState(session, signal, (state) => {
     // A lost connection is reported below, and says nothing of the controller.
     if (problem) return;
     const isNews = state.automations?.text !== controller.automations?.text;
     controller = state;
-    if (isNews && !region) stdout.lines(listBlocks(board.items(nowMs()), options()).slice(1).flat());
+    if (isNews && !region) stdout.lines(listBlocks(board.views(nowMs()), options()).slice(1).flat());
   });
 
-  function announce(item: Item | undefined): void {
-    if (!item || region) return;
+  function announce(view: View | undefined): void {
+    if (!view || region) return;
     // The other rows set the widths of the columns. A bounded number of them is enough for that.
-    stdout.lines(listBlocks([item, ...board.items(nowMs()).slice(0, 50)], options())[1] ?? []);
+    stdout.lines(listBlocks([view, ...board.views(nowMs()).slice(0, 50)], options())[1] ?? []);
   }
 
   let problem: string | undefined;
@@ -55,9 +57,9 @@ export async function watchList(
   const informers = listing.sources.map(({ resource, query }) => {
     const informer = new Informer(client, resource, { ...query, onError });
     // This lets the informer's first list report what was deleted since ours.
-    for (const object of listing.objects) if (object.kind === resource.kind) informer.put(object);
+    for (const { object } of listing.views) if (object.kind === resource.kind) informer.put(object);
     informer.onChange((current, previous) =>
-      announce(current ? board.put(current, nowMs()) : board.remove(previous?.metadata.uid ?? '', nowMs())),
+      announce(current ? board.put(viewOf(current), nowMs()) : board.remove(previous?.metadata.uid ?? '', nowMs())),
     );
     void informer.start();
     return informer;
@@ -65,7 +67,7 @@ export async function watchList(
 
   function draw(): void {
     if (informers.every(({ isWatching }) => isWatching)) problem = undefined;
-    region?.draw(screenOf(board.items(nowMs()), options(), stdout, problem));
+    region?.draw(screenOf(board.views(nowMs()), options(), stdout, problem));
   }
   draw();
   const timer = setInterval(draw, FRAME_MS);
@@ -86,14 +88,14 @@ async function checkMayWatch({ sources }: Listing, { client }: Session): Promise
 }
 
 /** As many whole rows as the terminal holds. */
-function screenOf(items: readonly Item[], options: ListOptions, { height }: Printer, problem?: string): Line[] {
+function screenOf(views: readonly View[], options: ListOptions, { height }: Printer, problem?: string): Line[] {
   const lines: Line[] = problem ? [[{ text: problem, style: 'yellow' }]] : [];
-  if (items.length === 0) return [...lines, [{ text: 'Nothing is active. Watching.', style: 'dim' }]];
-  const [headings = [], ...blocks] = listBlocks(items.slice(0, height), options);
-  lines.push(...headings);
-  let hidden = items.length;
+  if (views.length === 0) return [...lines, [{ text: 'Nothing is active. Watching.', style: 'dim' }]];
+  const [top = [], ...blocks] = listBlocks(views.slice(0, height), options);
+  lines.push(...top);
+  let hidden = views.length;
   for (const block of blocks) {
-    if (lines.length + block.length + (hidden > 1 ? 1 : 0) > height && hidden < items.length) break;
+    if (lines.length + block.length + (hidden > 1 ? 1 : 0) > height && hidden < views.length) break;
     lines.push(...block);
     hidden--;
   }

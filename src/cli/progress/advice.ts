@@ -1,7 +1,7 @@
 import type { RolloutFailureReason } from '../../api/reasons.ts';
 import type { Session } from '../cluster/session.ts';
 
-export interface Case {
+export interface Failure {
   /** `crr/NAME` or `crro/NAME`. */
   reference: string;
   /** The Pod and the container that failed, as far as they are known. */
@@ -12,17 +12,17 @@ export interface Case {
   kubectl: Session['kubectl'];
 }
 
-const doctor = ({ pod, kubectl }: Case): string => kubectl`crr doctor ${pod ?? []}`;
-const describe = ({ pod, reference, kubectl }: Case): string => kubectl`describe ${pod ? `pod/${pod}` : reference}`;
-const history = ({ pod, kubectl }: Case): string => kubectl`crr history ${pod ?? []}`;
+const doctor = ({ pod, kubectl }: Failure): string => kubectl`crr doctor ${pod ?? []}`;
+const describe = ({ pod, reference, kubectl }: Failure): string => kubectl`describe ${pod ? `pod/${pod}` : reference}`;
+const history = ({ pod, kubectl }: Failure): string => kubectl`crr history ${pod ?? []}`;
 
-function logs(failure: Case): string {
+function logs(failure: Failure): string {
   const { pod, container, hasCrashed, kubectl } = failure;
   if (!pod || !container) return describe(failure);
   return hasCrashed ? kubectl`logs ${pod} -c ${container} --previous` : kubectl`logs ${pod} -c ${container}`;
 }
 
-const NEXT_STEPS: Record<RolloutFailureReason, (failure: Case) => string> = {
+const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
   ReplacementFailed: (failure) => `fix what stops it from starting; the kubelet keeps trying. See ${logs(failure)}`,
   DeadlineExceeded: (failure) => `find what it waited for, or allow a longer --deadline. See ${describe(failure)}`,
   PodGone: ({ kubectl }) => `a new Pod starts with new containers, so see whether one exists: ${kubectl`get pods`}`,
@@ -47,7 +47,7 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Case) => string> = {
 };
 
 /** A later operator may have reasons that this plugin has never heard of. */
-export function nextStep(reason: string, failure: Case): string {
+export function nextStep(reason: string, failure: Failure): string {
   const step = Object.hasOwn(NEXT_STEPS, reason) ? NEXT_STEPS[reason as RolloutFailureReason] : undefined;
   return step?.(failure) ?? `see ${failure.kubectl`describe ${failure.reference}`}`;
 }

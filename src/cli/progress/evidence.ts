@@ -6,7 +6,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { PODS } from '../../kube/resources.ts';
 import { explain, isForbidden } from '../cluster/failure.ts';
 import { readLogLines } from '../cluster/logs.ts';
-import { isRequest, type Restart } from '../restart-object.ts';
+import type { RestartView } from '../view/model.ts';
 
 export interface FailedContainer {
   pod: string;
@@ -21,8 +21,8 @@ const TAIL_LINES = 15;
 const MAX_CONTAINERS = 3;
 
 /** The containers that made a restart fail; of a rollout, those in the last Pod that failed. It never throws. */
-export async function gatherEvidence(client: KubeClient, restart: Restart): Promise<FailedContainer[]> {
-  const request = await failedRequest(client, restart);
+export async function gatherEvidence(client: KubeClient, view: RestartView): Promise<FailedContainer[]> {
+  const request = await failedRequest(client, view);
   if (!request) return [];
   const states = request.status?.containerRecreateStates?.filter(({ phase }) => phase === 'Failed') ?? [];
   return Promise.all(
@@ -37,11 +37,10 @@ export async function gatherEvidence(client: KubeClient, restart: Restart): Prom
   );
 }
 
-async function failedRequest(client: KubeClient, restart: Restart): Promise<RecreateRequest | undefined> {
-  if (isRequest(restart)) return restart;
-  const name = restart.status?.failures?.findLast(({ request }) => request)?.request;
-  if (!name) return undefined;
-  return client.get(REQUESTS, { namespace: restart.metadata.namespace, name }).catch(() => undefined);
+async function failedRequest(client: KubeClient, view: RestartView): Promise<RecreateRequest | undefined> {
+  const { request } = view.failure;
+  if (typeof request !== 'string') return request;
+  return client.get(REQUESTS, { namespace: view.namespace, name: request }).catch(() => undefined);
 }
 
 async function replacementLog(
@@ -57,7 +56,7 @@ async function replacementLog(
   // Unless another instance runs by now, the kubelet serves the one that exited last.
   const previous = hasCrashed && containerStatusOf(pod, state.name)?.state?.running !== undefined;
   const query = { container: state.name, tailLines: TAIL_LINES };
-  // It may have moved on since the Pod was read.
+  // The container may have started or exited since the Pod was read, so try the other log too.
   return (
     (await readLogLines(client, pod, { ...query, previous })) ??
     (await readLogLines(client, pod, { ...query, previous: !previous }))

@@ -2,7 +2,7 @@ import cliTruncate from 'cli-truncate';
 import { formatDuration } from '../input/duration.ts';
 import { textOf, widthOf, type Line, type Span } from '../terminal/printer.ts';
 import { foldLastCell, table } from '../terminal/table.ts';
-import { isOver, joinDetails, TONES, type Progress, type Row } from './row.ts';
+import { hasEnded, joinDetails, TONES, type Progress, type Row } from '../view/row.ts';
 
 export interface FrameOptions {
   nowMs: number;
@@ -18,7 +18,7 @@ export interface FrameOptions {
 const MAX_ROW_LINES = 4;
 const DETAIL_INDENT = 4;
 const NARROW_WIDTH = 60;
-/** Names leave most of a line to the states. */
+/** The share of a line that a name may take. */
 const NAME_SHARE = 0.4;
 const MIN_NAME_WIDTH = 14;
 
@@ -65,8 +65,8 @@ function continued(line: Line, index: number): Line {
 
 function cellsOf(row: Row, indent: string, { secondsIn, spinner, width = Infinity }: FrameOptions): Span[] {
   const { mark, style } = TONES[row.tone];
-  const seconds = isOver(row) ? row.tookSeconds : secondsIn?.(row);
-  // The Pods of one workload differ in the ends of their names. The last frame stays, so it has the whole names.
+  const seconds = hasEnded(row) ? row.tookSeconds : secondsIn?.(row);
+  // Cut a name in the middle, because a workload's Pods differ only at the end. The last frame keeps whole names.
   const nameWidth = Math.max(MIN_NAME_WIDTH, Math.floor(width * NAME_SHARE)) - indent.length;
   const isCut = spinner !== undefined && width < Infinity;
   const name = isCut ? cliTruncate(textOf(row.name), nameWidth, { position: 'middle' }) : row.name;

@@ -2,20 +2,21 @@
 import { COMPONENT, componentLabels, type Component } from '../../api/names.ts';
 import { isOfJob, isStaticPod, restartableContainers, restartPolicyOf } from '../../domain/pod.ts';
 import { controllerOf, type Metadata } from '../../kube/object.ts';
+import { REPLICA_SETS, replicaSetOf } from '../../kube/owners.ts';
 import { PODS, type Container, type Pod } from '../../kube/resources.ts';
 import { formatSelector, matchesSelector } from '../../kube/selector.ts';
 import { quote } from '../../kube/text.ts';
 import { mustFindKind } from '../cluster/discovery.ts';
-import { listMetadata, missingNamespace } from '../cluster/look-up.ts';
+import { missingNamespace } from '../cluster/look-up.ts';
+import { listMetadata } from '../cluster/metadata.ts';
 import { isLive } from '../cluster/pods.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
-import { formatWorkload, KINDS } from '../input/reference.ts';
+import { formatWorkload } from '../input/reference.ts';
 import { listNames } from '../input/suggest.ts';
 import { draftRollout, type Draft } from './draft.ts';
-import type { SpecFlags } from './manifest.ts';
 import { assertExact, readNarrowing, type Narrowing } from './narrowing.ts';
-import type { SelectionFlags } from './selection.ts';
+import type { RestartFlags } from './selection.ts';
 import { withPodNames } from './target.ts';
 
 /** The rollouts of a command that spans workloads, in the order in which they start. */
@@ -31,16 +32,15 @@ export interface LeftOut {
 
 export interface Found {
   pods: Pod[];
-  /** The controller of each ReplicaSet that has one, by the ReplicaSet's UID. */
-  replicaSetOwners: ReadonlyMap<string, Owner>;
+  /** The controller of each ReplicaSet, by the ReplicaSet's UID. */
+  replicaSetOwners: ReadonlyMap<string, OwnerReference | undefined>;
   /** The UIDs of the workloads that a kind and the selectors chose. Undefined if no kind was given. */
   chosen?: ReadonlySet<string>;
 }
 
-type Owner = NonNullable<ReturnType<typeof controllerOf>>;
-type Flags = SelectionFlags & SpecFlags;
+type OwnerReference = NonNullable<ReturnType<typeof controllerOf>>;
 
-export async function search(kinds: readonly string[], flags: Flags, session: Session): Promise<Plan> {
+export async function search(kinds: readonly string[], flags: RestartFlags, session: Session): Promise<Plan> {
   const { client } = session;
   const namespace = flags.allNamespaces ? undefined : session.namespace;
   const { selector: labelSelector, fieldSelector, node, nodeSelector } = flags;
@@ -59,13 +59,8 @@ export async function search(kinds: readonly string[], flags: Flags, session: Se
   for await (const { items } of client.pages(PODS, query)) {
     pods.push(...items.filter((pod) => isLive(pod) && narrowing.includes(pod)).map(withoutManagedFields));
   }
-  const hasSets = pods.some((pod) => controllerOf(pod)?.kind === 'ReplicaSet');
-  const sets = hasSets ? await listMetadata(client, KINDS.ReplicaSet.resource, { namespace }) : [];
-  const replicaSetOwners = new Map<string, Owner>();
-  for (const metadata of sets) {
-    const owner = controllerOf({ metadata });
-    if (owner) replicaSetOwners.set(metadata.uid, owner);
-  }
+  const sets = pods.some(replicaSetOf) ? await listMetadata(client, REPLICA_SETS, { namespace }) : [];
+  const replicaSetOwners = new Map(sets.map((metadata) => [metadata.uid, controllerOf({ metadata })]));
 
   const plan = planSearch({ pods, replicaSetOwners, chosen }, narrowing, flags);
   if (plan.drafts.length + plan.leftOut.length > 0) return plan;
@@ -75,22 +70,18 @@ export async function search(kinds: readonly string[], flags: Flags, session: Se
 }
 
 /** One rollout for each workload that has a chosen container, and one for each namespace's Pods without an owner. */
-export function planSearch(found: Found, narrowing: Narrowing, flags: Flags): Plan {
+export function planSearch(found: Found, narrowing: Narrowing, flags: RestartFlags): Plan {
   const members = found.pods.flatMap((pod) => {
-    const owner = workloadOf(pod, found);
+    const owner = ownerToRestart(pod, found);
     const key = `${pod.metadata.namespace} ${owner ? formatWorkload(owner) : '~'}`;
     return owner || !found.chosen ? { pod, owner, key } : [];
   });
-  checkContainers(
-    members.map(({ pod }) => pod),
-    flags,
-  );
+  const candidates = members.map(({ pod }) => pod);
+  checkContainers(candidates, flags);
 
   const plan: Plan = { drafts: [], leftOut: [] };
-  const groups = Map.groupBy(
-    members.filter(({ pod }) => chosenContainers(pod, flags).length > 0),
-    ({ key }) => key,
-  );
+  const affected = members.filter(({ pod }) => chosenContainers(pod, flags).length > 0);
+  const groups = Map.groupBy(affected, ({ key }) => key);
   for (const [, group] of [...groups].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
     const pods: Pod[] = [];
     for (const { pod } of group) {
@@ -113,19 +104,19 @@ export function planSearch(found: Found, narrowing: Narrowing, flags: Flags): Pl
   return plan;
 }
 
-/** The Pod's top owner or, if a kind was given, the owner that was chosen. */
-function workloadOf(pod: Pod, { replicaSetOwners, chosen }: Found): Owner | undefined {
+/** The rollout's `targetRef`: the Pod's top owner or, if a kind was given, the owner that was chosen. */
+function ownerToRestart(pod: Pod, { replicaSetOwners, chosen }: Found): OwnerReference | undefined {
   const direct = controllerOf(pod);
   const owners = [direct && replicaSetOwners.get(direct.uid), direct];
   return owners.find((owner) => owner && (chosen?.has(owner.uid) ?? true));
 }
 
-function chosenContainers(pod: Pod, { container }: Flags): Container[] {
+function chosenContainers(pod: Pod, { container }: RestartFlags): Container[] {
   return restartableContainers(pod).filter(({ name }) => container?.includes(name) ?? true);
 }
 
 /** A workload may lack a container, but a name that no Pod has is a mistake. */
-function checkContainers(pods: readonly Pod[], { container = [] }: Flags): void {
+function checkContainers(pods: readonly Pod[], { container = [] }: RestartFlags): void {
   const present = new Set(pods.flatMap(restartableContainers).map(({ name }) => name));
   const unknown = container.find((name) => !present.has(name));
   if (unknown === undefined || pods.length === 0) return;
@@ -135,7 +126,7 @@ function checkContainers(pods: readonly Pod[], { container = [] }: Flags): void 
   );
 }
 
-function whyLeftOut(pod: Pod, flags: Flags): string | undefined {
+function whyLeftOut(pod: Pod, flags: RestartFlags): string | undefined {
   if (isStaticPod(pod)) return 'a static Pod cannot be restarted in place';
   // Even a native sidecar is gone for good if the Job ends meanwhile.
   if (isOfJob(pod)) return "a Job's container might not come back";
@@ -149,7 +140,7 @@ function whyLeftOut(pod: Pod, flags: Flags): string | undefined {
   return isOurs ? 'crr-operator itself carries out the restarts' : undefined;
 }
 
-/** They are about half of a Pod, and -A holds every Pod of the cluster. */
+/** Managed fields are about half of a Pod's size, and with -A every Pod of the cluster is in memory. */
 function withoutManagedFields(pod: Pod): Pod {
   return { ...pod, metadata: { ...pod.metadata, managedFields: undefined } };
 }

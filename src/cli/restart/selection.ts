@@ -6,9 +6,16 @@ import { parseNodeLabels, parseSelector } from '../input/selector.ts';
 import type { SpecFlags } from './manifest.ts';
 import type { NarrowingFlags } from './narrowing.ts';
 
-export interface SelectionFlags extends NarrowingFlags, ClusterFlags {
+export interface RestartFlags extends NarrowingFlags, ClusterFlags, SpecFlags {
   all?: boolean;
   allNamespaces?: boolean;
+  parallel?: number;
+  logDir?: string;
+  discardLogs?: boolean;
+  yes?: boolean;
+  wait?: boolean;
+  timeout?: number;
+  dryRun?: 'none' | 'client' | 'server';
 }
 
 export interface TypedName {
@@ -41,7 +48,7 @@ const FOR_SEVERAL_PODS = {
 
 const FORMS = 'Give Pods, KIND/NAME, -l SELECTOR, --all, or - to read names from stdin.';
 
-export function parseSelection(words: readonly string[], flags: SelectionFlags & SpecFlags): Selection {
+export function parseSelection(words: readonly string[], flags: RestartFlags): Selection {
   for (const text of [flags.selector, flags.last]) if (text !== undefined) parseSelector(text);
   if (flags.nodeSelector !== undefined) parseNodeLabels(flags.nodeSelector);
   if (words.includes('-')) throw new CliError('give either names or -, not both');
@@ -55,14 +62,14 @@ export function parseSelection(words: readonly string[], flags: SelectionFlags &
   if (first === undefined) return parseQuery([], flags);
   if (hasQuery && rest.length === 0 && !first.includes('/')) return parseQuery(first.split(','), flags);
 
-  if (words.some((word) => word.includes('/'))) return ofNames(parseNames(words), flags);
-  if (rest.length === 0 || builtInKind(first)) return ofNames(namesAfterKind([first, ...rest]), flags);
+  if (rest.length === 0 || words.some((word) => word.includes('/'))) return ofNames(parseNames(words), flags);
+  if (builtInKind(first)) return ofNames(parseNames(rest.map((name) => `${first}/${name}`)), flags);
   checkNames([], flags);
   return { by: 'words', words: [first, ...rest] };
 }
 
 /** The list that `kubectl get -o name` prints. Even one Pod gets a rollout, so its length does not change the rules. */
-export function parseInput(text: string, flags: SelectionFlags): Selection {
+export function parseInput(text: string, flags: RestartFlags): Selection {
   const words = text.split(/\s+/).filter(Boolean);
   if (words.length === 0) throw new CliError('stdin holds no names', 'Nothing was restarted.');
   if (words[0] === 'NAME' || words[0] === 'NAMESPACE') {
@@ -76,7 +83,7 @@ export function isPodKind(kind: string): boolean {
 }
 
 /** A Pod's name cannot be narrowed by labels, and no name can be looked for in all namespaces. */
-export function checkNames(names: TypedName[], flags: SelectionFlags): TypedName[] {
+export function checkNames(names: TypedName[], flags: RestartFlags): TypedName[] {
   if (flags.all) throw new CliError('give either names or --all, not both');
   if (flags.allNamespaces) throw new CliError('give either names or -A, not both', 'A name belongs to one namespace.');
   if (flags.selector !== undefined && names.some(({ kind }) => isPodKind(kind))) {
@@ -85,7 +92,7 @@ export function checkNames(names: TypedName[], flags: SelectionFlags): TypedName
   return names;
 }
 
-function parseQuery(kinds: string[], flags: SelectionFlags & SpecFlags): Selection {
+function parseQuery(kinds: string[], flags: RestartFlags): Selection {
   const arePods = kinds.every(isPodKind);
   if (!arePods && kinds.some(isPodKind)) throw new CliError('give either Pods or workloads as the kind, not both');
   const isWide = flags.all || flags.allNamespaces;
@@ -108,11 +115,7 @@ function parseNames(words: readonly string[]): TypedName[] {
   return names.map(({ kind = 'pod', name }) => ({ kind, name }));
 }
 
-function namesAfterKind([first, ...rest]: [string, ...string[]]): TypedName[] {
-  return rest.length === 0 ? parseNames([first]) : parseNames(rest.map((name) => `${first}/${name}`));
-}
-
-function ofNames(names: TypedName[], flags: SelectionFlags & SpecFlags): Selection {
+function ofNames(names: TypedName[], flags: RestartFlags): Selection {
   const [only, second] = checkNames(names, flags);
   if (!only || second || !isPodKind(only.kind)) return { by: 'names', names };
   const misplaced = Object.entries(FOR_SEVERAL_PODS).find(([key]) => flags[key as keyof typeof flags] !== undefined);

@@ -1,41 +1,29 @@
 // Starts a sweep's rollouts in turn and follows them, until all are done, one fails or the waiting stops.
 import pMap from 'p-map';
 import { CAUSE } from '../../api/causes.ts';
-import type { Rollout } from '../../api/rollout.ts';
 import { hasCause } from '../../kube/errors.ts';
 import { PODS } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
 import { explain } from '../cluster/failure.ts';
 import { isLive } from '../cluster/pods.ts';
-import { inNamespace, timerMs, type Session } from '../cluster/session.ts';
-import type { RestartFlags } from '../commands/restart.ts';
-import { formatDuration } from '../input/duration.ts';
+import { inNamespace, type Session } from '../cluster/session.ts';
 import type { Invocation } from '../invocation.ts';
+import { openDisplay, type Display } from '../progress/display.ts';
 import { follow } from '../progress/follow.ts';
-import type { Progress } from '../progress/row.ts';
-import { openView, type View } from '../progress/views.ts';
-import { outcomeOf, referenceTo } from '../restart-object.ts';
+import type { RestartView } from '../view/model.ts';
+import type { Progress } from '../view/row.ts';
+import { viewOf } from '../view/view.ts';
 import type { Draft } from './draft.ts';
 import type { NewRestart } from './manifest.ts';
 import { saveLogs } from './save-logs.ts';
+import type { RestartFlags } from './selection.ts';
 import { submit } from './submit.ts';
-import { labelOf, sweepProgress } from './sweep-report.ts';
-
-/** What became of one workload. */
-export interface Turn {
-  draft: Draft;
-  state: 'never started' | 'refused' | 'gone' | 'unknown' | 'created' | 'running' | 'succeeded' | 'failed';
-  detail?: string;
-  /** As it was last seen. */
-  rollout?: Rollout;
-  progress?: Progress;
-}
+import { labelOf, sweepProgress, type SweepItem } from './sweep-report.ts';
 
 interface Run {
   flags: RestartFlags;
   session: Session;
-  io: Invocation;
-  view: View;
+  display: Display;
   signal: AbortSignal;
   /** The warnings that the user has seen already. */
   warned: ReadonlySet<string>;
@@ -43,7 +31,7 @@ interface Run {
   redraw: () => void;
 }
 
-const LETS_OTHERS_START = new Set<Turn['state']>(['never started', 'gone', 'created', 'running', 'succeeded']);
+const ENDS_SWEEP = new Set<SweepItem['state']>(['refused', 'unknown', 'failed']);
 
 export async function runSweep(
   drafts: readonly Draft[],
@@ -51,91 +39,72 @@ export async function runSweep(
   flags: RestartFlags,
   session: Session,
   io: Invocation,
-): Promise<{ turns: Turn[]; whyStopped?: string }> {
-  const turns = drafts.map((draft): Turn => ({ draft, state: 'never started' }));
-  const timeout = AbortSignal.timeout(timerMs(flags.timeout ?? 0));
-  const signal = AbortSignal.any([io.signal, timeout]);
-  const view = openView(io.report(flags), session.nowMs);
-  const mayStart = (): boolean => !signal.aborted && turns.every(({ state }) => LETS_OTHERS_START.has(state));
-  const redraw = (): void => view.show(sweepProgress(turns));
-  const run = { flags, session, io, view, signal, warned, mayStart, redraw };
+): Promise<SweepItem[]> {
+  const items = drafts.map((draft): SweepItem => ({ draft, state: 'never started' }));
+  const { signal } = io;
+  const display = openDisplay(io.report, session.nowMs);
+  const mayStart = (): boolean => !signal.aborted && !items.some(({ state }) => ENDS_SWEEP.has(state));
+  const redraw = (): void => display.show(sweepProgress(items));
+  const run = { flags, display, signal, warned, mayStart, redraw };
+
+  async function runOne(item: SweepItem): Promise<void> {
+    const here = { ...run, session: inNamespace(session, item.draft.manifest.metadata.namespace) };
+    if (mayStart()) Object.assign(item, await start(item.draft, here));
+    if (item.rollout && flags.wait !== false) await followRollout(item, item.rollout, here);
+  }
 
   // From here on Ctrl-C must bring the summary, also between two rollouts.
-  io.setUnderWay(true);
-  const concurrency = flags.wait === false ? 1 : (flags.parallel ?? 1);
-  try {
-    await pMap(turns, (turn) => takeTurn(turn, run), { concurrency });
-  } finally {
-    view.close();
-  }
-  if (!signal.aborted) return { turns };
-  return { turns, whyStopped: timeout.aborted ? `after ${formatDuration(flags.timeout ?? 0)}` : 'on request' };
+  io.startWaiting(flags.timeout);
+  await pMap(items, runOne, { concurrency: flags.wait === false ? 1 : (flags.parallel ?? 1) }).finally(display.close);
+  return items;
 }
 
-async function takeTurn(turn: Turn, run: Run): Promise<void> {
-  const { flags, view, redraw } = run;
-  const rollout = run.mayStart() ? await start(turn, run) : undefined;
-  if (!rollout) return;
-  turn.rollout = rollout;
-  turn.state = flags.wait === false ? 'created' : 'running';
-  if (flags.wait === false) return;
-
-  const label = labelOf(turn.draft);
-  const { client, kubectl } = inNamespace(run.session, turn.draft.manifest.metadata.namespace);
-  const part: View = {
-    show(progress): void {
-      if (progress.whole.state === 'paused' && turn.progress?.whole.state !== 'paused') {
-        view.note(`${label} is paused. Resume it: ${kubectl`crr resume ${referenceTo(rollout)}`}`);
-      }
-      turn.progress = progress;
-      redraw();
-    },
-    note: (text) => view.note(`${label}: ${text}`),
-    close: () => {},
-  };
-  const { restart, cause, error } = await follow(client, rollout, part, run.signal);
-  turn.rollout = restart as Rollout;
-  turn.state = outcomeOf(restart);
-  if (cause === 'deleted') Object.assign(turn, { state: 'failed', detail: 'it was deleted before a verdict was seen' });
-  if (cause === 'locked out') Object.assign(turn, { state: 'unknown', detail: explain(error).message });
+async function followRollout(item: SweepItem, first: RestartView, run: Run): Promise<void> {
+  const { session, display, signal, redraw } = run;
+  const label = labelOf(item.draft);
+  const note = (text: string): void => display.note(`${label}: ${text}`);
+  function show(progress: Progress): void {
+    if (progress.whole.isPaused && !item.progress?.whole.isPaused) {
+      display.note(`${label} is paused. Resume it: ${session.kubectl`crr resume ${first.reference}`}`);
+    }
+    item.progress = progress;
+    redraw();
+  }
+  item.state = 'running';
+  const { view, cause, error } = await follow(session.client, first, { show, note }, signal);
+  item.rollout = view;
+  item.state = view.outcome;
+  if (cause === 'deleted') Object.assign(item, { state: 'failed', detail: 'it was deleted before a verdict was seen' });
+  if (cause === 'locked out') Object.assign(item, { state: 'unknown', detail: explain(error).message });
   redraw();
 }
 
-/** Undefined if no rollout is known to exist. The turn then says why. */
-async function start(
-  turn: Turn,
-  { flags, session, view, signal, warned, mayStart }: Run,
-): Promise<Rollout | undefined> {
-  const { draft } = turn;
+/** Creates the rollout, or says why none is known to exist. It never throws. */
+async function start(draft: Draft, run: Run): Promise<Pick<SweepItem, 'state' | 'detail' | 'rollout'>> {
+  const { flags, session, display, signal, warned, mayStart } = run;
   const label = labelOf(draft);
-  const here = inNamespace(session, draft.manifest.metadata.namespace);
   let mayExist = false;
   try {
-    const manifest = await withoutGonePods(draft.manifest, here);
-    if (!manifest) {
-      Object.assign(turn, { state: 'gone', detail: 'none of its Pods exists any more' });
-      return undefined;
-    }
+    const manifest = await withoutGonePods(draft.manifest, session);
+    if (!manifest) return { state: 'gone', detail: 'none of its Pods exists any more' };
     if (flags.skipBackOff && !flags.discardLogs) {
-      const { directory, saved } = await saveLogs(here.client, draft, flags.logDir);
-      view.note(`${label}: saved ${count(saved, 'log')} that --skip-back-off may remove, in ${directory}`);
+      const { directory, saved } = await saveLogs(session.client, draft, flags.logDir);
+      display.note(`${label}: saved ${count(saved, 'log')} that --skip-back-off may remove, in ${directory}`);
     }
-    if (!mayStart()) return undefined;
+    if (!mayStart()) return { state: 'never started' };
     const warn = (text: string): void => {
-      if (!warned.has(`${label}: ${text}`)) view.note(`Warning: ${label}: ${text}`);
+      if (!warned.has(`${label}: ${text}`)) display.note(`Warning: ${label}: ${text}`);
     };
     const setUnderWay = (value: boolean): void => void (mayExist = value);
-    return (await submit(manifest, here, { signal, warn, setUnderWay })) as Rollout;
+    return { state: 'created', rollout: viewOf(await submit(manifest, session, { signal, warn, setUnderWay })) };
   } catch (error) {
     // A sweep may take hours. A workload that was deleted or scaled to zero meanwhile needs no restart.
     const isGone = hasCause(error, CAUSE.targetNotFound) || hasCause(error, CAUSE.noPods);
-    turn.state = isGone ? 'gone' : mayExist ? 'unknown' : 'refused';
-    turn.detail = explain(error).message;
-    return undefined;
+    return { state: isGone ? 'gone' : mayExist ? 'unknown' : 'refused', detail: explain(error).message };
   }
 }
 
-/** Admission refuses a name that no longer exists, and a Pod's replacement has just started. Undefined if none is left. */
+/** Drops the Pods that have gone since the plan, because admission would refuse them. Undefined if none is left. */
 async function withoutGonePods(manifest: NewRestart, { client, namespace }: Session): Promise<NewRestart | undefined> {
   const { spec } = manifest;
   if ('podName' in spec || !spec.podNames) return manifest;

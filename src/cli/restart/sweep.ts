@@ -3,24 +3,23 @@ import { count } from '../../kube/text.ts';
 import { tryAdmission } from '../cluster/admission.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import { inNamespace, type Session } from '../cluster/session.ts';
-import type { RestartFlags } from '../commands/restart.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
 import type { Invocation } from '../invocation.ts';
 import { failureLines } from '../progress/closing.ts';
 import { gatherEvidence } from '../progress/evidence.ts';
-import { outcomeOf } from '../restart-object.ts';
 import type { Line } from '../terminal/printer.ts';
 import { confirm, questionFor } from './confirm.ts';
 import type { Draft } from './draft.ts';
 import { preflightLines, wouldPass } from './preflight-report.ts';
 import { runPreflight } from './preflight.ts';
 import type { Plan } from './search.ts';
+import type { RestartFlags } from './selection.ts';
 import { exitCodeOf, labelOf, leftOutLines, planLines, summaryLines } from './sweep-report.ts';
 import { runSweep } from './sweep-run.ts';
 
 export async function sweep(plan: Plan, flags: RestartFlags, session: Session, io: Invocation): Promise<ExitCode> {
   const { drafts } = plan;
-  const report = io.report(flags);
+  const { report } = io;
   const atOnce = Math.min(flags.parallel ?? 1, drafts.length);
   // Whoever is asked must see the plan, though stdout may go to a file.
   const willAsk = io.canAsk && !flags.yes && flags.dryRun !== 'server';
@@ -28,13 +27,11 @@ export async function sweep(plan: Plan, flags: RestartFlags, session: Session, i
   planPrinter.lines(leftOutLines(plan.leftOut));
   if (drafts.length === 0) throw new CliError('every Pod that matches is left out', 'To restart one anyway, name it.');
   if (flags.dryRun === 'client') {
-    io.printObjects(
-      drafts.map(({ manifest }) => manifest),
-      { output: flags.output ?? 'yaml' },
-    );
+    const manifests = drafts.map(({ manifest }) => manifest);
+    io.printObjects(manifests, 'yaml');
     return EXIT.succeeded;
   }
-  if (flags.dryRun === 'server') return preflightEach(drafts, flags, session, io);
+  if (flags.dryRun === 'server') return preflightEach(drafts, session, io);
   if (flags.wait === false && atOnce < drafts.length) {
     throw new CliError(
       `without waiting, all ${drafts.length} rollouts would run at once`,
@@ -46,19 +43,17 @@ export async function sweep(plan: Plan, flags: RestartFlags, session: Session, i
   const warned = await checkAdmission(drafts, session, io);
   if (!flags.yes) await confirm(drafts, questionFor(drafts) ?? 'Go on?', io);
 
-  const { turns, whyStopped } = await runSweep(drafts, warned, flags, session, io);
-  for (const { draft, rollout } of turns) {
-    if (!rollout || outcomeOf(rollout) !== 'failed') continue;
-    const { client, kubectl } = inNamespace(session, draft.manifest.metadata.namespace);
+  const items = await runSweep(drafts, warned, flags, session, io);
+  const whyStopped = io.signal.reason as string | undefined;
+  for (const { draft, rollout } of items) {
+    if (rollout?.outcome !== 'failed') continue;
+    const { client, kubectl } = inNamespace(session, rollout.namespace);
     const lines = failureLines(rollout, await gatherEvidence(client, rollout), kubectl);
     io.stderr.lines([[{ text: labelOf(draft), style: 'bold' }], ...lines]);
   }
-  const code = exitCodeOf(turns);
-  (code === EXIT.succeeded ? report : io.stderr).lines(summaryLines(turns, session.kubectl, whyStopped));
-  io.printObjects(
-    turns.flatMap(({ rollout }) => rollout ?? []),
-    flags,
-  );
+  const code = exitCodeOf(items);
+  (code === EXIT.succeeded ? report : io.stderr).lines(summaryLines(items, session.kubectl, whyStopped));
+  io.printObjects(items.flatMap(({ rollout }) => rollout?.object ?? []));
   return code;
 }
 
@@ -81,13 +76,8 @@ async function checkAdmission(drafts: readonly Draft[], { client }: Session, io:
   );
 }
 
-async function preflightEach(
-  drafts: Draft[],
-  flags: RestartFlags,
-  session: Session,
-  io: Invocation,
-): Promise<ExitCode> {
-  const report = io.report(flags);
+async function preflightEach(drafts: Draft[], session: Session, io: Invocation): Promise<ExitCode> {
+  const { report } = io;
   const admitted = [];
   let refused = 0;
   for (const draft of drafts) {
@@ -96,11 +86,9 @@ async function preflightEach(
     if (preflight.admission.admitted) admitted.push(preflight.admission.admitted);
     if (!wouldPass(preflight)) refused++;
   }
-  const verdict =
-    refused > 0
-      ? `${refused} of ${count(drafts.length, 'rollout')} would fail`
-      : `${count(drafts.length, 'rollout')} would be admitted`;
+  const rollouts = count(drafts.length, 'rollout');
+  const verdict = refused > 0 ? `${refused} of ${rollouts} would fail` : `${rollouts} would be admitted`;
   report.line(`Dry run: ${verdict}. Nothing was changed.`);
-  io.printObjects(admitted, flags);
+  io.printObjects(admitted);
   return refused > 0 ? EXIT.notStarted : EXIT.succeeded;
 }

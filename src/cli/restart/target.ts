@@ -4,7 +4,6 @@ import type { RolloutTarget } from '../../api/rollout.ts';
 import { ignoring } from '../../kube/errors.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
-import { resolveTarget } from '../../kube/workloads.ts';
 import { findKind, mustFindKind } from '../cluster/discovery.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import { lookUp, missingNamespace, missingWorkload, mustLookUp } from '../cluster/look-up.ts';
@@ -18,8 +17,8 @@ import {
   checkNames,
   isPodKind,
   parseSelection,
+  type RestartFlags,
   type Selection,
-  type SelectionFlags,
   type TypedName,
 } from './selection.ts';
 
@@ -32,7 +31,7 @@ export interface Group {
 /** One target for each workload, in the order given, and one for all the Pods that are named. */
 export async function readTargets(
   selection: Exclude<Selection, { by: 'search' }>,
-  flags: SelectionFlags,
+  flags: RestartFlags,
   session: Session,
 ): Promise<RolloutTarget[]> {
   if (selection.by === 'selectors') return [{}];
@@ -73,7 +72,7 @@ export async function readGroup(named: RolloutTarget, narrowing: Narrowing, sess
   );
 }
 
-/** For an object that outlives the command, such as an automation. It never gets a list of today's Pods. */
+/** The target of an automation. It outlives today's Pods, so no flag may turn it into a list of their names. */
 export async function readOneTarget(words: readonly string[], flags: NarrowingFlags, session: Session): Promise<Group> {
   const { selector, node, nodeSelector } = flags;
   const selection = parseSelection(words, { selector, node, nodeSelector });
@@ -128,7 +127,6 @@ async function namesOf([first, ...rest]: [string, ...string[]], session: Session
   );
 }
 
-/** The listing stops at a rollout's limit, so `accepts` must narrow it on the way and not afterwards. */
 async function livePodsOf(
   { targetRef, podNames, selector }: RolloutTarget,
   session: Session,
@@ -138,7 +136,5 @@ async function livePodsOf(
     const pods = await inParallel(podNames, (name) => mustLookUp(session, { kind: 'Pod', name }));
     return pods.filter((pod) => isLive(pod) && accepts(pod));
   }
-  const resolved = await resolveTarget(session.client, session.namespace, targetRef ? { targetRef } : { selector });
-  if (!resolved) return [];
-  return listLivePods(session, resolved, (pod) => resolved.includes(pod) && accepts(pod));
+  return listLivePods(session, targetRef ? { targetRef } : { selector }, { accepts });
 }

@@ -15,6 +15,10 @@ export function table(rows: readonly (readonly Span[])[], gap: number = 3): Line
   );
 }
 
+export function headings(texts: readonly string[]): Span[] {
+  return texts.map((text) => ({ text, style: 'bold' }));
+}
+
 /** A table's row whose last cell is prose. If the prose does not fit beside the other cells, it goes below them. */
 export function foldLastCell(row: Line, width: number, indent: number): Line[] {
   const prose = row.at(-1) ?? '';

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { failureLines, stillRunningLines, successLines } from '../../../src/cli/progress/closing.ts';
+import { viewOf } from '../../../src/cli/view/view.ts';
 import { child, kubectl, request, rollout, textOfLines, verdict } from '../../support/cli-fixtures.ts';
 
 const SUCCESS = verdict('True', 'Recreated');
@@ -10,20 +11,22 @@ const withConfig = (ending, status) => ({
 const NOTE = 'the configuration was not verified: run: kubectl x\n';
 
 test('a configuration that was not verified is told on a line that ends with its remedy', () => {
-  expect(textOfLines(successLines(request(withConfig(SUCCESS, 'Unknown'))))).toContain(`\nNote: ${NOTE}`);
+  expect(textOfLines(successLines(viewOf(request(withConfig(SUCCESS, 'Unknown')))))).toContain(`\nNote: ${NOTE}`);
   const failed = request(withConfig(verdict('False', 'ReplacementFailed'), 'Unknown'));
-  expect(textOfLines(failureLines(failed, [], kubectl))).toContain(`\nNote: ${NOTE}`);
-  expect(textOfLines(successLines(request(withConfig(SUCCESS, 'True'))))).not.toContain('Note');
+  expect(textOfLines(failureLines(viewOf(failed), [], kubectl))).toContain(`\nNote: ${NOTE}`);
+  expect(textOfLines(successLines(viewOf(request(withConfig(SUCCESS, 'True')))))).not.toContain('Note');
 });
 
 test('a rollout tells it once, with the number of Pods', () => {
   const requests = ['Unknown', 'True', 'Unknown'].map((status, n) => child(`pod-${n}`, withConfig(SUCCESS, status)));
-  expect(textOfLines(successLines(rollout({ ...SUCCESS, succeeded: 3 }), requests))).toBe(
+  expect(textOfLines(successLines(viewOf(rollout({ ...SUCCESS, succeeded: 3 }), requests)))).toBe(
     `Succeeded: 3 of 3 Pods restarted in 12s.\nNote: in 2 Pods ${NOTE}`,
   );
 });
 
 test('a run that has paused by itself is said to be paused, with the ways to resume and to cancel it', () => {
   const paused = rollout({ ...verdict('Unknown', 'Paused'), succeeded: 1 }, { spec: { pauseAfter: 1 } });
-  expect(textOfLines(stillRunningLines(paused, kubectl))).toMatch(/is paused\.\n.*crr resume .*\n.*crr cancel /);
+  expect(textOfLines(stillRunningLines(viewOf(paused), kubectl))).toMatch(
+    /is paused\.\n.*crr resume .*\n.*crr cancel /,
+  );
 });

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { entryOf, historyLines, entryFromAnnotation } from '../../../src/cli/history/entries.ts';
 import { selectHistory } from '../../../src/cli/history/select.ts';
+import { viewOf } from '../../../src/cli/view/view.ts';
 import { ago, child, NOW, pod, request, rollout, textOfLines, verdict } from '../../support/cli-fixtures.ts';
 
 const SUCCESS = verdict('True', 'Recreated');
@@ -31,18 +32,20 @@ test.each([
   [workload('StatefulSet', 'db', 'apps.kruise.io/v1beta1'), []],
   [workload('Rollout', 'web', 'argoproj.io/v1alpha1'), []],
 ])('the history of %j', (topic, names) => {
-  expect(selectHistory(records, topic).map(({ metadata }) => metadata.name)).toEqual(names);
+  expect(selectHistory(records, topic).map(({ object }) => object.metadata.name)).toEqual(names);
 });
 
 test('a rollout of named Pods belongs only to the workload of those Pods', () => {
   const named = (name, podName) => rollout(SUCCESS, { name, spec: { targetRef: undefined, podNames: [podName] } });
   const some = { rollouts: [named('ours', 'a'), named('theirs', 'b')], requests: [], pods: [pod('a')] };
-  expect(selectHistory(some, workload('CloneSet', 'web', 'apps.kruise.io/v1alpha1'))).toEqual([some.rollouts[0]]);
+  expect(selectHistory(some, workload('CloneSet', 'web', 'apps.kruise.io/v1alpha1'))).toEqual([
+    viewOf(some.rollouts[0]),
+  ]);
 });
 
 test('an edited rollout is listed with the containers that its run restarted', () => {
   const edited = rollout({ ...SUCCESS, containers: [{ name: 'app' }] }, { spec: { containers: [{ name: 'proxy' }] } });
-  expect(entryOf(edited).containers).toEqual(['app']);
+  expect(entryOf(viewOf(edited)).containers).toEqual(['app']);
 });
 
 const remembering = (value) => pod('web-0', { metadata: { annotations: { 'crr-operator.dev/last-restart': value } } });
@@ -51,7 +54,7 @@ test('lists who, what, why, when and the result, oldest first', () => {
   const annotations = { 'crr-operator.dev/requested-by': 'ann', 'crr-operator.dev/reason': 'new\nkeys' };
   const memory = JSON.stringify({ request: 'old', containers: ['app'], requestedBy: 'bob', time: ago(7200) });
   const entries = [
-    entryOf(request(verdict('False', 'PodGone'), { annotations })),
+    entryOf(viewOf(request(verdict('False', 'PodGone'), { annotations }))),
     entryFromAnnotation(remembering(memory), new Set()),
   ];
   expect(textOfLines(historyLines(entries, NOW)).replace(/ {2,}/g, '|').split('\n').slice(1, -1)).toEqual([
@@ -63,7 +66,7 @@ test('lists who, what, why, when and the result, oldest first', () => {
 
 test('a narrow terminal gets the same facts in folded lines', () => {
   const annotations = { 'crr-operator.dev/requested-by': 'ann', 'crr-operator.dev/reason': 'new keys' };
-  const entry = { ...entryOf(request(SUCCESS, { annotations })), owner: 'sts/web' };
+  const entry = { ...entryOf(viewOf(request(SUCCESS, { annotations }))), owner: 'sts/web' };
   expect(textOfLines(historyLines([entry], NOW, { width: 39 })).split('\n')).toEqual([
     'AGE  NAME             RESULT',
     '1m   crr/web-0-abcde  Succeeded',

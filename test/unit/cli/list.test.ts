@@ -1,13 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
 import { describeVersions } from '../../../src/cli/commands/version.ts';
-import { itemOf, listBlocks } from '../../../src/cli/list/lines.ts';
+import { listBlocks } from '../../../src/cli/list/lines.ts';
 import { Board } from '../../../src/cli/list/board.ts';
-import { automationRow } from '../../../src/cli/progress/automation.ts';
+import { viewOf } from '../../../src/cli/view/view.ts';
 import { ago, automation, NOW, pod, request, rollout, textOfLines, verdict } from '../../support/cli-fixtures.ts';
 
 const WATCHING = { Ready: ['True', 'Watching'] };
-const running = rollout(verdict('Unknown', 'Paused'), { name: 'web-x7k2p' });
-const ended = rollout(verdict('True', 'Recreated'), { name: 'web-x7k2p' });
+const running = viewOf(rollout(verdict('Unknown', 'Paused'), { name: 'web-x7k2p' }));
+const ended = viewOf(rollout(verdict('True', 'Recreated'), { name: 'web-x7k2p' }));
 
 test.each([
   [automation(), 'waiting for the controller'],
@@ -17,12 +17,12 @@ test.each([
   [automation({ ...WATCHING, Progressing: ['True', 'FromALaterVersion'] }), 'FromALaterVersion'],
   [automation(WATCHING, { spec: { suspend: true } }), 'paused'],
   [automation({ Ready: ['False', 'RunFailed'] }), 'not ready'],
-])('the state of automation %# is named', (object, state) => expect(automationRow(object).state).toBe(state));
+])('the state of automation %# is named', (object, state) => expect(viewOf(object).row.state).toBe(state));
 
 describe('the table', () => {
-  const scheduled = automation(WATCHING, { status: { nextScheduleTime: ago(-7200) } });
+  const scheduled = viewOf(automation(WATCHING, { status: { nextScheduleTime: ago(-7200) } }));
   const linesAt = (width, hasNamespaces = false) =>
-    textOfLines(listBlocks([running, scheduled].map(itemOf), { nowMs: NOW, hasNamespaces, width }).flat()).split('\n');
+    textOfLines(listBlocks([running, scheduled], { nowMs: NOW, hasNamespaces, width }).flat()).split('\n');
 
   test('has every column in a pipe', () => {
     expect(linesAt(Infinity, true).map((line) => line.replace(/ {2,}/g, '|'))).toEqual([
@@ -41,26 +41,26 @@ describe('the table', () => {
 });
 
 describe('a watched list', () => {
-  const states = (board, nowMs) => board.items(nowMs).map(({ row }) => row.state);
+  const states = (board, nowMs) => board.views(nowMs).map(({ row }) => row.state);
 
   test('shows a verdict for a minute, though the restart is deleted at once', () => {
     const board = new Board([running], NOW);
     expect(board.put(running, NOW)).toBeUndefined();
     expect(board.put(ended, NOW).row.state).toBe('done');
-    expect(board.remove(ended.metadata.uid, NOW)).toBeUndefined();
+    expect(board.remove(ended.uid, NOW)).toBeUndefined();
     expect([states(board, NOW + 59_000), states(board, NOW + 61_000)]).toEqual([['done'], []]);
   });
 
   test('leaves out what had ended before it began', () => {
     const board = new Board([], NOW);
-    board.put(request(verdict('True', 'Recreated')), NOW);
+    board.put(viewOf(request(verdict('True', 'Recreated'))), NOW);
     expect(states(board, NOW)).toEqual([]);
   });
 
   test('does not announce a verdict again when the ended restart is written to', () => {
     const board = new Board([running], NOW - 120_000);
     board.put(ended, NOW);
-    board.items(NOW + 61_000);
+    board.views(NOW + 61_000);
     expect(board.put(ended, NOW + 62_000)).toBeUndefined();
   });
 });

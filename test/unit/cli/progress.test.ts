@@ -3,12 +3,10 @@ import { REQUEST_FAILURE_REASONS, ROLLOUT_FAILURE_REASONS } from '../../../src/a
 import { nextStep } from '../../../src/cli/progress/advice.ts';
 import { failureLines, successLines } from '../../../src/cli/progress/closing.ts';
 import { frameOf } from '../../../src/cli/progress/frame.ts';
-import { requestProgress } from '../../../src/cli/progress/request.ts';
-import { rolloutProgress } from '../../../src/cli/progress/rollout.ts';
-import { openView } from '../../../src/cli/progress/views.ts';
-import { outcomeOf } from '../../../src/cli/restart-object.ts';
+import { openDisplay } from '../../../src/cli/progress/display.ts';
 import { LiveRegion } from '../../../src/cli/terminal/live-region.ts';
 import { Printer } from '../../../src/cli/terminal/printer.ts';
+import { viewOf } from '../../../src/cli/view/view.ts';
 import { ago, child, kubectl, NOW, request, rollout, sink, textOfLines, verdict } from '../../support/cli-fixtures.ts';
 import { emulator } from '../../support/emulator.ts';
 
@@ -23,6 +21,7 @@ function active(state, report, status = verdict('Unknown', 'Stopping')) {
   };
 }
 
+const progressOf = (restart, requests) => viewOf(restart, requests).progress;
 const picture = (progress, options) => textOfLines(frameOf(progress, { nowMs: NOW, ...options })).replace(/ +/g, ' ');
 
 test.each([
@@ -33,7 +32,7 @@ test.each([
   ['a rollout that succeeded', rollout(SUCCESS), 'succeeded'],
   ['a rollout that was edited since', rollout(SUCCESS, { generation: 2 }), 'running'],
   ['a rollout whose trigger is unanswered', rollout(SUCCESS, { spec: { trigger: 'b' } }), 'running'],
-])('the outcome of %s', (_, restart, outcome) => expect(outcomeOf(restart)).toBe(outcome));
+])('the outcome of %s', (_, restart, outcome) => expect(viewOf(restart).outcome).toBe(outcome));
 
 describe('a request', () => {
   test.each([
@@ -64,7 +63,7 @@ describe('a request', () => {
       verdict('Unknown', 'WaitingForNeighbours', 'db is not ready'),
       'pod/web-0 waiting for its other containers db is not ready',
     ],
-  ])('%s', (_, status, text) => expect(picture(requestProgress(request(status)))).toContain(text));
+  ])('%s', (_, status, text) => expect(picture(progressOf(request(status)))).toContain(text));
 
   test.each([
     [30, 1, 'app stopping SIGKILL in 29s'],
@@ -74,7 +73,7 @@ describe('a request', () => {
     const stopOrders = [{ name: 'app', gracePeriodSeconds, orderTime: ago(elapsed) }];
     const [ordered, claimed] = [active({ activity: 'Stopping' }), active({}, { phase: 'Stopping' })];
     for (const status of [ordered, claimed]) {
-      expect(picture(requestProgress(request({ ...status, stopOrders })))).toContain(text);
+      expect(picture(progressOf(request({ ...status, stopOrders })))).toContain(text);
     }
   });
 });
@@ -84,13 +83,13 @@ describe('a rollout', () => {
 
   test('shows a canary whose request has succeeded as being watched', () => {
     const status = { ...running, inHand: [{ pod: 'a', canarySeconds: 58 }] };
-    expect(picture(rolloutProgress(rollout(status), [child('a', SUCCESS)]))).toContain('a being watched 10s left');
+    expect(picture(progressOf(rollout(status), [child('a', SUCCESS)]))).toContain('a being watched 10s left');
   });
 
   test('sums up the warnings of its Pods in its closing line', () => {
     const warned = { ...SUCCESS, warnings: [{ reason: 'NeighbourRestarted', message: 'container db was restarted' }] };
     const requests = [child('a', warned), child('b', SUCCESS), child('c', warned)];
-    expect(textOfLines(successLines(rollout({ ...SUCCESS, succeeded: 3 }), requests))).toBe(
+    expect(textOfLines(successLines(viewOf(rollout({ ...SUCCESS, succeeded: 3 }), requests)))).toBe(
       'Succeeded: 3 of 3 Pods restarted in 12s, but in 2 Pods container db was restarted.\n',
     );
   });
@@ -110,7 +109,7 @@ describe('a rollout', () => {
       child('a', SUCCESS),
       child('earlier', SUCCESS, { creationTimestamp: ago(500) }),
     ];
-    expect(picture(rolloutProgress(rollout(status), requests))).toBe(
+    expect(picture(progressOf(rollout(status), requests))).toBe(
       [
         '› deploy/web restarting 1 of 5 Pods restarted, 1 failed, 1 to come',
         '✓ a restarted 12s',
@@ -122,13 +121,13 @@ describe('a rollout', () => {
   });
 
   test('does not show the run before as the answer to a new trigger', () => {
-    const progress = rolloutProgress(rollout(SUCCESS, { generation: 2 }), [child('a', SUCCESS)]);
+    const progress = progressOf(rollout(SUCCESS, { generation: 2 }), [child('a', SUCCESS)]);
     expect(picture(progress)).toBe('· deploy/web waiting for the controller\n');
   });
 
   test('counts down to the next Pod of a run with an interval', () => {
     const paced = rollout({ ...running, lastPodDoneTime: ago(10) }, { spec: { intervalSeconds: 30 } });
-    expect(picture(rolloutProgress(paced, []))).toContain('next Pod in 20s');
+    expect(picture(progressOf(paced, []))).toContain('next Pod in 20s');
   });
 
   test('on a short terminal keeps what is under way or failed', () => {
@@ -137,19 +136,19 @@ describe('a rollout', () => {
       child('b', active({}, { phase: 'Stopping' })),
       ...['c', 'd', 'e', 'f'].map((name) => child(name, SUCCESS)),
     ];
-    const lines = picture(rolloutProgress(rollout(running), requests), { maxHeight: 5 }).split('\n');
+    const lines = picture(progressOf(rollout(running), requests), { maxHeight: 5 }).split('\n');
     expect(lines.slice(1)).toEqual(['✗ a failed 12s', '› b stopping', '✓ f restarted 12s', ' … and 3 more', '']);
   });
 });
 
 test('off a terminal, each change is one line', () => {
   const pipe = sink();
-  const view = openView(new Printer(pipe, {}), () => NOW);
+  const display = openDisplay(new Printer(pipe, {}), () => NOW);
   const stopping = active({}, { phase: 'Stopping' });
   const done = active({ phase: 'Succeeded', isKilled: true }, undefined, SUCCESS);
-  for (const status of [active({}), stopping, stopping, done]) view.show(requestProgress(request(status)));
-  view.close();
-  view.note('too late');
+  for (const status of [active({}), stopping, stopping, done]) display.show(progressOf(request(status)));
+  display.close();
+  display.note('too late');
   expect(pipe.text.replace(/^ *\d+s +/gm, '').replace(/ +/g, ' ')).toBe(
     'pod/web-0 restarting\napp stopping\napp ready\npod/web-0 restarted\n',
   );
@@ -157,9 +156,9 @@ test('off a terminal, each change is one line', () => {
 
 test('on a terminal, the last picture stays, and is not cut to the width', () => {
   const terminal = sink({ isTTY: true, columns: 20 });
-  const view = openView(new Printer(terminal, { NO_COLOR: '1' }), () => NOW);
-  view.show(requestProgress(request(verdict('Unknown', 'Queued', 'waiting behind request x'))));
-  view.close();
+  const display = openDisplay(new Printer(terminal, { NO_COLOR: '1' }), () => NOW);
+  display.show(progressOf(request(verdict('Unknown', 'Queued', 'waiting behind request x'))));
+  display.close();
   expect(terminal.text).toMatch(/pod\/web-0 +queued\n +waiting behind\n +request x\n/);
 });
 
@@ -201,7 +200,7 @@ describe('a live frame', () => {
 });
 
 describe('a failure', () => {
-  const failed = request(verdict('False', 'ReplacementFailed', 'container app: it exited twice'));
+  const failed = viewOf(request(verdict('False', 'ReplacementFailed', 'container app: it exited twice')));
   const state = { name: 'app', message: 'it exited twice', replacementExitCode: 7 };
 
   test('has its reason, exit code, log and next step', () => {

@@ -123,7 +123,7 @@ describe('--node', () => {
     expect(chooseNodes({ node: wanted }, known)).toEqual({
       names: new Set(wanted),
       needsPodNames: true,
-      isLoose: false,
+      lacksNodeLabels: false,
     });
   });
 

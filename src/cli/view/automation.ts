@@ -3,9 +3,10 @@ import { CONDITION } from '../../api/names.ts';
 import { conditionOf } from '../../domain/condition.ts';
 import { formatDuration } from '../input/duration.ts';
 import { formatReference } from '../input/reference.ts';
-import { subjectOf } from '../restart-object.ts';
+import { targetText } from '../restart-object.ts';
 import type { Line } from '../terminal/printer.ts';
 import { table } from '../terminal/table.ts';
+import { identityOf, type AutomationView } from './model.ts';
 import { joinDetails, type Row } from './row.ts';
 
 const ACTIVITIES: Partial<Record<string, Pick<Row, 'tone' | 'state'>>> = {
@@ -28,12 +29,16 @@ const SOURCE_STATES: Record<SourceStatus['state'], string> = {
   NotRestartable: 'its containers might not come back',
 };
 
-export function automationReference({ metadata }: Automation): string {
-  return formatReference({ kind: 'Automation', name: metadata.name });
+export function automationView(automation: Automation): AutomationView {
+  const { rollout } = automation.spec;
+  const subject = targetText(rollout);
+  const containers = rollout.containers?.map(({ name }) => name) ?? [];
+  const row = automationRow(automation, subject);
+  return { ...identityOf('Automation', automation), subject, containers, outcome: 'running', row };
 }
 
-function automationSubject({ spec }: Automation): string {
-  return subjectOf({ spec: { ...spec.rollout, containers: [] } });
+export function automationReference({ metadata }: Automation): string {
+  return formatReference({ kind: 'Automation', name: metadata.name });
 }
 
 /** The Ready condition, unless it describes the automation as it was before an edit. */
@@ -42,8 +47,7 @@ export function readinessOf(automation: Automation): ReturnType<typeof condition
   return isCurrent ? conditionOf(automation, CONDITION.ready) : undefined;
 }
 
-export function automationRow(automation: Automation): Row {
-  const name = automationSubject(automation);
+function automationRow(automation: Automation, name: string): Row {
   const { spec, status } = automation;
   const ready = readinessOf(automation);
   if (!ready || ready.status === 'Unknown') return { name, tone: 'waiting', state: 'waiting for the controller' };

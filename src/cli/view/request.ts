@@ -1,10 +1,12 @@
+import { CONDITION } from '../../api/names.ts';
 import type { RequestWaitReason } from '../../api/reasons.ts';
 import type { ContainerState, HookResult, RecreateRequest, StopOrder } from '../../api/request.ts';
-import { verdictOf } from '../../domain/condition.ts';
-import { isCompleted } from '../../domain/request.ts';
+import { conditionOf, verdictOf } from '../../domain/condition.ts';
+import { hasStoppedNothing, isCompleted } from '../../domain/request.ts';
 import { containerRecordsOf, containerStageOf, type ContainerRecord } from '../../domain/stage.ts';
-import { outcomeOf, secondsBetween, secondsTaken, subjectOf } from '../restart-object.ts';
-import { joinDetails, type Progress, type Row } from './row.ts';
+import { containersOf, subjectOf } from '../restart-object.ts';
+import { ACTIONS, identityOf, outcomeOf, secondsBetween, type Action, type RequestView } from './model.ts';
+import { hasEnded, joinDetails, type Row } from './row.ts';
 
 type Doing = Omit<Row, 'name'>;
 
@@ -33,41 +35,65 @@ const ACTIVITIES: Record<NonNullable<ContainerState['activity']>, Doing> = {
 /** Like the kubelet, the daemon always leaves this long between the stop signal and SIGKILL. */
 const MIN_STOP_SECONDS = 2;
 
-export function requestProgress(request: RecreateRequest): Progress {
+export function requestView(request: RecreateRequest): RequestView {
+  const { metadata, spec, status } = request;
+  const action = ACTIONS.restart;
+  const subject = subjectOf(request);
+  const containers = containersOf(request);
+  const tookSeconds = secondsBetween(metadata.creationTimestamp, status?.completionTime);
+  const podState = podDoing(request, action);
+  const whole: Row = { name: subject, tookSeconds, ...(podState ?? { tone: 'busy', state: action.doing }) };
+  const records = containerRecordsOf(request);
+  const parts = records.map((record) => ({ name: record.spec.name, ...containerDoing(request, record) }));
+  const config = conditionOf(request, CONDITION.configCurrent);
   return {
-    whole: { name: subjectOf(request), ...podDoing(request) },
-    parts: containerRecordsOf(request).map((container) => ({
-      name: container.spec.name,
-      ...containerDoing(request, container),
-    })),
+    ...identityOf('Request', request),
+    action,
+    subject,
+    containers,
+    tookSeconds,
+    outcome: outcomeOf(request),
+    reason: verdictOf(request)?.reason,
+    message: verdictOf(request)?.message ?? status?.message,
+    progress: { whole, parts },
+    row: { ...(podState ? withMessage(whole, request) : (busiestOf(parts) ?? whole)), name: spec.podName },
+    result: `${containers.join(', ')} of ${subject} ready`,
+    // `configNotes` has the warning ConfigNotChecked.
+    warnings: status?.warnings?.flatMap(({ reason, message }) => (reason === 'ConfigNotChecked' ? [] : message)) ?? [],
+    configNotes: config?.status === 'Unknown' ? [`the configuration was not verified: ${config.message}`] : [],
+    failure: { pod: spec.podName, request },
+    lastSeen: {
+      text: hasStoppedNothing(request) ? 'it had stopped nothing' : 'a stop had begun',
+      command: ['describe', subject],
+    },
   };
 }
 
-/** The request in one row, as a part of its rollout. */
-export function requestRow(request: RecreateRequest): Row {
-  const { whole, parts } = requestProgress(request);
-  const name = request.spec.podName;
-  const verdict = verdictOf(request);
-  if (verdict?.reason === 'PodGone') return { name, tone: 'good', state: 'skipped', detail: verdict.message };
-  if (whole.tone === 'bad') return { ...whole, name, detail: verdict?.message };
-  if (whole.state !== 'restarting') return { ...whole, name };
-  const current =
-    parts.find(({ tone, state }) => tone === 'busy' && state !== 'settling') ??
-    parts.find(({ tone, state }) => tone !== 'good' && tone !== 'bad' && state !== 'waiting');
-  if (!current) return { ...whole, name };
-  return { ...current, name, state: parts.length > 1 ? `${current.name}: ${current.state}` : current.state };
+/** In a single row, no closing line explains a failure, so the row has the verdict's message. */
+function withMessage(doing: Doing, request: RecreateRequest): Doing {
+  const { reason, message } = verdictOf(request) ?? {};
+  if (reason === 'PodGone') return { tone: 'good', state: 'skipped', detail: message };
+  return doing.tone === 'bad' ? { ...doing, detail: message } : doing;
 }
 
-function podDoing(request: RecreateRequest): Doing {
+/** The container that says most about the request's progress. */
+function busiestOf(parts: readonly Row[]): Row | undefined {
+  const row =
+    parts.find(({ tone, state }) => tone === 'busy' && state !== ACTIVITIES.Settling.state) ??
+    parts.find((part) => !hasEnded(part) && part.state !== ACTIVITIES.WaitingForTurn.state);
+  return row && parts.length > 1 ? { ...row, state: `${row.name}: ${row.state}` } : row;
+}
+
+/** Undefined while the request is at work on its containers. */
+function podDoing(request: RecreateRequest, action: Action): Doing | undefined {
   const verdict = verdictOf(request);
-  const tookSeconds = secondsTaken(request);
   const outcome = outcomeOf(request);
-  if (outcome === 'succeeded') return { tone: 'good', state: 'restarted', tookSeconds };
-  if (outcome === 'failed') return { tone: 'bad', state: 'failed', detail: verdict?.reason, tookSeconds };
+  if (outcome === 'succeeded') return { tone: 'good', state: action.done };
+  if (outcome === 'failed') return { tone: 'bad', state: 'failed', detail: verdict?.reason };
   if (request.metadata.deletionTimestamp) return { tone: 'waiting', state: 'being deleted' };
   if (!verdict) return { tone: 'waiting', state: 'waiting for the controller' };
   const wait = POD_WAITS[verdict.reason];
-  return wait ? { ...wait, detail: verdict.message } : { tone: 'busy', state: 'restarting' };
+  return wait && { ...wait, detail: verdict.message };
 }
 
 function containerDoing(request: RecreateRequest, container: ContainerRecord): Doing {
@@ -81,7 +107,7 @@ function containerDoing(request: RecreateRequest, container: ContainerRecord): D
     return { tone: 'good', state: 'ready', detail, tookSeconds };
   }
 
-  // The daemon's report is ahead of `activity`, which the controller also does not update in a step's first seconds.
+  // Go by the daemon's report, because the controller updates `activity` only later.
   if (stage === 'Stopping') {
     return report?.phase === 'RunningHook'
       ? { ...ACTIVITIES.RunningHook, ...sigkillCountdown(order) }
@@ -98,7 +124,7 @@ function containerDoing(request: RecreateRequest, container: ContainerRecord): D
   return { ...doing, untilMs, detail: stage === 'WaitingForInstance' ? (report?.message ?? detail) : detail };
 }
 
-/** It counts from the order, which the control plane's clock has stamped. The node's clock may be far off. */
+/** Counts from the time of the stop order, which is by the control plane's clock. The node's clock may be far off. */
 function sigkillCountdown(order: StopOrder | undefined): Pick<Row, 'untilMs' | 'untilEvent'> {
   if (!order) return {};
   const seconds = Math.max(MIN_STOP_SECONDS, order.gracePeriodSeconds);

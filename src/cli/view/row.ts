@@ -14,6 +14,8 @@ export interface Row {
   untilEvent?: string;
   /** Set once it has a verdict. */
   tookSeconds?: number;
+  /** Set while a rollout waits for the user to resume it. */
+  isPaused?: boolean;
 }
 
 export interface Progress {
@@ -30,7 +32,7 @@ export const TONES: Record<Tone, { mark: string; style: Style }> = {
   bad: { mark: '✗', style: 'red' },
 };
 
-export function isOver({ tone }: Row): boolean {
+export function hasEnded({ tone }: Row): boolean {
   return tone === 'good' || tone === 'bad';
 }
 
