@@ -2,6 +2,7 @@ import { componentLabels } from '../api/names.ts';
 import { isReady } from '../domain/pod.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Informer } from '../kube/informer.ts';
+import { identityOf } from '../kube/object.ts';
 import { PODS, type Pod } from '../kube/resources.ts';
 import { formatSelector } from '../kube/selector.ts';
 
@@ -27,10 +28,7 @@ export class Daemons {
 }
 
 function trimIfReady(pod: Pod): Pod | undefined {
-  if (!isReady(pod)) return undefined;
-  const { namespace, name, uid, resourceVersion, creationTimestamp } = pod.metadata;
-  return {
-    metadata: { namespace, name, uid, resourceVersion, creationTimestamp },
-    spec: { nodeName: pod.spec.nodeName, containers: [] },
-  };
+  return isReady(pod)
+    ? { metadata: identityOf(pod), spec: { nodeName: pod.spec.nodeName, containers: [] } }
+    : undefined;
 }

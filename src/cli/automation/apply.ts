@@ -46,7 +46,8 @@ async function applyOnce(manifest: NewAutomation, flags: AutoFlags, session: Ses
   const automation = await writeStrictly<Automation>(client, call, { dryRun, onWarning });
   if (!stored) return { automation, outcome: 'created', warnings };
 
-  const contentOf = ({ metadata, spec }: Automation): unknown => [metadata.annotations, spec];
+  // Admission gives each write a new ticket, which is no change to the automation.
+  const contentOf = ({ metadata, spec }: Automation) => [{ ...metadata.annotations, [ANNOTATION.ticket]: '' }, spec];
   return {
     automation,
     outcome: isSameJson(contentOf(stored), contentOf(automation)) ? 'unchanged' : 'updated',

@@ -5,7 +5,7 @@ import type { RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { Informer } from '../../kube/informer.ts';
-import type { Draft, KubeObject, Metadata } from '../../kube/object.ts';
+import { identityOf, type Draft, type KubeObject, type Metadata } from '../../kube/object.ts';
 import { fieldProblem, type Problem } from '../problem.ts';
 
 /** Watches the unfinished requests, and keeps of each only its name and its Pod's UID. */
@@ -13,15 +13,8 @@ export function unfinishedRequests(client: KubeClient, onError: (error: unknown)
   return new Informer<KubeObject>(client, REQUESTS, {
     labelSelector: LABEL.active,
     onError,
-    trim: ({ metadata: { namespace, name, uid, resourceVersion, creationTimestamp, labels } }) => ({
-      metadata: {
-        namespace,
-        name,
-        uid,
-        resourceVersion,
-        creationTimestamp,
-        labels: { [LABEL.podUid]: labels?.[LABEL.podUid] ?? '' },
-      },
+    trim: (request) => ({
+      metadata: { ...identityOf(request), labels: { [LABEL.podUid]: request.metadata.labels?.[LABEL.podUid] ?? '' } },
     }),
   });
 }

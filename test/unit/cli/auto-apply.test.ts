@@ -18,3 +18,15 @@ test('auto replaces the automation of the same workload in another version', asy
   const { outcome } = await replace(ofSet('apps.kruise.io/v1alpha1'), ofSet('apps.kruise.io/v1beta1'));
   expect(outcome).toBe('updated');
 });
+
+test('a new admission ticket alone leaves the automation unchanged', async () => {
+  const [stored, answer] = ['1', '2'].map((ticket) => {
+    const object = ofSet('apps/v1');
+    return {
+      ...object,
+      metadata: { ...object.metadata, annotations: { 'crr-operator.dev/admission-ticket': ticket } },
+    };
+  });
+  const client = { get: async () => stored, transport: { json: async () => answer } };
+  expect((await applyAutomation(ofSet('apps/v1'), {}, { client, namespace: 'shop' })).outcome).toBe('unchanged');
+});
