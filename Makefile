@@ -15,10 +15,10 @@ ARGS ?=
 RUN := source hack/env && exec
 NPM := npm run --silent
 NPM_ARGS = $(if $(ARGS),-- $(ARGS))
-SCRIPTS := .ci/run $(addprefix hack/,cgroup-v2 cluster demo deploy env image integration-tools releases test-dockerfile tools with-cluster)
+SCRIPTS := .ci/run $(addprefix hack/,api-server cgroup-v2 cluster demo deploy env image integration-tools releases test-dockerfile tools with-cluster)
 CAN_RUN_CLUSTER := $(filter Linux-0,$(shell uname -s)-$(shell id -u))
 
-.PHONY: help deps node cluster-tools build generate lint typecheck unit image release release-test dockerfile \
+.PHONY: help deps node cluster-tools build generate lint typecheck unit api image release release-test dockerfile \
 	integration-tools releases up deploy down e2e disruptive-1 disruptive-2 chaos bench test demo
 
 help: ## List the targets
@@ -32,6 +32,7 @@ demo: cluster-tools build ## Restart a container, and follow a new certificate, 
 test: ## Run lint, typecheck, unit and, as root, e2e
 	@exec $(MAKE) --jobs 2 SIDE_BY_SIDE=1 lint typecheck $(if $(CAN_RUN_CLUSTER),cluster-tools) unit \
 		$(if $(CAN_RUN_CLUSTER),integration-tools releases)
+	@exec $(MAKE) api
 ifeq ($(CAN_RUN_CLUSTER),)
 	@echo "Lint, types and unit tests passed. NOT RUN: the end-to-end tests, which need root on Linux: sudo make e2e"
 else
@@ -74,6 +75,9 @@ typecheck: deps ## Check the types
 unit: deps ## Run the unit tests
 	@hack/tools helm
 	@$(RUN) $(NPM) test:unit $(NPM_ARGS)
+
+api: build releases ## Run the tests that need only an API server
+	@$(RUN) $(NPM) test:api $(NPM_ARGS)
 
 e2e: cluster-tools integration-tools build releases ## Run the end-to-end tests in throwaway clusters (root)
 	@CLUSTER_AUDIT=1 exec hack/with-cluster $(NPM) test:parallel

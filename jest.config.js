@@ -14,6 +14,10 @@ export default {
   maxConcurrency: 5,
   projects: [
     project('unit'),
+    project('api', {
+      globalSetup: '<rootDir>/test/support/api-server.ts',
+      globalTeardown: '<rootDir>/test/support/api-server-end.ts',
+    }),
     project('e2e', onCluster),
     project('disruptive', onCluster),
     project('chaos', onCluster),

@@ -25,4 +25,13 @@ need_root() {
   [ "$EUID" = 0 ] || die "$1 needs root: run this again with sudo"
 }
 
+await() { # await WHAT COMMAND...
+  local what=$1 deadline=$((SECONDS + ${CLUSTER_TIMEOUT:-120}))
+  shift
+  until "$@" >/dev/null 2>&1; do
+    [ $SECONDS -lt $deadline ] || die "gave up waiting for $what"
+    sleep "${CLUSTER_POLL_SECONDS:-0.25}"
+  done
+}
+
 digest() { sha256sum | cut -d' ' -f1; }

@@ -3,7 +3,7 @@
 
 feature_gates() { if [ "$KUBERNETES" != 1.30 ]; then echo ContainerRestartRules=true; fi; }
 
-start_api_server() {
+start_api_server() { # start_api_server ETCD_PORT [FLAG...]
   local audit=()
   if [ "${CLUSTER_AUDIT:-}" = 1 ]; then
     echo '{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
@@ -11,16 +11,16 @@ start_api_server() {
     audit=(--audit-policy-file "$CLUSTER_DIR/audit-policy.json" --audit-log-path "$CLUSTER_DIR/log/audit.log"
       --audit-log-maxsize 2000)
   fi
-  # Debian's etcd 3.4.23 cannot report watch progress; with WatchList on, a watch that names
+  # etcd 3.4 cannot report watch progress; with WatchList on, a watch that names
   # no resourceVersion then ends in "Too large resource version".
-  supervise apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$API" \
+  supervise apiserver kube-apiserver --etcd-servers "http://127.0.0.1:$1" --advertise-address "$API" \
     --feature-gates "WatchList=false,$(feature_gates)" "${audit[@]}" \
     --tls-cert-file "$PKI/api.crt" --tls-private-key-file "$PKI/api.key" --client-ca-file "$PKI/ca.crt" \
     --kubelet-client-certificate "$PKI/admin.crt" --kubelet-client-key "$PKI/admin.key" \
     --kubelet-preferred-address-types InternalIP --authorization-mode Node,RBAC \
     --enable-admission-plugins NodeRestriction --allow-privileged --enable-aggregator-routing \
     --service-cluster-ip-range 10.79.0.0/24 --service-account-issuer https://kubernetes.default.svc \
-    --service-account-key-file "$PKI/sa.key" --service-account-signing-key-file "$PKI/sa.key"
+    --service-account-key-file "$PKI/sa.key" --service-account-signing-key-file "$PKI/sa.key" "${@:2}"
 }
 
 boot_control_plane() {
@@ -37,7 +37,7 @@ boot_control_plane() {
   supervise etcd etcd --data-dir /run/etcd --listen-client-urls http://127.0.0.1:2379 \
     --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380 \
     --heartbeat-interval 500 --election-timeout 2500
-  start_api_server
+  start_api_server 2379
   for n in "${NODES[@]}"; do
     nsenter --net="/run/netns/node$n" unshare --mount --uts --ipc --pid --fork \
       "$SELF" _enter-node "$n" >"$CLUSTER_DIR/log/node$n.log" 2>&1 &

@@ -1,15 +1,6 @@
 # shellcheck shell=bash
 # Creates, enters and removes the cluster, from outside it.
 
-await() { # await WHAT COMMAND...
-  local what=$1 deadline=$((SECONDS + ${CLUSTER_TIMEOUT:-120}))
-  shift
-  until "$@" >/dev/null 2>&1; do
-    [ $SECONDS -lt $deadline ] || die "gave up waiting for $what"
-    sleep "${CLUSTER_POLL_SECONDS:-0.25}"
-  done
-}
-
 # Prints the pid of the cluster's PID 1. The cgroup shows that the pid has not been reused.
 init_pid() {
   local pid

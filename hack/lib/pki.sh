@@ -3,6 +3,7 @@
 
 # Not the one that comes with conda-forge's Node, which breaks when the checkout is moved.
 OPENSSL=/usr/bin/openssl
+[ -x $OPENSSL ] || OPENSSL=$CRR_TOOLS/openssl/bin/openssl
 
 new_certificate() { # new_certificate NAME SUBJECT [OPENSSL_OPTION...]
   local output
@@ -20,7 +21,7 @@ write_kubeconfig() { # write_kubeconfig NAME SUBJECT
 apiVersion: v1
 kind: Config
 current-context: crr
-clusters: [{name: crr, cluster: {server: "https://$API:6443", certificate-authority: "$PKI/ca.crt"}}]
+clusters: [{name: crr, cluster: {server: "https://$API:${API_PORT:-6443}", certificate-authority: "$PKI/ca.crt"}}]
 users: [{name: crr, user: {client-certificate: "$PKI/$1.crt", client-key: "$PKI/$1.key"}}]
 contexts: [{name: crr, context: {cluster: crr, user: crr}}]
 END

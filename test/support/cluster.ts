@@ -1,6 +1,6 @@
-// The cluster that `hack/cluster run` has put us in.
+// The cluster that `hack/cluster run` has put us in, or the one of `hack/api-server`.
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
 import { KubeClient } from '../../src/kube/client.ts';
@@ -8,6 +8,8 @@ import { KubeClient } from '../../src/kube/client.ts';
 if (!process.env.CLUSTER_DIR) throw new Error('these tests need a cluster of their own: run `make e2e`');
 
 export const CLUSTER_DIR = process.env.CLUSTER_DIR;
+/** False in test/api, where no container runs. */
+export const HAS_NODES = !existsSync(`${CLUSTER_DIR}/no-nodes`);
 export const IMAGE = process.env.IMAGE ?? 'crr.test/crr-operator:dev';
 export const BUSYBOX = 'crr.test/busybox:1';
 export const OPERATOR_NAMESPACE = 'crr-system';

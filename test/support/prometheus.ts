@@ -2,10 +2,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, writeFileSync } from 'node:fs';
-import { createServer, isIPv6 } from 'node:net';
+import { isIPv6 } from 'node:net';
 import { find, render } from '../unit/chart/render.ts';
 import { CLUSTER_DIR, run, until } from './cluster.ts';
 import { metricsToken } from './operator.ts';
+import { freePorts } from './ports.ts';
 
 const BIN = '.tools/prometheus/usr/bin';
 const RULES = find(render({ monitoring: { alertRules: true } }), 'PrometheusRule', 'alerts').spec;
@@ -35,17 +36,9 @@ function targetOf({ metadata, spec, status: { podIP } }) {
   };
 }
 
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
-
 /** Scrapes the Pods while the body runs. The body gets a function for the HTTP API, as in api('query', {query: 'up'}). */
 export async function withPrometheus(pods, body) {
-  const address = `127.0.0.1:${await freePort()}`;
+  const address = `127.0.0.1:${(await freePorts(1))[0]}`;
   const dir = folderWithRules('config.json', {
     global: { scrape_interval: '2s', evaluation_interval: '2s' },
     // It also scrapes itself, to have a process that is not ours.

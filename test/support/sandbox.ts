@@ -7,7 +7,8 @@ import { isReady, restartableContainers } from '../../src/domain/pod.ts';
 import { isSettled } from '../../src/domain/request.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import { NAMESPACES, PODS, resource } from '../../src/kube/resources.ts';
-import { CLUSTER_DIR, kube, kubectl, until } from './cluster.ts';
+import { CLUSTER_DIR, HAS_NODES, kube, kubectl, until } from './cluster.ts';
+import { reportRunning } from './pod-status.ts';
 
 /** The version that OpenKruise's clients use. */
 export const REQUESTS_V1ALPHA1 = { ...REQUESTS, apiVersion: 'apps.kruise.io/v1alpha1' };
@@ -37,7 +38,7 @@ export class Sandbox {
 
   async dispose() {
     // At once, since some containers ignore SIGTERM, and the namespace's own deletion would wait for them.
-    const path = `${pathOf(PODS, { namespace: this.namespace })}?gracePeriodSeconds=1`;
+    const path = `${pathOf(PODS, { namespace: this.namespace })}?gracePeriodSeconds=${HAS_NODES ? 1 : 0}`;
     await kube.delete(NAMESPACES, { name: this.namespace });
     await kube.transport.text({ method: 'DELETE', path });
   }
@@ -87,10 +88,11 @@ export class Sandbox {
     return this.create(PODS, this.withWitness(pod));
   }
 
-  /** Creates a Pod, and resolves to it once it is Ready and its containers are listening for SIGTERM. */
+  /** Creates a Pod, and resolves to it once it is Ready and its containers, if there are nodes, listen for SIGTERM. */
   async start(pod) {
     const { name } = pod.metadata;
-    await this.createPod(pod);
+    const created = await this.createPod(pod);
+    if (!HAS_NODES) return reportRunning(created);
     for (const container of restartableContainers(pod)) await this.saw(container.name, 'start', { pod: name });
     return this.until(PODS, name, 'ready', isReady);
   }
@@ -121,6 +123,7 @@ export class Sandbox {
 
   /** What the containers have said, in order, as {at, pod, container, text}. */
   witness({ pod, container } = {}) {
+    if (!HAS_NODES) throw new Error('no container runs in test/api: move this test to test/e2e');
     return readFileSync(`${this.dir}/log`, 'utf8')
       .split('\n')
       .filter(Boolean)

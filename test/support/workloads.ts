@@ -5,7 +5,8 @@ import { containerStatusOf, isReady, restartableContainers } from '../../src/dom
 import { Informer } from '../../src/kube/informer.ts';
 import { BUDGETS, PODS } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
-import { kube, until } from './cluster.ts';
+import { HAS_NODES, kube, until } from './cluster.ts';
+import { reportAllRunning } from './pod-status.ts';
 
 /** Resolves to the Pods, by name, once exactly so many exist and all are Ready. */
 export function readyPods(box, count, labelSelector?) {
@@ -30,10 +31,12 @@ export function createWorkload(box, kind, template, replicas) {
   });
 }
 
-/** Resolves to its Pods once they are Ready and their containers are listening for SIGTERM. */
+/** Resolves to its Pods once they are Ready and their containers, if there are nodes, listen for SIGTERM. */
 export async function startWorkload(box, kind, template, replicas) {
   await createWorkload(box, kind, template, replicas);
-  const pods = await readyPods(box, replicas, `app=${template.metadata.name}`);
+  const labelSelector = `app=${template.metadata.name}`;
+  if (!HAS_NODES) return reportAllRunning({ namespace: box.namespace, labelSelector }, replicas);
+  const pods = await readyPods(box, replicas, labelSelector);
   for (const pod of pods) {
     for (const { name } of restartableContainers(pod)) await box.saw(name, 'start', { pod: pod.metadata.name });
   }

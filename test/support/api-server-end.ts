@@ -1,0 +1,2 @@
+// Jest's global teardown for test/api.
+export default () => globalThis.endApiServer();
