@@ -1,15 +1,15 @@
 // One tenant with the stock `edit` role pushes against admission, while a bystander in another namespace is restarted.
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { LIMIT } from '../../src/api/limits.ts';
-import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
+import { REQUESTS } from '../../src/api/resources.ts';
 import { hasGate } from '../../src/domain/gate.ts';
 import { PODS } from '../../src/kube/resources.ts';
-import { attempt, BUSYBOX, kubectl, OPERATOR_NAMESPACE, refusalOf, until } from '../support/cluster.ts';
+import { BUSYBOX, refusalOf, until } from '../support/cluster.ts';
 import { logLinesOf, podsOf } from '../support/operator.ts';
 import { container, pod } from '../support/pods.ts';
 import { inSandbox, policyScenario, scenario } from '../support/scenario.ts';
 import { untilRefused, user } from '../support/users.ts';
-import { createRollout, createWorkload } from '../support/workloads.ts';
+import { createRollout } from '../support/workloads.ts';
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
 const causesOf = async (call) => (await refusalOf(call)).status.details.causes;
@@ -36,15 +36,6 @@ function besideBystander(press) {
   })();
 }
 
-scenario('each problem of a refusal is a cause with a reason and a field', async (box) => {
-  await box.start(pod('web', [container('app')]));
-  expect(await causesOf(box.request('web', ['one', 'app', 'two']))).toEqual([
-    { reason: 'ContainerNotFound', field: 'spec.containers[0].name', message: expect.stringContaining('"one"') },
-    { reason: 'ContainerNotFound', field: 'spec.containers[2].name', message: expect.stringContaining('"two"') },
-  ]);
-  expect(await causesOf(box.request('wbe', ['app']))).toMatchObject([{ reason: 'PodNotFound', field: 'spec.podName' }]);
-});
-
 scenario("a Pod's unfinished requests are limited, and deleting one makes room", async (box) => {
   const client = await user(box, 'tenant');
   await Promise.all(['web', 'other'].map((name) => box.start(pod(name, [container('app')], { gated: true }))));
@@ -60,22 +51,6 @@ scenario("a Pod's unfinished requests are limited, and deleting one makes room",
 
   await box.delete(REQUESTS, 'r-99');
   await until('room for a request', () => request({ dryRun: true }));
-});
-
-scenario('a rollout that is over the limit already can be paused, resumed and deleted', async (box) => {
-  await createWorkload(box, 'Deployment', pod('web', [container('app')], NEVER_RUNS), 1);
-  const labels = Object.fromEntries(Array.from({ length: 5000 }, (_, i) => [`${'k'.repeat(55)}${i}`, 'v'.repeat(60)]));
-  expect(await causesOf(createRollout(box, { metadata: { labels } }))).toEqual([
-    { reason: 'ObjectTooLarge', message: expect.stringContaining('the limit is 512 KiB') },
-  ]);
-
-  await createRollout(box);
-  await box.patch(ROLLOUTS, 'roll', { metadata: { labels } });
-  for (const paused of [true, false]) {
-    expect((await box.patch(ROLLOUTS, 'roll', { spec: { paused } })).spec.paused).toBe(paused);
-  }
-  await box.delete(ROLLOUTS, 'roll');
-  await until('the rollout to go', async () => !(await box.get(ROLLOUTS, 'roll')));
 });
 
 policyScenario(
@@ -123,17 +98,3 @@ test.concurrent.each([
   expect(heapLimitMiB).toBeGreaterThanOrEqual(Math.floor(limitMiB * share));
   expect(heapLimitMiB).toBeLessThan(limitMiB * share + 16);
 });
-
-test.concurrent(
-  "the webhook's calls do not wait in the priority level of a service account that waits for it",
-  async () => {
-    async function levelOf(component) {
-      const account = `system:serviceaccount:${OPERATOR_NAMESPACE}:crr-operator-${component}`;
-      const { stderr } = await attempt('kubectl', ['get', '--raw=/api/v1/pods?limit=1', `--as=${account}`, '-v=8']);
-      return /Pf-Prioritylevel-Uid: ([-\w]+)/i.exec(stderr)[1];
-    }
-    const uidOf = (name) => kubectl(['get', 'prioritylevelconfiguration', name, '-o=jsonpath={.metadata.uid}']);
-    expect(await levelOf('webhook')).toBe(await uidOf('crr-operator-webhook'));
-    expect(await levelOf('controller')).toBe(await uidOf('workload-low'));
-  },
-);

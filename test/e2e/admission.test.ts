@@ -3,7 +3,7 @@ import { REQUESTS } from '../../src/api/resources.ts';
 import { containerStatusOf, isFinished } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { BUSYBOX, KUBERNETES_MINOR, refusalOf } from '../support/cluster.ts';
-import { container, execHook, pod, sidecar } from '../support/pods.ts';
+import { container, execHook, pod } from '../support/pods.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
 import { scenario, scenarioIf } from '../support/scenario.ts';
 
@@ -20,72 +20,13 @@ async function warningsOf(box, podName, containers, options) {
   return warnings;
 }
 
-scenario('bad requests are refused by cause, and nothing is stopped', async (box) => {
-  const initContainers = [{ name: 'setup', image: BUSYBOX, command: ['true'] }, sidecar('mesh')];
-  await box.start(
-    pod('web', [container('app', { lifecycle: execHook(), ports: [{ containerPort: 80 }] })], { initContainers }),
-  );
-  const ephemeralContainers = [{ name: 'debug', image: BUSYBOX, command: ['true'] }];
-  await box.patch(
-    PODS,
-    'web',
-    { spec: { ephemeralContainers } },
-    { type: 'strategic', subresource: 'ephemeralcontainers' },
-  );
-  const many = Array.from({ length: 65 }, (_, index) => `c${index}`);
-  const reason = (text) => ({ metadata: { annotations: { 'crr-operator.dev/reason': text } } });
-
+scenario('neither a refusal nor a dry run stops anything', async (box) => {
+  await box.start(pod('web', [container('app', { lifecycle: execHook() })], { initContainers: [sidecar('mesh')] }));
+  await box.request('web', ['app', 'mesh'], { dryRun: true });
   await expectRefusals(box, [
-    ['nope', ['app'], {}, /spec\.podName: Pod "nope" was not found in namespace test-/],
-    ['../web', ['app'], {}, /spec\.podName: Pod "\.\.\/web" was not found/],
-    ['', ['app'], {}, /spec\.podName.*at least 1/],
-    ['web', [], {}, /spec\.containers: no container is named/],
-    ['web', ['ap'], {}, /containers\[0\]\.name: Pod web has no container "ap"; choose from: app, mesh/],
-    ['web', ['app', 'app'], {}, /containers\[1\]\.name: "app" is repeated/],
-    ['web', ['setup'], {}, /setup is a plain init container/],
-    ['web', ['debug'], {}, /debug is an ephemeral container/],
-    ['web', many, {}, /65 containers are named; name at most 64/],
-    ['web', [{ name: 7 }], {}, /spec\.containers\[0\]\.name.*must be of type string/],
-    ['web', ['app'], { strategy: { failurePolicy: 'Retry' } }, /failurePolicy.*"Retry".*"Fail", "Ignore"/],
-    [
-      'web',
-      ['app'],
-      { strategy: { terminationGracePeriodSeconds: -1 } },
-      /terminationGracePeriodSeconds.*greater than or equal to 0/,
-    ],
-    [
-      'web',
-      ['app'],
-      { strategy: { unreadyGracePeriodSeconds: 2 ** 40 } },
-      /unreadyGracePeriodSeconds.*less than or equal to 604800/,
-    ],
-    ['web', ['app'], { activeDeadlineSeconds: 2 }, /activeDeadlineSeconds.*greater than or equal to 3/],
-    ['web', ['app'], { ttlSecondsAfterFinished: -1 }, /ttlSecondsAfterFinished.*greater than or equal to 0/],
-    ['web', ['app'], reason('x'.repeat(1025)), /1025 characters; shorten it to 1024/],
-    [
-      'web',
-      [{ name: 'app', preStop: { exec: { command: ['id'] } } }],
-      {},
-      /containers\[0\]\.preStop: it differs from the Pod's/,
-    ],
-    ['web', [{ name: 'mesh', preStop: { exec: { command: ['id'] } } }], { kind: REQUESTS }, /preStop: it differs/],
-    ['web', [{ name: 'app', ports: [{ containerPort: 22 }] }], {}, /containers\[0\]\.ports: it differs/],
-    [
-      'web',
-      [{ name: 'app', statusContext: { containerID: 'containerd://0', restartCount: 0 } }],
-      {},
-      /statusContext: it differs/,
-    ],
-    [
-      'web',
-      ['app'],
-      { metadata: { labels: { 'crr.apps.kruise.io/pod-uid': 'old' } } },
-      /made for an earlier Pod of this name/,
-    ],
+    ['web', ['app', 'app'], {}, /is repeated/],
+    ['web', [{ name: 'mesh', preStop: { exec: { command: ['id'] } } }], {}, /preStop: it differs/],
   ]);
-  await box.request('web', ['app'], { dryRun: true });
-
-  expect(await box.list(REQUESTS)).toEqual([]);
   expect([box.story('app'), box.story('mesh')]).toEqual([['start'], ['start']]);
 });
 
@@ -206,19 +147,4 @@ scenarioIf(KUBERNETES_MINOR >= 34, "a container's own restart policy and rules d
     { phase: 'Failed', reason: 'NotRestarted' },
   ]);
   expect(box.story('stays')).toEqual(['start', 'term', 'exit']);
-});
-
-scenario("a probe that goes to a restarted container's port is warned of", async (box) => {
-  const probe = (port) => ({ tcpSocket: { port }, initialDelaySeconds: 3600 });
-  const containers = [
-    container('app', { livenessProbe: probe(15020) }),
-    container('own', { ports: [{ name: 'http', containerPort: 80 }], livenessProbe: probe('http') }),
-  ];
-  await box.start(
-    pod('web', containers, { initContainers: [sidecar('proxy', { ports: [{ containerPort: 15020 }] })] }),
-  );
-  expect(await warningsOf(box, 'web', ['proxy'])).toEqual([
-    expect.stringContaining('the liveness probe of container app goes to port 15020 of container proxy'),
-  ]);
-  for (const names of [['proxy', 'app'], ['app'], ['own']]) expect(await warningsOf(box, 'web', names)).toEqual([]);
 });

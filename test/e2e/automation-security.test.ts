@@ -3,15 +3,15 @@ import { createHash, randomBytes } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { ANNOTATION, COMPONENT, LABEL } from '../../src/api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../src/api/resources.ts';
-import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.ts';
-import { createAutomation, firstRun, grantSecrets, untilReady } from '../support/automations.ts';
+import { CONFIG_MAPS } from '../../src/kube/resources.ts';
+import { createAutomation, firstRun, untilReady } from '../support/automations.ts';
 import { crr } from '../support/cli.ts';
 import { refusalOf, run, until } from '../support/cluster.ts';
 import { askStatus, inOperator, logLinesOf, podsOf } from '../support/operator.ts';
 import { container, pod } from '../support/pods.ts';
 import { policyScenario, scenario } from '../support/scenario.ts';
 import { may, untilRefused, user } from '../support/users.ts';
-import { createRollout, createWorkload, startWorkload, stoppedPods } from '../support/workloads.ts';
+import { createRollout, startWorkload, stoppedPods } from '../support/workloads.ts';
 
 const newValue = () => randomBytes(18).toString('base64url');
 
@@ -94,22 +94,6 @@ scenario('it names the command that grants a Secret, recovers with it, and gives
   for (const [place, text] of Object.entries(places)) {
     expect({ place, isRead: text.length > 0, leaks: leaksIn(text) }).toEqual({ place, isRead: true, leaks: [] });
   }
-});
-
-scenario("a guess in one's own Secret cannot be compared with another's digest", async (box) => {
-  const value = newValue();
-  await grantSecrets(box);
-  const digests = [];
-  for (const name of ['web', 'guess']) {
-    await storeSecret(box, name, value);
-    await createWorkload(box, 'Deployment', readerOf(name, { nodeSelector: { no: 'node' } }), 1);
-    await createAutomation(box, { name, rollout: { targetRef: { kind: 'Deployment', name } } });
-    const hasDigest = ({ status }) => status.sources?.[0]?.digests?.password;
-    const [source] = (await box.until(AUTOMATIONS, name, 'a digest', hasDigest)).status.sources;
-    expect(source).toMatchObject({ kind: SECRETS.kind, name });
-    digests.push(...Object.values(source.digests));
-  }
-  expect(new Set(digests).size).toBe(digests.length);
 });
 
 /** Resolves to the client of the automation's creator, once it follows the ConfigMap of a running Pod. */

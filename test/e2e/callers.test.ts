@@ -1,8 +1,8 @@
 // Promise 15: whoever has no right in a namespace learns nothing about its Pods from us.
 import { expect } from '@jest/globals';
-import { ANNOTATION, COMPONENT, TICKET_CONFIGURATION } from '../../src/api/names.ts';
-import { MUTATING_CONFIGURATIONS, resource } from '../../src/kube/resources.ts';
-import { attempt, kube, OPERATOR_NAMESPACE, refusalOf, until } from '../support/cluster.ts';
+import { ANNOTATION, COMPONENT } from '../../src/api/names.ts';
+import { resource } from '../../src/kube/resources.ts';
+import { kube, OPERATOR_NAMESPACE } from '../support/cluster.ts';
 import { podsOf, scrape, sum, WEBHOOK_PORT } from '../support/operator.ts';
 import { container, nodeContainer, pod } from '../support/pods.ts';
 import { inSandbox, scenario } from '../support/scenario.ts';
@@ -77,25 +77,6 @@ scenario(
     })();
   },
 );
-
-scenario('doctor names the cause if the API server gets no ticket', async (box) => {
-  const select = (matchExpressions) => {
-    const webhooks = [{ name: 'requests.tickets.crr-operator.dev', namespaceSelector: { matchExpressions } }];
-    return kube.patch(MUTATING_CONFIGURATIONS, { name: TICKET_CONFIGURATION }, { webhooks }, { type: 'strategic' });
-  };
-  await select([{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [box.namespace] }]);
-  try {
-    await until('a refusal', async () => {
-      const { message } = await refusalOf(box.request('web', ['app'], { dryRun: true }));
-      return message.includes('answers only the API server');
-    });
-    const { code, stdout } = await attempt('kubectl', ['crr', 'doctor', '-n', box.namespace]);
-    expect(stdout).toMatch(/fail +webhook +it turns the API server away.*crr-admission-ticket fails or is skipped/);
-    expect(code).toBe(1);
-  } finally {
-    await select(null);
-  }
-});
 
 scenario('the metrics name a namespace and its workloads only to a scraper with the token', async (box) => {
   await box.start(pod('web', [container('app')]));

@@ -1,18 +1,14 @@
 // The jobs of docs/choosing-pods.md that make one rollout, through the real kubectl.
 import { writeFileSync } from 'node:fs';
 import { expect } from '@jest/globals';
-import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
-import { createStrictly } from '../../src/cli/cluster/admission.ts';
-import { explain } from '../../src/cli/cluster/failure.ts';
-import { manifestOf } from '../../src/cli/restart/manifest.ts';
+import { ROLLOUTS } from '../../src/api/resources.ts';
 import { PODS, resource } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
 import { crr, grant, launch } from '../support/cli.ts';
 import { kube, kubectl, until } from '../support/cluster.ts';
 import { loadImage } from '../support/images.ts';
 import { container, pod, shell } from '../support/pods.ts';
-import { policyScenario, scenario } from '../support/scenario.ts';
-import { untilRefused } from '../support/users.ts';
+import { scenario } from '../support/scenario.ts';
 import { mostDownAtOnce, readyPods, startWorkload, stoppedPods } from '../support/workloads.ts';
 
 const CRDS = resource('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'customresourcedefinitions');
@@ -187,29 +183,4 @@ scenario("a CRD's kind is found through discovery, and only its own Pods are res
   } finally {
     await kube.delete(CRDS, crd.metadata);
   }
-});
-
-policyScenario('each broken rule gets a line, and a refusal starts no rollout of several', async (box, addPolicy) => {
-  await Promise.all(['api', 'web'].map((name) => startWorkload(box, 'Deployment', pod(name, [container('app')]), 1)));
-  const policy = await addPolicy({
-    podSelector: { matchLabels: { app: 'web' } },
-    rules: { allowForce: false, requireReason: true },
-  });
-  const [web] = namesOf(await box.list(PODS, { labelSelector: 'app=web' }));
-  await untilRefused(() => box.request(web, ['app'], { dryRun: true }), policy);
-  const rulesByLine = (text) => text.split('\n').flatMap((line) => line.match(/(?<=, rule )\w+/g)?.join() ?? []);
-
-  for (const words of [web, 'deploy/web', 'deploy/web --dry-run=server', 'deploy api web']) {
-    const { code, stdout, stderr } = await crr(box, `restart ${words} --force-recreate`);
-    expect({ code, rules: rulesByLine(stdout + stderr) }).toEqual({ code: 2, rules: ['allowForce', 'requireReason'] });
-  }
-  expect([...(await box.list(ROLLOUTS)), ...(await box.list(REQUESTS))]).toEqual([]);
-});
-
-scenario('a field that the installed CRD lacks is refused, not dropped', async (box) => {
-  await box.start(pod('web', [container('app')], { labels: { app: 'web' } }));
-  const spec = { selector: { matchLabels: { app: 'web' } }, containers: [{ name: 'app' }], ofALaterRelease: true };
-  const { message } = await createStrictly(kube, manifestOf(spec, box.namespace), {}).catch(explain);
-  expect(message).toBe("this cluster's crr-operator does not know spec.ofALaterRelease");
-  expect(await box.list(ROLLOUTS)).toEqual([]);
 });

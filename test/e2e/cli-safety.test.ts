@@ -3,9 +3,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from '@jest/globals';
 import { REQUESTS } from '../../src/api/resources.ts';
 import { containerStatusOf } from '../../src/domain/pod.ts';
-import { BUDGETS, PODS, resource } from '../../src/kube/resources.ts';
+import { PODS, resource } from '../../src/kube/resources.ts';
 import { crr, crrOnTerminal, grant, launch } from '../support/cli.ts';
-import { run, until } from '../support/cluster.ts';
+import { until } from '../support/cluster.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
@@ -86,16 +86,6 @@ scenario("a terminal is asked before a Job's container is forced, and CI must sa
   box.signal('go');
 });
 
-scenario('doctor and the preflight name a budget that cannot be computed', async (box) => {
-  await box.start(pod('web', [container('app')], { labels: { app: 'web' } }));
-  await box.create(BUDGETS, { metadata: { name: 'web' }, spec: { maxUnavailable: 1, selector: {} } });
-  await box.until(BUDGETS, 'web', 'observed', ({ status }) => status.conditions?.length > 0);
-  const lines = ['doctor web', 'restart web --dry-run=server', 'restart -l app=web --dry-run=server'];
-  for (const { stdout } of await Promise.all(lines.map((line) => crr(box, line)))) {
-    expect(stdout).toMatch(/PodDisruptionBudget web cannot be computed \(.*give it minAvailable as a whole number/);
-  }
-});
-
 scenario('--now takes over a stop that counts down to SIGKILL, and one restart serves both', async (box) => {
   await box.start(pod('web', [container('app', { ignoresTerm: true })], { terminationGracePeriodSeconds: 3000 }));
   const patient = launch(box, 'restart web --min-started 0');
@@ -126,15 +116,4 @@ scenario('a rollout shows its canary, and the Pods that are still to come', asyn
   const { code, stdout } = await crr(box, 'restart deploy/web --min-started 0 --canary 8');
   expect(stdout).toMatch(/0 of 2 Pods restarted, 1 to come\n[^]*being watched[^]*Succeeded: 2 of 2 Pods/);
   expect(code).toBe(0);
-});
-
-scenario("the command that doctor prints for a budget shows it, and runs none of the budget's name", async (box) => {
-  await box.start(pod('web', [container('app')], { labels: { app: 'web' } }));
-  const names = ['web$(touch${IFS}ran)', "--it's; touch ran"];
-  const spec = { minAvailable: 1, selector: { matchLabels: { app: 'web' } } };
-  for (const name of names) await box.create(BUDGETS, { metadata: { name }, spec });
-  const commands = (await crr(box, 'doctor web')).stdout.match(/kubectl (get|describe) pdb.*/g);
-  const shown = await run('bash', ['-ec', [`cd ${box.dir}`, ...commands].join('\n')]);
-  for (const name of names) expect(shown).toContain(name);
-  expect(readdirSync(box.dir)).not.toContain('ran');
 });

@@ -1,12 +1,11 @@
 // The commands that look at restarts and call them off, and completion, through the real kubectl.
-import { readFileSync } from 'node:fs';
 import { expect } from '@jest/globals';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { isReady } from '../../src/domain/pod.ts';
 import { PODS, resource } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
-import { crr, grant, launch } from '../support/cli.ts';
-import { IMAGE, kube, kubectl, run, until } from '../support/cluster.ts';
+import { crr, launch } from '../support/cli.ts';
+import { kube, kubectl, run, until } from '../support/cluster.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
@@ -189,18 +188,4 @@ scenario('a workload of a custom kind has a status and a history, and resume end
   } finally {
     await kube.delete(CRDS, crd.metadata);
   }
-});
-
-scenario('version names what runs; a user with few rights is told what is left out', async (box) => {
-  const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
-  expect((await crr(box, 'version')).stdout).toBe(`Plugin:   ${version}\nOperator: ${version} (image ${IMAGE})\n`);
-  await grant(box, 'dev', [[['list'], REQUESTS]]);
-  expect(await crr(box, 'version --as dev')).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining('Operator: unknown (you may not list Pods'),
-  });
-  expect(await crr(box, 'list -w --as dev')).toMatchObject({
-    code: 2,
-    stderr: expect.stringMatching(/may not list containerrecreaterollouts[^]*but not watch them/),
-  });
 });

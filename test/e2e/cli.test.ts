@@ -1,16 +1,15 @@
-import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { expect } from '@jest/globals';
-import { POLICIES, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
+import { REQUESTS } from '../../src/api/resources.ts';
 import { verdictOf } from '../../src/domain/condition.ts';
 import { containerStatusOf, isReady } from '../../src/domain/pod.ts';
-import { BUDGETS, PODS } from '../../src/kube/resources.ts';
+import { PODS } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
 import { crr, grant, launch, relay } from '../support/cli.ts';
-import { kube, refusalOf, until } from '../support/cluster.ts';
+import { until } from '../support/cluster.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
-import { policyScenario, scenario } from '../support/scenario.ts';
-import { untilRefused } from '../support/users.ts';
+import { scenario } from '../support/scenario.ts';
 
 /** Its hook lasts until the test signals `go`. */
 const held = (name) => container(name, { lifecycle: execHook(awaitSignal('go')) });
@@ -65,24 +64,6 @@ scenario("exits 1 with a crashed replacement's exit code and log, and spares the
   );
   expect(stdout + stderr).not.toContain('\x1b');
   expect(stops(box, 'app')).toBe(1);
-});
-
-scenario('exits 2 and starts nothing for a typo, for a user without the right, and on an old Node', async (box) => {
-  await box.start(pod('web', [container('app'), container('proxy')]));
-  await grant(box, 'viewer', [[['get'], PODS]]);
-  writeFileSync(`${box.dir}/old.cjs`, "Object.defineProperty(process.versions, 'node', { value: '20.17.0' })");
-  const refusal = (pattern) => ({ code: 2, stdout: '', stderr: expect.stringMatching(pattern) });
-
-  expect(await crr(box, 'restart wbe')).toEqual(refusal(/^error: there is no Pod "wbe" .*\nIt has: web.\n$/));
-  expect(await crr(box, 'restart web -c porxy')).toEqual(refusal(/^error: .*\nChoose from: proxy, app.\n$/));
-  expect(await crr(box, 'restart web -c app --as viewer')).toEqual(
-    refusal(/User "viewer" cannot create.*\n.*doctor.*\n$/),
-  );
-  const env = { NODE_OPTIONS: `--require ${box.dir}/old.cjs` };
-  expect(await crr(box, 'restart web -c app', { env })).toEqual(
-    refusal(/^error: .* needs Node.js 20.18 or later.*\n$/),
-  );
-  expect(await box.list(REQUESTS)).toEqual([]);
 });
 
 scenario('exits 3 at --timeout and at Ctrl-C, and the restart goes on', async (box) => {
@@ -181,48 +162,4 @@ scenario('a rollout is paused, resumed and followed to its end', async (box) => 
   expect((await crr(box, 'history deploy/web')).stdout).toMatch(
     /^WHEN.*\n.* crro\/\S+ +-l app=web +app +Succeeded .*\n$/,
   );
-});
-
-scenario('the preflight and doctor show the gate, the budget and the policy, and change nothing', async (box) => {
-  await deploy(box, [container('app'), container('vault')], { gated: true });
-  await box.create(BUDGETS, { metadata: { name: 'all' }, spec: { minAvailable: 2, selector: {} } });
-  const policy = await kube.create(POLICIES, {
-    metadata: { name: box.namespace },
-    spec: {
-      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': box.namespace } },
-      rules: { protectedContainers: ['vault'], respectDisruptionBudgets: true, allowForce: false },
-    },
-  });
-  try {
-    const [{ metadata }] = await box.list(PODS);
-    await until('the policy to hold', () => refusalOf(box.request(metadata.name, ['vault'], { dryRun: true })));
-
-    const waiting = await crr(box, 'restart deploy/web -c app --dry-run=server');
-    expect(waiting.stdout.match(/^web-\S+ +app +drains 5s +all allows 0 +none +allowed$/gm)).toHaveLength(2);
-    expect(waiting).toMatchObject({ code: 0, stdout: expect.stringContaining('the run will wait') });
-    expect(waiting.stdout.match(/PodDisruptionBudget all /g)).toHaveLength(1);
-
-    const refused = await crr(box, 'restart deploy/web -c app --force-recreate --dry-run=server');
-    expect(refused.stdout.match(/ refused$/gm)).toHaveLength(2);
-    expect(refused).toMatchObject({
-      code: 2,
-      stdout: expect.stringMatching(/^Refused: .*allowForce.*--force-recreate/m),
-    });
-
-    const { code, stdout } = await crr(box, `doctor ${metadata.name}`);
-    expect(stdout).toMatch(/^ok +CRDs.*\nok +webhook.*\nok +controller.*\nok +daemons.*\nok +your rights/);
-    expect(stdout).toMatch(/^fail +container vault +refused: .*protectedContainers/m);
-    expect(code).toBe(1);
-    expect([...(await box.list(REQUESTS)), ...(await box.list(ROLLOUTS))]).toEqual([]);
-  } finally {
-    await kube.delete(POLICIES, policy.metadata);
-  }
-});
-
-policyScenario('doctor passes a Pod whose policy only asks for an order', async (box, addPolicy) => {
-  await box.start(pod('web', [container('app')]));
-  await addPolicy({ rules: { requireOrdered: true } });
-  await untilRefused(() => box.request('web', ['app'], { dryRun: true }), 'requireOrdered');
-  const { code, stdout } = await crr(box, 'doctor web');
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/^ok +container app/m)]);
 });

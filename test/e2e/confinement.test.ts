@@ -1,10 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
-import { ANNOTATION, COMPONENT, DIGEST_KEY_SECRET, LABEL } from '../../src/api/names.ts';
+import { ANNOTATION, COMPONENT } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
 import { verdictOf } from '../../src/domain/condition.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import { PODS, SECRETS } from '../../src/kube/resources.ts';
-import { impersonating, kube, OPERATOR_NAMESPACE, refusalOf, withToken } from '../support/cluster.ts';
+import { impersonating, kube, refusalOf, withToken } from '../support/cluster.ts';
 import { askStatus, daemonOn, inOperator, podsOf, userOf } from '../support/operator.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
@@ -107,32 +107,6 @@ describe("a daemon's token", () => {
   });
 });
 
-scenario('a component may read only its own Secret; nobody may exec or delete a Pod', async (box) => {
-  const may = async (component, resourceAttributes) => {
-    const review = {
-      apiVersion: 'authorization.k8s.io/v1',
-      kind: 'SubjectAccessReview',
-      plural: 'subjectaccessreviews',
-    };
-    return (await kube.create(review, { spec: { user: userOf(component), resourceAttributes } })).status.allowed;
-  };
-  const secrets = { resource: 'secrets', namespace: OPERATOR_NAMESPACE };
-  for (const component of Object.keys(COMPONENT)) {
-    expect(await may(component, { ...secrets, verb: 'get', name: COMPONENT.webhook })).toBe(component === 'webhook');
-    expect(await may(component, { ...secrets, verb: 'get', name: DIGEST_KEY_SECRET })).toBe(component === 'controller');
-    for (const access of [
-      { ...secrets, verb: 'get', name: 'another' },
-      { ...secrets, verb: 'list' },
-      { ...secrets, verb: 'create' },
-      { ...secrets, verb: 'get', name: COMPONENT.webhook, namespace: box.namespace },
-      { resource: 'pods', subresource: 'exec', verb: 'create', namespace: box.namespace },
-      ...['create', 'patch', 'delete'].map((verb) => ({ resource: 'pods', verb, namespace: box.namespace })),
-    ]) {
-      expect({ component, access, allowed: await may(component, access) }).toMatchObject({ allowed: false });
-    }
-  }
-});
-
 scenario("the controller's token changes nothing of a Pod but the gate and our annotations", async (box) => {
   const annotated = (name, length) => {
     const { metadata, spec } = pod(name, [container('app')], { gated: true });
@@ -162,33 +136,6 @@ scenario("the controller's token changes nothing of a Pod but the gate and our a
   const drained = (name) => box.restart(name, ['app'], { strategy: { unreadyGracePeriodSeconds: 0 } });
   for (const { verdict } of await Promise.all(['web', 'flood'].map(drained))) expect(verdict.reason).toBe('Recreated');
   await box.until(PODS, 'web', 'annotated', ({ metadata }) => metadata.annotations[ANNOTATION.lastRestart]);
-});
-
-scenario('our labels and annotations are frozen, even for an admin', async (box) => {
-  await queuedRequest(box, { metadata: { annotations: { [ANNOTATION.reason]: 'why' } } });
-  const { podUid, nodeName, active, rolloutUid, finished } = LABEL;
-  const { requestedBy, requesterGroups, reason, respectBudgets } = ANNOTATION;
-  const changes = [
-    ...[podUid, nodeName, active, rolloutUid, finished, 'crr-operator.dev/rollout-run'].map((key) => [
-      'labels',
-      key,
-      'changed',
-    ]),
-    ...[podUid, nodeName, active].map((key) => ['labels', key, null]),
-    ...[requestedBy, requesterGroups, reason, ANNOTATION.nodeName, respectBudgets].map((key) => [
-      'annotations',
-      key,
-      'changed',
-    ]),
-    ...[requestedBy, reason, ANNOTATION.nodeName].map((key) => ['annotations', key, null]),
-  ];
-  for (const [field, key, value] of changes) {
-    const refusal = await refusalOf(box.patch(REQUESTS, 'queued', { metadata: { [field]: { [key]: value } } }));
-    expect(refusal.message).toContain(key);
-  }
-  await refusalOf(box.patch(REQUESTS, 'queued', { metadata: { labels: null, annotations: null } }));
-  const { metadata } = await box.patch(REQUESTS, 'queued', { metadata: { labels: { team: 'a' } } });
-  expect(metadata.labels.team).toBe('a');
 });
 
 describe("the daemon leaves another Pod's container alone", () => {

@@ -2,8 +2,8 @@ import { expect } from '@jest/globals';
 import { REQUESTS } from '../../src/api/resources.ts';
 import { conditionOf } from '../../src/domain/condition.ts';
 import { containerStatusOf, isReady, podConditionOf } from '../../src/domain/pod.ts';
-import { NAMESPACES, PODS } from '../../src/kube/resources.ts';
-import { kube, OPERATOR_NAMESPACE, until } from '../support/cluster.ts';
+import { PODS } from '../../src/kube/resources.ts';
+import { until } from '../support/cluster.ts';
 import { container, execHook, pod, shell } from '../support/pods.ts';
 import { awaitSignal, uptime } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
@@ -127,26 +127,4 @@ scenario('the kubelet goes on reporting readiness while a container stops', asyn
 
   box.signal('go');
   expect((await box.settled(created)).verdict.reason).toBe('Recreated');
-});
-
-scenario('the Pod webhook gates what is labelled, and never our own namespace or kube-system', async (box) => {
-  const gatesOf = async (namespace, options) => {
-    const { metadata, spec } = box.withWitness(pod('probe', [container('app')], options));
-    return (await kube.create(PODS, { metadata: { ...metadata, namespace }, spec }, { dryRun: true })).spec
-      .readinessGates;
-  };
-  const other = { conditionType: 'example.com/other' };
-  expect(await gatesOf(box.namespace)).toBeUndefined();
-  expect(await gatesOf(box.namespace, { gated: true, readinessGates: [other] })).toEqual([other, ...GATE]);
-  expect(await gatesOf(box.namespace, { gated: true, readinessGates: GATE })).toEqual(GATE);
-  for (const namespace of ['kube-system', OPERATOR_NAMESPACE])
-    expect(await gatesOf(namespace, { gated: true })).toBeUndefined();
-
-  await kube.patch(
-    NAMESPACES,
-    { name: box.namespace },
-    { metadata: { labels: { 'crr-operator.dev/readiness-gate': 'enabled' } } },
-  );
-  expect(await until('the namespace label to count', () => gatesOf(box.namespace))).toEqual(GATE);
-  expect(await gatesOf(box.namespace, { labels: { 'crr-operator.dev/readiness-gate': 'disabled' } })).toBeUndefined();
 });

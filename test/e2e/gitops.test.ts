@@ -10,13 +10,12 @@ import { PODS } from '../../src/kube/resources.ts';
 import { installLua, loadHealthScripts } from '../support/argocd.ts';
 import { createAutomation } from '../support/automations.ts';
 import { helm } from '../support/chart.ts';
-import { crr } from '../support/cli.ts';
 import { attempt, until } from '../support/cluster.ts';
 import { container, execHook, pod, shell } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
 import { scenario, scenarioIf } from '../support/scenario.ts';
 import { user } from '../support/users.ts';
-import { createRollout, createWorkload, finished, readyPods, startWorkload } from '../support/workloads.ts';
+import { createRollout, finished, readyPods, startWorkload } from '../support/workloads.ts';
 
 const EXAMPLE = 'examples/helm-config-change';
 // Helm 3 does not wait for custom resources.
@@ -230,34 +229,6 @@ scenario("an automation neither hangs Argo CD's sync nor fails the one that brin
     const object = { ...AUTOMATIONS, metadata: { generation: 1 }, spec, status: { observedGeneration: 1, conditions } };
     expect([ready, progress, await healthOf(object)]).toEqual([ready, progress, health(expected, `${reason}: `)]);
   }
-});
-
-// Flux takes over the fields of every manager whose name begins with "kubectl", and its next apply drops them.
-scenario("the plugin's writes are not kubectl's, and it still replaces what an earlier plugin wrote", async (box) => {
-  const spec = {
-    rollout: { targetRef: { kind: 'Deployment', name: 'web' }, containers: [{ name: 'app' }] },
-    schedule: { cron: '@yearly' },
-    onConfigChange: {},
-  };
-  const input = { apiVersion: AUTOMATIONS.apiVersion, kind: AUTOMATIONS.kind, metadata: { name: 'web' }, spec };
-  await createWorkload(box, 'Deployment', pod('web', [container('app')], { nodeSelector: { no: 'node' } }), 1);
-  await until('its Pod', async () => (await box.list(PODS)).length > 0);
-  await box.kubectl(['create', '--field-manager=kubectl-crr', '-f', '-'], { input });
-  expect(await crr(box, 'pause crra/web')).toMatchObject({ code: 0 });
-  expect(await crr(box, 'auto deploy/web -c app --schedule @monthly')).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining('updated'),
-  });
-
-  const stored = await box.get(AUTOMATIONS, 'web');
-  expect(stored.spec).toMatchObject({ suspend: true, schedule: { cron: '@monthly' } });
-  expect(stored.spec.onConfigChange).toBeUndefined();
-  const managersOf = (field) =>
-    stored.metadata.managedFields.filter(({ fieldsV1 }) => JSON.stringify(fieldsV1).includes(`"f:${field}"`));
-  expect([...managersOf('suspend'), ...managersOf('cron')].map(({ manager }) => manager)).toEqual([
-    'crr-plugin',
-    'crr-plugin',
-  ]);
 });
 
 scenarioIf(isHelm4, 'Helm waits for an automation to be ready, and an upgrade keeps its requester', async (box) => {

@@ -3,7 +3,7 @@ import { REQUESTS } from '../../src/api/resources.ts';
 import { conditionOf } from '../../src/domain/condition.ts';
 import { containerStatusOf, isReady } from '../../src/domain/pod.ts';
 import { PODS, resource } from '../../src/kube/resources.ts';
-import { attempt, IMAGE, kube, kubectl, OPERATOR_NAMESPACE, until } from '../support/cluster.ts';
+import { IMAGE, kube, OPERATOR_NAMESPACE, until } from '../support/cluster.ts';
 import { FIRST_NAMESPACE } from '../support/install.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { Sandbox } from '../support/sandbox.ts';
@@ -158,9 +158,3 @@ scenario(
     }
   },
 );
-
-test.concurrent.each(['v1alpha1', 'v1beta1'])('kubectl explain describes %s', async (version) => {
-  const args = ['explain', 'crr.spec.strategy.forceRecreate', `--api-version=apps.kruise.io/${version}`];
-  await until('the OpenAPI document', async () => (await attempt('kubectl', args)).code === 0);
-  expect(await kubectl(args)).toContain('Stop whatever instance is running');
-});

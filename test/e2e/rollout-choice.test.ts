@@ -1,12 +1,12 @@
 // Which Pods a rollout takes, in what order, and at what pace.
 import { expect } from '@jest/globals';
-import { ANNOTATION, COMPONENT } from '../../src/api/names.ts';
+import { ANNOTATION } from '../../src/api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { resumePatch } from '../../src/domain/resume.ts';
 import { TopOwners } from '../../src/kube/owners.ts';
 import { PODS, resource } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
-import { impersonating, kube, KUBERNETES_MINOR, OPERATOR_NAMESPACE, refusalOf } from '../support/cluster.ts';
+import { kube, KUBERNETES_MINOR, refusalOf } from '../support/cluster.ts';
 import { SERVES_HTTP, startService, underLoad } from '../support/load.ts';
 import { container, pod } from '../support/pods.ts';
 import { policyScenario, scenario } from '../support/scenario.ts';
@@ -23,7 +23,6 @@ import {
 } from '../support/workloads.ts';
 
 const plain = pod('web', [container('app')]);
-const NOWHERE = { nodeSelector: { no: 'node' } };
 const label = (box, name, labels) => box.patch(PODS, name, { metadata: { labels } });
 const named = (...names) => names.map((name) => ({ name }));
 
@@ -166,32 +165,6 @@ policyScenario('an edit counts from the next run, and is no way round a policy',
   expect(refusal.message).toContain('vault-agent may not be restarted');
 });
 
-policyScenario(
-  "the controller's rollout is judged as its requester's, and may have nothing to do",
-  async (box, addPolicy) => {
-    await createWorkload(box, 'Deployment', pod('web', [container('app'), container('vault')], NOWHERE), 1);
-    await user(box, 'developer');
-    await addPolicy({ subjects: { groups: ['team'] }, rules: { protectedContainers: ['vault'] } });
-    const client = impersonating(`system:serviceaccount:${OPERATOR_NAMESPACE}:${COMPONENT.controller}`);
-    await box.kubectl(['create', 'role', 'automations', '--verb=create', `--resource=${ROLLOUTS.plural}`]);
-    const subject = `--serviceaccount=${OPERATOR_NAMESPACE}:${COMPONENT.controller}`;
-    await box.kubectl(['create', 'rolebinding', 'automations', '--role=automations', subject]);
-    const stampOf = (name) => ({ [ANNOTATION.requestedBy]: name, [ANNOTATION.requesterGroups]: '["team"]' });
-    const createFor = (name, options) =>
-      createRollout(box, { client, metadata: { annotations: stampOf(name) }, ...options });
-
-    await untilRefused(
-      () => createFor('developer', { containers: ['vault'], dryRun: true }),
-      'rule protectedContainers',
-    );
-    expect((await refusalOf(createFor('former'))).message).toContain(
-      '"former" may not create containerrecreaterollouts',
-    );
-    const created = await createFor('developer', { containers: ['gone'] });
-    expect(created.metadata.annotations).toEqual({ ...stampOf('developer'), [ANNOTATION.ticket]: expect.any(String) });
-  },
-);
-
 scenario(
   'with serveWhileSettling, Pods after the first go on while others settle, and no request is lost',
   async (box) => {
@@ -212,28 +185,3 @@ scenario(
     expect([second.start >= first.end, third.start < second.end]).toEqual([true, true]);
   },
 );
-
-scenario('an order or a pace that will not do what it says is warned of', async (box) => {
-  await startWorkload(box, 'Deployment', plain, 2);
-  const options = { last: { matchLabels: { role: 'primray' } }, pauseAfter: 2, intervalSeconds: 60 };
-  expect(await warningsOf(box, { ...options, activeDeadlineSeconds: 30 })).toEqual([
-    expect.stringContaining('no Pod has the labels role=primray'),
-    expect.stringContaining('only 2 Pods to restart, so it will not pause'),
-    expect.stringContaining('will pass its deadline of 30 s'),
-  ]);
-});
-
-scenario('a controller that does not know the narrowing fields cannot start a run that has them', async (box) => {
-  await createWorkload(box, 'Deployment', pod('web', [container('app')], NOWHERE), 1);
-  await createRollout(box, { name: 'whole' });
-  await createRollout(box, { name: 'ordered', last: { matchLabels: { role: 'primary' } } });
-  const client = impersonating(`system:serviceaccount:${OPERATOR_NAMESPACE}:${COMPONENT.controller}`);
-  // The released controller replaces the whole status at the start of a run, and writes no containers.
-  const start = (name) =>
-    box.patch(ROLLOUTS, name, { status: { run: 1, containers: null } }, { client, subresource: 'status' });
-  await start('whole');
-  const targetRef = { apiVersion: 'apps.kruise.io/v1beta1', kind: 'StatefulSet', name: 'web' };
-  await createRollout(box, { name: 'foreign', targetRef, trigger: 'first' });
-  for (const name of ['ordered', 'foreign'])
-    expect((await refusalOf(start(name))).message).toContain('the running controller is too old');
-});

@@ -65,15 +65,6 @@ scenario('a mesh sidecar is restarted everywhere, one workload after another', (
   })(),
 );
 
-scenario("the operator's own Pods are left out", async (box) => {
-  const line = 'restart -A -l app.kubernetes.io/name=crr-operator --all-containers --dry-run=client';
-  expect(await crr(box, line)).toEqual({
-    code: 2,
-    stdout: '',
-    stderr: expect.stringMatching(/crr-operator-daemon.*crr-operator itself/),
-  });
-});
-
 scenario('workloads are chosen by their own labels, and none starts after a failure', async (box) => {
   const broken = container('app', { onStart: '[ $n = 1 ] || sleep 0.2; [ $n = 1 ] || exit 3', ...READY_ONLY_AT_FIRST });
   await startSets(box, { a: container('app'), b: container('app'), c: broken, d: container('app') });

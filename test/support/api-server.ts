@@ -13,7 +13,11 @@ export default async function startApiServer() {
   const [dir] = await Promise.race([once(createInterface(server.stdout), 'line'), ended.then(() => [])]);
   if (!dir) throw new Error('hack/api-server did not start');
 
-  Object.assign(process.env, { CLUSTER_DIR: dir, KUBECONFIG: `${dir}/admin.conf`, KUBECACHEDIR: `${dir}/kubectl-cache` });
+  Object.assign(process.env, {
+    CLUSTER_DIR: dir,
+    KUBECONFIG: `${dir}/admin.conf`,
+    KUBECACHEDIR: `${dir}/kubectl-cache`,
+  });
   for (const name of Object.keys(process.env)) if (/^(https?|all)_proxy$/i.test(name)) delete process.env[name];
   globalThis.endApiServer = async () => {
     server.stdin.end();

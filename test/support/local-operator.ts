@@ -9,7 +9,15 @@ import { LEASES } from '../../src/kube/election.ts';
 import { NAMESPACES, resource } from '../../src/kube/resources.ts';
 import { formatSelector } from '../../src/kube/selector.ts';
 import { helm, IMAGE_VALUES, RELEASE } from './chart.ts';
-import { CLUSTER_DIR, connection, kube, kubectl, OPERATOR_NAMESPACE as namespace, refusalOf, until } from './cluster.ts';
+import {
+  CLUSTER_DIR,
+  connection,
+  kube,
+  kubectl,
+  OPERATOR_NAMESPACE as namespace,
+  refusalOf,
+  until,
+} from './cluster.ts';
 import { askStatus, inOperator } from './operator.ts';
 import { NODE_NAMES, reportAllRunning } from './pod-status.ts';
 import { freePorts } from './ports.ts';
@@ -43,7 +51,9 @@ async function applyChart() {
   const objects = parseAllDocuments(rendered).flatMap((document) => document.toJS() ?? []);
   objects.forEach(moveToLoopback);
   await kube.create(NAMESPACES, { metadata: { name: namespace } });
-  await kubectl(['create', '--validate=false', '-f', '-'], { input: { apiVersion: 'v1', kind: 'List', items: objects } });
+  await kubectl(['create', '--validate=false', '-f', '-'], {
+    input: { apiVersion: 'v1', kind: 'List', items: objects },
+  });
 }
 
 const podsRunning = (component, count) =>
@@ -56,7 +66,10 @@ async function startServer(component) {
   const bound = ['--bound-object-kind=Pod', `--bound-object-name=${metadata.name}`];
   mkdirSync(dir);
   copyFileSync(`${CLUSTER_DIR}/pki/ca.crt`, `${dir}/ca.crt`);
-  writeFileSync(`${dir}/token`, await inOperator('create', 'token', spec.serviceAccountName, '--duration=24h', ...bound));
+  writeFileSync(
+    `${dir}/token`,
+    await inOperator('create', 'token', spec.serviceAccountName, '--duration=24h', ...bound),
+  );
 
   const [{ args, env: variables }] = spec.containers;
   const valueOf = ({ value, valueFrom }) => value ?? metadata[valueFrom.fieldRef.fieldPath.replace('metadata.', '')];
@@ -83,5 +96,8 @@ async function isAdmitting() {
 await Promise.all([applyChart(), ...NODE_NAMES.map(addNode)]);
 await Promise.all([startServer('webhook'), startServer('controller'), podsRunning('daemon', NODE_NAMES.length)]);
 await until('admission', isAdmitting);
-await until('a leader', async () => (await kube.get(LEASES, { namespace, name: COMPONENT.controller })).spec.holderIdentity);
+await until(
+  'a leader',
+  async () => (await kube.get(LEASES, { namespace, name: COMPONENT.controller })).spec.holderIdentity,
+);
 console.log(CLUSTER_DIR);

@@ -26,7 +26,7 @@ function kubeconfig(name, { user = {}, server = `https://${name}.test` } = {}) {
   });
 }
 
-/** The PATH has no kubectl. test/e2e/kubeconfig.test.ts compares the plugin with the real one. */
+/** The PATH has no kubectl. test/api/kubeconfig.test.ts compares the plugin with the real one. */
 const env = { PATH: directory, HOME: `${directory}/nobody` };
 const contextOf = (file, wanted) => readContext({ file, env }, wanted);
 

@@ -7,7 +7,8 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { parse, stringify } from 'yaml';
 import { REQUESTS } from '../../src/api/resources.ts';
 import { pathOf } from '../../src/kube/client.ts';
-import { attempt, CLUSTER_DIR, connection, run } from '../support/cluster.ts';
+import { issueCertificate } from '../../src/webhook/certificates/issue.ts';
+import { attempt, CLUSTER_DIR, connection } from '../support/cluster.ts';
 import { httpProxy, socksProxy } from '../support/proxies.ts';
 import { Sandbox } from '../support/sandbox.ts';
 
@@ -64,8 +65,7 @@ beforeAll(async () => {
     await box.kubectl(['create', 'serviceaccount', name]);
     tokens[name] = (await box.kubectl(['create', 'token', name])).trim();
   }
-  const otherAuthority = 'req -x509 -newkey rsa:2048 -nodes -keyout other.key -out other.crt -subj /CN=other';
-  await run('/usr/bin/openssl', otherAuthority.split(' '), { cwd: box.dir });
+  save('other.crt', (await issueCertificate('other', Date.now(), 3_600_000)).ca);
 });
 
 afterAll(() => box.dispose());

@@ -1,9 +1,10 @@
 import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { ROLLOUTS } from '../../src/api/resources.ts';
-import { BUDGETS, PODS, resource } from '../../src/kube/resources.ts';
+import { BUDGETS, resource } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
 import { refusalOf } from '../support/cluster.ts';
+import { reportRunning } from '../support/pod-status.ts';
 import { container, pod } from '../support/pods.ts';
 import { scenario } from '../support/scenario.ts';
 import { user } from '../support/users.ts';
@@ -155,8 +156,7 @@ scenario('Pods without the gate behind a Service are warned of, with the way to 
 scenario('a run that budgets would stall is warned of', async (box) => {
   const unready = container('proxy', { readinessProbe: { tcpSocket: { port: 1 } } });
   await box.start(pod('web', [container('app')], { labels }));
-  await box.createPod(pod('sick', [unready], { labels }));
-  await box.until(PODS, 'sick', 'running', ({ status }) => status.containerStatuses?.[0].containerID);
+  await reportRunning(await box.createPod(pod('sick', [unready], { labels })), { ready: false });
   await startBudget(box, 2, 0);
   expect(await warningsOf(box, { selector })).toEqual([expect.stringContaining('web allows no disruption now')]);
   expect(await warningsOf(box, { selector, containers: ['proxy'] })).toEqual([]);
@@ -186,7 +186,7 @@ scenario('a run whose maxUnavailable is used up is warned of, but not for Pods w
 });
 
 scenario('a static Pod is refused, and skipped by a rollout that has others', async (box) => {
-  // The mirror Pod that a kubelet would make. Its node does not exist, so no kubelet deletes it as an orphan.
+  // The mirror Pod that a kubelet would make.
   const mirror = pod('static', [container('app')], { labels, nodeName: `${box.namespace}-node` });
   mirror.metadata.annotations = { 'kubernetes.io/config.mirror': 'hash' };
   await box.start(pod('web', [container('app')], { labels: { ...labels, regular: 'yes' } }));

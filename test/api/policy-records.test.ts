@@ -1,5 +1,5 @@
 // What a verdict leaves behind, and a replica whose watch on the policies is not up.
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { expect } from '@jest/globals';
 import { Registry } from 'prom-client';
 import { POLICIES } from '../../src/api/resources.ts';
@@ -8,8 +8,8 @@ import { Policies } from '../../src/webhook/policy/policies.ts';
 import { CLUSTER_DIR, impersonating, kube, refusalOf, until } from '../support/cluster.ts';
 import { scrape, sum } from '../support/operator.ts';
 import { container, pod } from '../support/pods.ts';
-import { policyScenario, scenarioIf } from '../support/scenario.ts';
-import { untilRefused, withPolicies } from '../support/users.ts';
+import { policyScenario } from '../support/scenario.ts';
+import { untilRefused } from '../support/users.ts';
 
 const AUDIT_LOG = `${CLUSTER_DIR}/log/audit.log`;
 const force = (box, dryRun) => box.request('web', ['app'], { strategy: { forceRecreate: true }, dryRun });
@@ -31,25 +31,21 @@ policyScenario('verdicts are counted for each policy, without dry runs', async (
   }
 });
 
-scenarioIf(
-  existsSync(AUDIT_LOG),
-  'verdicts reach the audit log (needs CLUSTER_AUDIT=1)',
-  withPolicies(async (box, addPolicy) => {
-    await box.start(pod('web', [container('app')]));
-    const name = await addPolicy({ rules: { allowForce: false } });
-    await untilRefused(() => force(box, true), name);
+policyScenario('verdicts reach the audit log', async (box, addPolicy) => {
+  await box.start(pod('web', [container('app')]));
+  const name = await addPolicy({ rules: { allowForce: false } });
+  await untilRefused(() => force(box, true), name);
 
-    const lineOf = () =>
-      readFileSync(AUDIT_LOG, 'utf8')
-        .split('\n')
-        .find((line) => line.includes(`${name}/allowForce`));
-    expect((await until('the audit event', () => JSON.parse(lineOf()))).annotations).toMatchObject({
-      'requests.crr-operator.dev/policy-verdict': 'denied',
-      'requests.crr-operator.dev/policies': name,
-      'requests.crr-operator.dev/broken-rules': `${name}/allowForce`,
-    });
-  }),
-);
+  const lineOf = () =>
+    readFileSync(AUDIT_LOG, 'utf8')
+      .split('\n')
+      .find((line) => line.includes(`${name}/allowForce`));
+  expect((await until('the audit event', () => JSON.parse(lineOf()))).annotations).toMatchObject({
+    'requests.crr-operator.dev/policy-verdict': 'denied',
+    'requests.crr-operator.dev/policies': name,
+    'requests.crr-operator.dev/broken-rules': `${name}/allowForce`,
+  });
+});
 
 policyScenario('an empty cache is never taken for an absence of policies', async (box, addPolicy) => {
   const name = await addPolicy({ rules: { allowForce: false } });

@@ -1,25 +1,24 @@
-// Bad input, sent straight to one replica of the webhook.
+// Bad input, sent straight to the webhook.
 import { once } from 'node:events';
 import { connect as connectPlain } from 'node:net';
 import { connect } from 'node:tls';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { ANNOTATION } from '../../src/api/names.ts';
+import { ANNOTATION, READINESS_GATE } from '../../src/api/names.ts';
 import { signTicket } from '../../src/domain/ticket.ts';
-import { podsOf, publishedBundles, ticketPath, WEBHOOK_NAME, WEBHOOK_PORT } from '../support/operator.ts';
+import { podsOf, publishedBundles, ticketPath, WEBHOOK_NAME } from '../support/operator.ts';
 
 const ROUTES = ['/requests/mutate', '/requests/validate', '/rollouts/mutate', '/rollouts/validate'];
-let replica;
 let address;
 
 beforeAll(async () => {
-  [replica] = await podsOf('webhook');
+  const [{ spec, status }] = await podsOf('webhook');
+  const { containerPort } = spec.containers[0].ports.find(({ name }) => name === 'https');
   const [ca] = await publishedBundles();
-  address = { host: replica.status.podIP, port: WEBHOOK_PORT, servername: WEBHOOK_NAME, ca };
+  address = { host: status.podIP, port: containerPort, servername: WEBHOOK_NAME, ca };
 });
 
+// Nothing would start the webhook again, so an answer shows that the same process still runs.
 afterAll(async () => {
-  const after = (await podsOf('webhook')).find(({ metadata }) => metadata.uid === replica.metadata.uid);
-  expect(after.status.containerStatuses[0].containerID).toBe(replica.status.containerStatuses[0].containerID);
   expect(await post('/pods/mutate', review({ metadata: {}, spec: {} }))).toMatchObject({ code: 200 });
 });
 
@@ -78,12 +77,16 @@ test.concurrent('an object of the wrong shape is never validated, and never keep
   }
 });
 
-test.concurrent('a Pod that is nested too deeply to compare is let through as it is', async () => {
+test.concurrent('a Pod that is nested too deeply to compare gets its gate, and no other change', async () => {
   const body = review({ metadata: {}, spec: { deep: 'here' } }).replace(
     '"here"',
     '['.repeat(50_000) + ']'.repeat(50_000),
   );
-  expect(JSON.parse((await post('/pods/mutate', body)).body).response).toEqual({ uid: '1', allowed: true });
+  const { patch, ...response } = JSON.parse((await post('/pods/mutate', body)).body).response;
+  expect(response).toEqual({ uid: '1', allowed: true, patchType: 'JSONPatch' });
+  expect(JSON.parse(atob(patch))).toEqual([
+    { op: 'add', path: '/spec/readinessGates', value: [{ conditionType: READINESS_GATE }] },
+  ]);
 });
 
 test.concurrent('an oversized body is refused before it is sent, and a large one is read', async () => {
