@@ -1,11 +1,11 @@
 // A command line that worked in a released plugin means the same today. hack/releases builds those plugins.
-import { expect } from '@jest/globals';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { PODS } from '../../src/kube/resources.ts';
 import { crr } from '../support/cli.ts';
 import { attempt, run, until } from '../support/cluster.ts';
 import { container, pod, sidecar } from '../support/pods.ts';
-import { scenario } from '../support/scenario.ts';
+import { Sandbox } from '../support/sandbox.ts';
 import { createWorkload } from '../support/workloads.ts';
 
 const folders = (await run('hack/releases', [])).trim().split('\n');
@@ -55,7 +55,10 @@ function runAll(box, words) {
   return Promise.all([crr(box, words), ...released]);
 }
 
-scenario('restart drafts the same objects', async (box) => {
+let box;
+
+beforeAll(async () => {
+  box = await Sandbox.create();
   // The plugin reads only the Pods' specs, so none needs to run.
   const idle = (name, containers, more) => pod(name, containers, { schedulerName: 'none', ...more });
   const two = [container('a'), container('b')];
@@ -70,22 +73,24 @@ scenario('restart drafts the same objects', async (box) => {
     createWorkload(box, 'DaemonSet', idle('agent', [container('app')])),
   ]);
   await until('the Pods', async () => (await box.list(PODS)).length >= 10);
+});
 
-  for (const line of RESTARTS) {
-    const [now, ...before] = (await runAll(box, ['--dry-run=client', ...wordsOf(line)])).map(({ code, stdout }) => {
-      const manifest = parse(stdout);
-      // A name ends in five random letters.
-      return {
-        line,
-        code,
-        ...manifest,
-        metadata: { ...manifest?.metadata, name: manifest?.metadata.name.slice(0, -5) },
-      };
-    });
-    for (const released of before) {
-      expect(released).toMatchObject({ line, code: 0 });
-      if (line === SERVES_EARLY) released.spec.strategy.serveWhileSettling = true;
-      expect(now).toEqual(released);
-    }
+afterAll(() => box.dispose());
+
+test.each(RESTARTS.map((line) => [line]))('%j drafts the same object', async (line) => {
+  const [now, ...before] = (await runAll(box, ['--dry-run=client', ...wordsOf(line)])).map(({ code, stdout }) => {
+    const manifest = parse(stdout);
+    // A name ends in five random letters.
+    return {
+      line,
+      code,
+      ...manifest,
+      metadata: { ...manifest?.metadata, name: manifest?.metadata.name.slice(0, -5) },
+    };
+  });
+  for (const released of before) {
+    expect(released).toMatchObject({ line, code: 0 });
+    if (line === SERVES_EARLY) released.spec.strategy.serveWhileSettling = true;
+    expect(now).toEqual(released);
   }
 });

@@ -35,4 +35,3 @@ scenario('the CI service account can restart and wait, and do nothing to Pods', 
     expect(await may(client, verb, PODS, box.namespace)).toBe(false);
   expect(await may(client, 'create', REQUESTS, 'default')).toBe(false);
 });
-
