@@ -19,7 +19,6 @@ import { MUTATING_CONFIGURATIONS, PODS, type Pod } from '../kube/resources.ts';
 import { formatSelector } from '../kube/selector.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
 import type { Logger } from '../process/log.ts';
-import type { WebhookContext } from './context.ts';
 import type { Admission, Decision } from './review.ts';
 
 export const TICKET_ROUTE = '/tickets';
@@ -27,7 +26,7 @@ const SECRET_PATH = new RegExp(`^${TICKET_ROUTE}/[0-9a-f]{64}$`);
 
 export function addTicket(
   { object, oldObject, namespace, userInfo, dryRun }: Admission<Draft<KubeObject>>,
-  { tickets, controllerUser }: WebhookContext,
+  { tickets, controllerUser }: { tickets: Tickets; controllerUser: string },
 ): Decision {
   // Only this call sees the object as it was sent. A later one may be repeated, and then finds its own annotations.
   const isNewOfUser = !oldObject && object.kind === ROLLOUTS.kind && userInfo.username !== controllerUser;
