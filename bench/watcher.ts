@@ -1,4 +1,4 @@
-import { verdictOf } from '../src/domain/condition.ts';
+import { succeededConditionOf } from '../src/domain/condition.ts';
 import { isCompleted } from '../src/domain/request.ts';
 import { Informer } from '../src/kube/informer.ts';
 import { kube } from '../test/support/cluster.ts';
@@ -42,7 +42,7 @@ export class Watcher extends Informer {
   /** For a request or a rollout: when it shows Completed. A failure has no time worth reporting, so it throws. */
   async succeeded(name, timeoutMs = PATIENCE_MS) {
     const atMs = await this.when(name, isCompleted, timeoutMs);
-    const verdict = verdictOf(this.named(name));
+    const verdict = succeededConditionOf(this.named(name));
     if (verdict?.status !== 'True') throw new Error(`${name} ended as ${verdict?.reason}: ${verdict?.message}`);
     return atMs;
   }

@@ -5,7 +5,7 @@ import { CAUSE } from '../api/causes.ts';
 import { ANNOTATION } from '../api/names.ts';
 import type { RecreateRequest } from '../api/request.ts';
 import { REQUESTS } from '../api/resources.ts';
-import { verdictOf } from '../domain/condition.ts';
+import { succeededConditionOf } from '../domain/condition.ts';
 import { isCompleted } from '../domain/request.ts';
 import { hasCause, hasStatus } from '../kube/errors.ts';
 import { messageOf } from '../kube/text.ts';
@@ -68,7 +68,7 @@ runProcess('check', async ({ log, connect }) => {
       const current = await client.get(REQUESTS, metadata);
       return current && isCompleted(current) ? current : undefined;
     });
-    const verdict = verdictOf(done);
+    const verdict = succeededConditionOf(done);
     if (verdict?.status !== 'True') throw new Error(`the restart failed: ${verdict?.reason}: ${verdict?.message}`);
     log.info('a container was restarted');
   }

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { Gauge, type Registry } from 'prom-client';
 import { COMPONENT } from '../api/names.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../api/resources.ts';
-import { verdictOf } from '../domain/condition.ts';
-import { hasDrainFinalizer, isCompleted, isSettled } from '../domain/request.ts';
+import { succeededConditionOf } from '../domain/condition.ts';
+import { hasDrainFinalizer, isCompleted, hasReleasedPod } from '../domain/request.ts';
 import { isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { TopOwners } from '../kube/owners.ts';
@@ -74,7 +74,8 @@ export class Controller {
         .values()
         .every(
           (request) =>
-            isSettled(request) || (request.metadata.deletionTimestamp !== undefined && !hasDrainFinalizer(request)),
+            hasReleasedPod(request) ||
+            (request.metadata.deletionTimestamp !== undefined && !hasDrainFinalizer(request)),
         ) &&
       rollouts.values().every((rollout) => isCompleted(rollout) || rollout.metadata.deletionTimestamp !== undefined)
     );
@@ -150,7 +151,7 @@ export class Controller {
       collect(): void {
         this.reset();
         for (const request of requests.values()) {
-          if (!isCompleted(request)) this.inc({ reason: verdictOf(request)?.reason ?? 'Queued' });
+          if (!isCompleted(request)) this.inc({ reason: succeededConditionOf(request)?.reason ?? 'Queued' });
         }
       },
     });

@@ -2,7 +2,7 @@ import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import { REQUEST_FAILURE_REASONS, SUCCESS_REASON } from '../api/reasons.ts';
 import type { RecreateRequest } from '../api/request.ts';
 import { REQUESTS, ROLLOUTS } from '../api/resources.ts';
-import { verdictOf } from '../domain/condition.ts';
+import { succeededConditionOf } from '../domain/condition.ts';
 import { isCompleted } from '../domain/request.ts';
 import { named } from '../kube/object.ts';
 import type { Owner, TopOwners } from '../kube/owners.ts';
@@ -74,7 +74,7 @@ export class ControllerMetrics {
     if (pod && stopped.length > 0) void this.#owners.of(pod).then(recordStops);
     else recordStops();
     if (isCompleted(before) || !isCompleted(after)) return;
-    const result = verdictOf(after)?.reason ?? '';
+    const result = succeededConditionOf(after)?.reason ?? '';
     this.#requests.inc({ result });
     if (result !== SUCCESS_REASON) this.#failures.record(after.metadata.namespace ?? '', REQUESTS.kind, result);
     this.#recordSteps(after);

@@ -73,10 +73,10 @@ async function carryOut(job: Job, claim: StopReport, stop: SharedStop, isResumed
       entry,
       isResumed ? remainingGraceMs(entry, job) : entry.gracePeriodSeconds * 1000 - (performance.now() - startMs),
     );
-    const isOver = inspectsAgain && (!instance || instance.state === 'exited');
+    const hasExited = inspectsAgain && (!instance || instance.state === 'exited');
     // The hook belongs to the request whose stop was taken over, and only that one reports it.
     const known = claim.tookOver ? undefined : hook;
-    outcome = isOver
+    outcome = hasExited
       ? stopped(stop.noteExit(instance), known)
       : await hookAndStop(job, { ...claim, hook: known }, stop);
     job.setHoldsBackSidecars(false);

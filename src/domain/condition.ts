@@ -12,7 +12,7 @@ export function conditionOf(object: WithConditions, type: string): Condition | u
 }
 
 /** The `Succeeded` condition of a request or a rollout. */
-export function verdictOf(object: WithConditions): Condition | undefined {
+export function succeededConditionOf(object: WithConditions): Condition | undefined {
   return conditionOf(object, CONDITION.succeeded);
 }
 
@@ -33,7 +33,7 @@ export function withCondition(
 }
 
 /** Sets `Succeeded`, and the two conditions by which Helm, Flux and other users of kstatus judge an object. */
-export function withVerdict(
+export function withSucceededCondition(
   conditions: readonly Condition[] | undefined,
   verdict: Omit<Condition, 'type' | 'lastTransitionTime'>,
   nowMs: number,

@@ -18,7 +18,7 @@ export function isCompleted(object: { status?: { phase?: string } }): boolean {
 }
 
 /** Whether the request is completed or being deleted, so that it orders no more stops. */
-export function isOver(request: RequestSummary): boolean {
+export function isCompletedOrDeleted(request: RequestSummary): boolean {
   return isCompleted(request) || request.metadata.deletionTimestamp !== undefined;
 }
 
@@ -62,15 +62,15 @@ export function hasStoppedNothing({ status }: RequestSummary): boolean {
 /** Whether the request is restarting its Pod. The Pod's other requests wait for it, and the Pod counts as unavailable. */
 export function occupiesPod(request: RequestSummary): boolean {
   if (hasStopUnderWay(request)) return true;
-  return hasBegun(request) && !isOver(request);
+  return hasBegun(request) && !isCompletedOrDeleted(request);
 }
 
 export function hasDrainFinalizer(request: RequestSummary): boolean {
   return request.metadata.finalizers?.includes(DRAIN_FINALIZER) ?? false;
 }
 
-/** Whether nothing is left to do for the request but to delete it. */
-export function isSettled(request: RequestSummary): boolean {
+/** Whether the request is completed, waits for no stop, and no longer holds the gate. */
+export function hasReleasedPod(request: RequestSummary): boolean {
   return isCompleted(request) && !hasStopUnderWay(request) && !hasDrainFinalizer(request);
 }
 

@@ -3,7 +3,7 @@
 // "Stored format 1" is what release 0.1.0 wrote. Such objects must still open.
 import type { ContainerState, RecreateRequest, RequestedContainer, StopOrder, StopReport } from '../api/request.ts';
 import { named } from '../kube/object.ts';
-import { hasBegun, hasStopUnderWay, isClaim, isFinal, isOver, isSettled } from './request.ts';
+import { hasBegun, hasStopUnderWay, isClaim, isFinal, isCompletedOrDeleted, hasReleasedPod } from './request.ts';
 
 export type RequestStage =
   /** Waits for the requests ahead, for a daemon, or for room under a budget or a rollout's maxUnavailable. */
@@ -59,7 +59,7 @@ export function containerRecordsOf({ spec, status }: Pick<RecreateRequest, 'spec
 }
 
 export function requestStageOf(request: RecreateRequest): RequestStage {
-  if (isOver(request)) {
+  if (isCompletedOrDeleted(request)) {
     return { name: hasStopUnderWay(request) || hasUnrecordedStop(request) ? 'FinishingStops' : 'Ended' };
   }
   if (!hasBegun(request)) return { name: 'Pending' };
@@ -104,7 +104,8 @@ export function wantsGateClosed(request: RecreateRequest): boolean {
  * replacement is awaited. It turns false again while a replacement is not ready.
  */
 export function isServingWhileSettling(request: RecreateRequest): boolean {
-  if (!request.spec.strategy?.serveWhileSettling || isOver(request) || hasStopUnderWay(request)) return false;
+  if (!request.spec.strategy?.serveWhileSettling || isCompletedOrDeleted(request) || hasStopUnderWay(request))
+    return false;
   return containerRecordsOf(request).every((container) => isInStage(container, 'Settling', 'Succeeded'));
 }
 
@@ -136,8 +137,8 @@ export function isJudged(container: ContainerRecord): boolean {
 }
 
 /** Whether neither the controller nor the daemon has anything left to do. A daemon may still report an abandoned stop. */
-export function isWorkOver(request: RecreateRequest): boolean {
-  return isSettled(request) && !hasUnrecordedStop(request) && !request.status?.stopReports?.some(isClaim);
+export function canBeLabelledFinished(request: RecreateRequest): boolean {
+  return hasReleasedPod(request) && !hasUnrecordedStop(request) && !request.status?.stopReports?.some(isClaim);
 }
 
 function hasUnrecordedStop({ status }: RecreateRequest): boolean {

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { ANNOTATION, COMPONENT, DIGEST_KEY_SECRET, LABEL } from '../../src/api/names.ts';
 import { AUTOMATIONS, REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { SECRETS } from '../../src/kube/resources.ts';
 import { createAutomation, grantSecrets } from '../support/automations.ts';
 import { kube, OPERATOR_NAMESPACE, refusalOf } from '../support/cluster.ts';
@@ -17,7 +17,7 @@ async function queuedRequest(box, options) {
   await box.start(pod('web', [container('app', { lifecycle: execHook() })], { nodeName: 'node1' }));
   await box.request('web', ['app'], { name: 'ahead', strategy: { unreadyGracePeriodSeconds: 600 } });
   await box.request('web', ['app'], { name: 'queued', ...options });
-  return box.until(REQUESTS, 'queued', 'queued', (request) => verdictOf(request)?.reason === 'Queued');
+  return box.until(REQUESTS, 'queued', 'queued', (request) => succeededConditionOf(request)?.reason === 'Queued');
 }
 
 scenario('a component may read only its own Secret; nobody may exec or delete a Pod', async (box) => {

@@ -1,7 +1,7 @@
 // One namespace against the controllers, which have the chart's default limits.
 import { expect, test } from '@jest/globals';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { BUSYBOX, until } from '../support/cluster.ts';
 import { pod } from '../support/pods.ts';
@@ -31,7 +31,7 @@ test(
       prepareQueue(box, 'busy', QUEUE_LENGTH),
     ]);
     const verdicts = async () =>
-      (await box.list(REQUESTS)).map(verdictOf).filter((verdict) => verdict && verdict.status !== 'Unknown');
+      (await box.list(REQUESTS)).map(succeededConditionOf).filter((verdict) => verdict && verdict.status !== 'Unknown');
     async function createLargePods() {
       for (const name of largePods) await box.create(PODS, largePod(name), { client });
     }

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse, stringify } from 'yaml';
 import { ANNOTATION, COMPONENT, DRAIN_FINALIZER, LABEL, READINESS_GATE } from '../../src/api/names.ts';
 import { AUTOMATIONS, POLICIES, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { CRDS, REQUEST_CRD } from '../../src/domain/openkruise.ts';
 import { isReady, podConditionOf } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
@@ -167,7 +167,7 @@ test('an uninstall ends what is active, opens every gate, and keeps the CRDs and
     expect.arrayContaining(['clusterrole', 'cronjob', 'validatingadmissionpolicies']),
   );
 
-  const isEnded = (object) => verdictOf(object)?.reason === 'Uninstalled';
+  const isEnded = (object) => succeededConditionOf(object)?.reason === 'Uninstalled';
   await Promise.all([
     helm(['uninstall', ...RELEASE, '--wait']),
     box.until(REQUESTS, 'in-hook', 'ended', isEnded).then(async () => {
@@ -187,10 +187,13 @@ test('an uninstall ends what is active, opens every gate, and keeps the CRDs and
   await until("the operator's Pods to go", async () => (await allPods()).length === 0);
 
   for (const name of ['in-hook', 'in-drain', 'in-queue']) {
-    expect(verdictOf(await box.get(REQUESTS, name))).toMatchObject({ status: 'False', reason: 'Uninstalled' });
+    expect(succeededConditionOf(await box.get(REQUESTS, name))).toMatchObject({
+      status: 'False',
+      reason: 'Uninstalled',
+    });
   }
-  expect(verdictOf(await box.get(ROLLOUTS, 'rollout')).reason).toBe('Uninstalled');
-  expect(verdictOf(await box.get(REQUESTS, 'ahead')).reason).toBe('Recreated');
+  expect(succeededConditionOf(await box.get(ROLLOUTS, 'rollout')).reason).toBe('Uninstalled');
+  expect(succeededConditionOf(await box.get(REQUESTS, 'ahead')).reason).toBe('Recreated');
   for (const { metadata } of await kube.list(REQUESTS)) {
     expect([metadata.finalizers, metadata.labels?.[LABEL.active]]).toEqual([undefined, undefined]);
   }

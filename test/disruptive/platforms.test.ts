@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { COMPONENT, DRAIN_FINALIZER, READINESS_GATE } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { OPENKRUISE_CONFIGURATION, REQUEST_CRD } from '../../src/domain/openkruise.ts';
 import { isReady, podConditionOf } from '../../src/domain/pod.ts';
 import { CONFIG_MAPS, MUTATING_CONFIGURATIONS, PODS } from '../../src/kube/resources.ts';
@@ -182,7 +182,7 @@ test('the documented uninstall ends what is active, opens its gate and leaves on
 
   await documentedUninstall();
   const request = await box.get(REQUESTS, 'draining');
-  expect([verdictOf(request).reason, request.metadata.finalizers]).toEqual(['Uninstalled', undefined]);
+  expect([succeededConditionOf(request).reason, request.metadata.finalizers]).toEqual(['Uninstalled', undefined]);
   await box.until(PODS, 'first', 'ready', isReady);
   expect(box.story('app', 'first')).toEqual(ONE_RESTART);
   await until('nothing to be left', async () => (await installedKinds()).length + (await allPods()).length === 0);

@@ -4,7 +4,7 @@ import { chownSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { REQUESTS } from '../../src/api/resources.ts';
 import { CriClient } from '../../src/daemon/cri/client.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { isReady } from '../../src/domain/pod.ts';
 import { startUpgrade } from '../support/chart.ts';
 import { hack, until } from '../support/cluster.ts';
@@ -47,8 +47,11 @@ test(
 
     await box.start(pod('web', [container('app')], { nodeName }));
     const request = await box.request('web', ['app'], { activeDeadlineSeconds: 200 });
-    const first = await box.until(REQUESTS, request.metadata.name, 'a status', verdictOf);
-    expect(verdictOf(first)).toMatchObject({ reason: 'WaitingForDaemon', message: expect.stringContaining(nodeName) });
+    const first = await box.until(REQUESTS, request.metadata.name, 'a status', succeededConditionOf);
+    expect(succeededConditionOf(first)).toMatchObject({
+      reason: 'WaitingForDaemon',
+      message: expect.stringContaining(nodeName),
+    });
     const current = async () => (await podsOf('daemon')).find(({ metadata }) => metadata.uid === daemon.metadata.uid);
     expect(isReady(await current())).toBe(false);
     expect(box.story('app')).toEqual(['start']);

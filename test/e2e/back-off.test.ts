@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from '@jest/globals';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { containerStatusOf } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { hack, until } from '../support/cluster.ts';
@@ -60,7 +60,7 @@ scenario('the back-off is shown, is no failure, and the kubelet is nudged only o
     REQUESTS,
     created.metadata.name,
     'in back-off',
-    (request) => verdictOf(request)?.reason === 'BackOff',
+    (request) => succeededConditionOf(request)?.reason === 'BackOff',
   );
   const [{ stopTime, backOffUntil, detail }] = held.status.containerRecreateStates;
   expect(detail).toMatch(/waits 20 s/);

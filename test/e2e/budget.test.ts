@@ -1,7 +1,7 @@
 import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { BUDGETS } from '../../src/kube/resources.ts';
 import { refusalOf } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
@@ -62,7 +62,12 @@ scenario('of four drained requests at once, only as many start as the budget all
   for (const {
     metadata: { name },
   } of requests) {
-    await box.until(REQUESTS, name, 'waiting', (request) => verdictOf(request)?.reason === 'WaitingForBudget');
+    await box.until(
+      REQUESTS,
+      name,
+      'waiting',
+      (request) => succeededConditionOf(request)?.reason === 'WaitingForBudget',
+    );
   }
 
   const fewest = await fewestReadyDuring(box, async () => {
@@ -90,8 +95,8 @@ scenario('the stop of a deleted request keeps its place in the budget', async (b
   const metadata = { annotations: { [ANNOTATION.respectBudgets]: 'true' } };
   const requests = await Promise.all([second, third].map((name) => box.request(name, ['app'], { name, metadata })));
   for (const name of [second, third]) {
-    const request = await box.until(REQUESTS, name, 'planned', verdictOf);
-    expect(verdictOf(request).reason).toBe('WaitingForBudget');
+    const request = await box.until(REQUESTS, name, 'planned', succeededConditionOf);
+    expect(succeededConditionOf(request).reason).toBe('WaitingForBudget');
   }
   box.signal('go');
   for (const request of requests) expect((await box.settled(request)).verdict.status).toBe('True');
@@ -115,8 +120,13 @@ scenario('a request that queued behind a drain waits for a spent budget', async 
 
   await box.settled(drained);
   await readyPods(box, 1);
-  const queued = await box.until(REQUESTS, 'queued', 'first', (request) => verdictOf(request)?.reason !== 'Queued');
-  expect([verdictOf(queued).reason, box.story('proxy')]).toEqual(['WaitingForBudget', ['start']]);
+  const queued = await box.until(
+    REQUESTS,
+    'queued',
+    'first',
+    (request) => succeededConditionOf(request)?.reason !== 'Queued',
+  );
+  expect([succeededConditionOf(queued).reason, box.story('proxy')]).toEqual(['WaitingForBudget', ['start']]);
 });
 
 policyScenario(

@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { expect } from '@jest/globals';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { containerStatusOf, isReady } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
@@ -45,7 +45,7 @@ scenario('exits 0 after a restart, which history then tells of; a copy of the on
   const { code, stdout, stderr } = await plugin.ended;
 
   expect(code).toBe(0);
-  expect(verdictOf(JSON.parse(stdout)).status).toBe('True');
+  expect(succeededConditionOf(JSON.parse(stdout)).status).toBe('True');
   expect(stderr).toMatch(/proxy +ready\n[^]*Succeeded: /);
   expect([stops(box, 'app'), stops(box, 'proxy')]).toEqual([0, 1]);
   expect((await crr(box, 'history web')).stdout).toMatch(

@@ -5,7 +5,7 @@ import https from 'node:https';
 import { describe, expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { volumeDigest } from '../../src/domain/config-digest.ts';
 import { Informer } from '../../src/kube/informer.ts';
 import { CONFIG_MAPS, PODS, SECRETS } from '../../src/kube/resources.ts';
@@ -38,7 +38,7 @@ const changeSettings = (box, data) => box.patch(CONFIG_MAPS, 'settings', { data 
 const createSecret = (box, v, fields?) =>
   box.create(SECRETS, { metadata: { name: 'settings' }, stringData: { v }, ...fields });
 const untilReason = (box, { metadata }, reason) =>
-  box.until(REQUESTS, metadata.name, reason, (request) => verdictOf(request)?.reason === reason);
+  box.until(REQUESTS, metadata.name, reason, (request) => succeededConditionOf(request)?.reason === reason);
 
 scenario('a restart right after a change reads the new file, however it is mounted', async (box) => {
   await allowSecrets(box);
@@ -83,7 +83,7 @@ scenario('a renamed key under items is told, and with requireCurrentConfig nothi
   const { code, stdout } = await crr(box, 'restart web --min-started 0s');
   expect([code, stdout]).toEqual([0, expect.stringMatching(/Succeeded: .*, but .*has no key "v".*restore it/)]);
   expect(await readings(box, 'web', 2)).toEqual(['old', 'old']);
-  const restarted = (await box.list(REQUESTS)).find((request) => verdictOf(request).status === 'True');
+  const restarted = (await box.list(REQUESTS)).find((request) => succeededConditionOf(request).status === 'True');
   expect(configOf(restarted)).toMatchObject({ status: 'False', reason: 'VolumeSourceMissing' });
   expect((await box.event('web', 'ConfigNotCurrent')).message).toContain(cause);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { ANNOTATION, COMPONENT } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import { PODS, SECRETS } from '../../src/kube/resources.ts';
 import { impersonating, kube, refusalOf, withToken } from '../support/cluster.ts';
@@ -23,7 +23,7 @@ async function queuedRequest(box, options) {
   await box.start(pod('web', [container('app', { lifecycle: execHook() })], { nodeName: 'node1' }));
   await box.request('web', ['app'], { name: 'ahead', strategy: { unreadyGracePeriodSeconds: 600 } });
   await box.request('web', ['app'], { name: 'queued', ...options });
-  return box.until(REQUESTS, 'queued', 'queued', (request) => verdictOf(request)?.reason === 'Queued');
+  return box.until(REQUESTS, 'queued', 'queued', (request) => succeededConditionOf(request)?.reason === 'Queued');
 }
 
 /** Each way to set fields of a request's status. */
@@ -63,7 +63,7 @@ describe("a daemon's token", () => {
       { phase: 'Completed' },
       { message: 'new field' },
       { conditions: null },
-      { conditions: [{ ...verdictOf(request), status: 'True' }] },
+      { conditions: [{ ...succeededConditionOf(request), status: 'True' }] },
       { stopOrders: [{ name: 'app', gracePeriodSeconds: 1, orderTime: new Date().toISOString() }] },
       { ...REPORTS, phase: 'Recreating' },
     ]) {

@@ -4,7 +4,7 @@ import { beforeAll, expect } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
-import { conditionOf, verdictOf } from '../../src/domain/condition.ts';
+import { conditionOf, succeededConditionOf } from '../../src/domain/condition.ts';
 import { containerStatusOf } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { installLua, loadHealthScripts } from '../support/argocd.ts';
@@ -28,7 +28,7 @@ async function deploy(box, chart, flags, input?) {
   const args = ['upgrade', '--install', 'roll', chart, '-n', box.namespace, '--wait', '--timeout=150s', ...flags];
   const { code, stderr } = await attempt('helm', args, { input });
   const rollout = await box.get(ROLLOUTS, 'roll');
-  return { code, stderr, ...rollout?.status, reason: rollout && verdictOf(rollout)?.reason };
+  return { code, stderr, ...rollout?.status, reason: rollout && succeededConditionOf(rollout)?.reason };
 }
 
 /** Deploys a chart that holds only a rollout of Deployment web. */
@@ -121,7 +121,7 @@ scenario(
 const heldPod = () =>
   pod('web', [container('app', { lifecycle: execHook(awaitSignal('go-$n')) })], { terminationGracePeriodSeconds: 200 });
 const withReason = (box, kind, name, reason) =>
-  box.until(kind, name, reason, (object) => verdictOf(object)?.reason === reason);
+  box.until(kind, name, reason, (object) => succeededConditionOf(object)?.reason === reason);
 const health = (status, start) => ({ status, message: expect.stringMatching(`^${start}`) });
 const UNOBSERVED = health('Progressing', 'Waiting for crr-operator to act');
 
@@ -143,14 +143,14 @@ scenario("Argo CD's health script follows a rollout through each state", async (
   expect(await healthAt('Recreated')).toEqual(health('Healthy', 'Recreated: restarted 1 Pod'));
 
   const afterSuccess = await edit({ trigger: 'second' });
-  expect(verdictOf(afterSuccess).status).toBe('True');
+  expect(succeededConditionOf(afterSuccess).status).toBe('True');
   expect(await healthOf(afterSuccess)).toEqual(UNOBSERVED);
   await box.saw('app', 'hook', { nth: 2 });
   await failRun(box);
   expect(await healthAt('RequestDeleted')).toEqual(health('Degraded', 'RequestDeleted: '));
 
   const afterFailure = await edit({ trigger: 'third' });
-  expect(verdictOf(afterFailure).status).toBe('False');
+  expect(succeededConditionOf(afterFailure).status).toBe('False');
   expect(await healthOf(afterFailure)).toEqual(UNOBSERVED);
   box.signal('go-2');
   box.signal('go-3');

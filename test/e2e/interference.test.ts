@@ -2,7 +2,7 @@
 import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { BUDGETS, PODS } from '../../src/kube/resources.ts';
 import { until } from '../support/cluster.ts';
 import { gateOf, inService, verdictOn } from '../support/faults-witness.ts';
@@ -14,7 +14,8 @@ import { startBudget, startWorkload } from '../support/workloads.ts';
 
 const ONE_RESTART = ['start', 'term', 'exit', 'start'];
 const FORCED = { strategy: { forceRecreate: true } };
-const firstReasonOf = async (box, name) => verdictOf(await box.until(REQUESTS, name, 'planned', verdictOf)).reason;
+const firstReasonOf = async (box, name) =>
+  succeededConditionOf(await box.until(REQUESTS, name, 'planned', succeededConditionOf)).reason;
 
 scenario('a forced request for one container lets an earlier request restart its other container', async (box) => {
   const app = container('app', { lifecycle: execHook(awaitSignal('go')) });
@@ -76,8 +77,10 @@ scenario(
       await inService(box, 'web');
       const { verdict, metadata } = await verdictOn(box, 'drained');
       expect([verdict.reason, metadata.finalizers]).toEqual(['Recreated', undefined]);
-      await until('the younger request to get a status', async () => verdictOf(await box.get(REQUESTS, 'younger')));
-      expect(verdictOf(await box.get(REQUESTS, 'refused'))).toBeUndefined();
+      await until('the younger request to get a status', async () =>
+        succeededConditionOf(await box.get(REQUESTS, 'younger')),
+      );
+      expect(succeededConditionOf(await box.get(REQUESTS, 'refused'))).toBeUndefined();
       expect(box.story('b')).toEqual(['start']);
     } finally {
       await lift();

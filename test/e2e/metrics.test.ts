@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { COMPONENT } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { isReady } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
@@ -31,7 +31,12 @@ scenario('a restart moves the metrics, and is counted under its workload', async
   await refusalOf(box.request(name, ['missing']));
   const request = await box.request(name, ['app'], { strategy: { unreadyGracePeriodSeconds: 1 } });
   await box.saw('app', 'hook');
-  await box.until(REQUESTS, request.metadata.name, 'stopping', (now) => verdictOf(now)?.reason === 'Stopping');
+  await box.until(
+    REQUESTS,
+    request.metadata.name,
+    'stopping',
+    (now) => succeededConditionOf(now)?.reason === 'Stopping',
+  );
   const during = await scrapeAll();
   expect(sum(during, 'crr_active_requests', { reason: 'Stopping' })).toBeGreaterThan(0);
   expect(sum(during, 'crr_daemon_jobs')).toBeGreaterThan(0);

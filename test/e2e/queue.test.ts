@@ -1,13 +1,13 @@
 import { expect } from '@jest/globals';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { container, execHook, pod, READY_ONLY_AT_FIRST, shell } from '../support/pods.ts';
 import { awaitSignal } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
 
 const untilReason = (box, name, reason) =>
-  box.until(REQUESTS, name, reason, (request) => verdictOf(request)?.reason === reason);
+  box.until(REQUESTS, name, reason, (request) => succeededConditionOf(request)?.reason === reason);
 const LONG_GRACE = { strategy: { terminationGracePeriodSeconds: 120 } };
 
 scenario('four requests at once for one container all complete, with one stop', async (box) => {
@@ -31,7 +31,7 @@ scenario('requests for one Pod run one at a time, oldest first, and name the one
   await box.request('web', ['b'], { name: 'second' });
   const last = await box.request('web', ['c'], { name: 'third' });
   const queued = await Promise.all(['second', 'third'].map((name) => untilReason(box, name, 'Queued')));
-  expect(queued.map((request) => [request.status.phase, verdictOf(request).message])).toEqual([
+  expect(queued.map((request) => [request.status.phase, succeededConditionOf(request).message])).toEqual([
     ['Pending', 'waiting behind request z-begun'],
     ['Pending', 'waiting behind request second'],
   ]);

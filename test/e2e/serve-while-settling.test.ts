@@ -1,7 +1,7 @@
 import { expect } from '@jest/globals';
 import { DRAIN_FINALIZER } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { isReady } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { gateOf, inService, untilRequest } from '../support/faults-witness.ts';
@@ -31,8 +31,8 @@ scenario(
     box.signal('well');
     await inService(box, 'web');
     const [first, next] = await box.list(REQUESTS);
-    expect([verdictOf(first).status, first.metadata.finalizers]).toEqual(['Unknown', [DRAIN_FINALIZER]]);
-    expect(verdictOf(next).reason).toBe('Queued');
+    expect([succeededConditionOf(first).status, first.metadata.finalizers]).toEqual(['Unknown', [DRAIN_FINALIZER]]);
+    expect(succeededConditionOf(next).reason).toBe('Queued');
     expect(box.story('app')).toEqual(['start', 'term', 'exit', 'start']);
   },
 );
@@ -58,7 +58,7 @@ scenario('without the field the gate stays closed', async (box) => {
   await untilSettling(box, 0);
   // The controller has gone over the gate again by the time that it has answered another request.
   await box.request('web', ['app'], { name: 'next' });
-  await untilRequest(box, 'next', 'queued', (status) => verdictOf({ status }));
+  await untilRequest(box, 'next', 'queued', (status) => succeededConditionOf({ status }));
   expect(await gate(box)).toBe('False');
 });
 
@@ -68,7 +68,7 @@ scenario('the gate stays closed while a stop is left to come', async (box) => {
   await box.request('web', ['a', 'b'], { name: 'first', strategy: SERVING });
   await Promise.all([untilSettling(box, 0), box.saw('b', 'term')]);
   await box.request('web', ['a'], { name: 'next' });
-  await untilRequest(box, 'next', 'queued', (status) => verdictOf({ status }));
+  await untilRequest(box, 'next', 'queued', (status) => succeededConditionOf({ status }));
   expect(await gate(box)).toBe('False');
 
   box.signal('go');

@@ -1,6 +1,6 @@
 import { expect } from '@jest/globals';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { containerStatusOf, isReady } from '../../src/domain/pod.ts';
 import { isCompleted } from '../../src/domain/request.ts';
 import { PODS } from '../../src/kube/resources.ts';
@@ -90,9 +90,9 @@ scenario(
     await box.saw('a', 'hook');
     const next = await box.request('web', ['b'], { name: 'next' });
     const ended = await box.until(REQUESTS, 'first', 'completed', isCompleted);
-    expect(verdictOf(ended).reason).toBe('DeadlineExceeded');
+    expect(succeededConditionOf(ended).reason).toBe('DeadlineExceeded');
     await box.until(REQUESTS, 'first', 'inactive', ({ metadata }) => !metadata.labels['crr.apps.kruise.io/active']);
-    expect(verdictOf(await box.get(REQUESTS, 'next')).reason).toBe('Queued');
+    expect(succeededConditionOf(await box.get(REQUESTS, 'next')).reason).toBe('Queued');
     expect(isReady(await box.get(PODS, 'web'))).toBe(false);
 
     box.signal('go');

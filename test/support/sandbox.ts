@@ -2,9 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { isReady, restartableContainers } from '../../src/domain/pod.ts';
-import { isSettled } from '../../src/domain/request.ts';
+import { hasReleasedPod } from '../../src/domain/request.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import { NAMESPACES, PODS, resource } from '../../src/kube/resources.ts';
 import { CLUSTER_DIR, HAS_NODES, kube, kubectl, until } from './cluster.ts';
@@ -112,9 +112,9 @@ export class Sandbox {
 
   /** Resolves to the request, with its `verdict`, once it is completed and has let go of the Pod. */
   async settled({ metadata }, options) {
-    const isOver = (request) => isSettled(request) && !request.metadata.labels['crr.apps.kruise.io/active'];
+    const isOver = (request) => hasReleasedPod(request) && !request.metadata.labels['crr.apps.kruise.io/active'];
     const request = await this.until(REQUESTS, metadata.name, 'settled', isOver, options);
-    return { ...request, verdict: verdictOf(request), states: request.status.containerRecreateStates };
+    return { ...request, verdict: succeededConditionOf(request), states: request.status.containerRecreateStates };
   }
 
   async restart(podName, containers, options) {

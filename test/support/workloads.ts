@@ -1,6 +1,6 @@
 // Workloads, budgets and rollouts in a Sandbox, and ways to see how many Pods were down.
 import { ROLLOUTS } from '../../src/api/resources.ts';
-import { verdictOf } from '../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { containerStatusOf, isReady, restartableContainers } from '../../src/domain/pod.ts';
 import { Informer } from '../../src/kube/informer.ts';
 import { BUDGETS, PODS } from '../../src/kube/resources.ts';
@@ -73,12 +73,14 @@ export async function finished(box, name = 'roll') {
   const isOver = ({ metadata, status }) =>
     status?.phase === 'Completed' && status.observedGeneration === metadata.generation && status.active === 0;
   const rollout = await box.until(ROLLOUTS, name, 'completed', isOver, { timeoutMs: 200_000, everyMs: 300 });
-  return { ...rollout.status, verdict: verdictOf(rollout) };
+  return { ...rollout.status, verdict: succeededConditionOf(rollout) };
 }
 
 /** Resolves to the `Succeeded` condition once it has this reason. */
 export async function waitingFor(box, reason, name = 'roll') {
-  return verdictOf(await box.until(ROLLOUTS, name, reason, (rollout) => verdictOf(rollout)?.reason === reason));
+  return succeededConditionOf(
+    await box.until(ROLLOUTS, name, reason, (rollout) => succeededConditionOf(rollout)?.reason === reason),
+  );
 }
 
 /** The Pods in which the container got SIGTERM, in that order. */

@@ -7,7 +7,7 @@ import { textOf } from '../../domain/advice/message.ts';
 import { adviseOnSurroundings, sendsTrafficTo } from '../../domain/advice/surroundings.ts';
 import { covers } from '../../domain/budget.ts';
 import { isReady } from '../../domain/pod.ts';
-import { isOver, occupiesPod, podUidOf } from '../../domain/request.ts';
+import { isCompletedOrDeleted, occupiesPod, podUidOf } from '../../domain/request.ts';
 import { BUDGETS, PODS, SERVICES, type Budget, type Service } from '../../kube/resources.ts';
 import { formatSelector, type LabelSelector } from '../../kube/selector.ts';
 import type { Session } from '../cluster/session.ts';
@@ -55,5 +55,5 @@ function respectsBudgets({ metadata }: Draft['manifest'] | RecreateRequest): boo
 
 /** A request that respects budgets may wait for a long time, so it counts only once it has begun. */
 function takesPodDown(request: RecreateRequest): boolean {
-  return respectsBudgets(request) ? occupiesPod(request) : !isOver(request);
+  return respectsBudgets(request) ? occupiesPod(request) : !isCompletedOrDeleted(request);
 }

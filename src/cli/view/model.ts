@@ -1,6 +1,6 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import type { Query } from '../../kube/client.ts';
 import { formatReference, KINDS, type ObjectOf, type OwnKind } from '../input/reference.ts';
@@ -88,7 +88,7 @@ export function identityOf<K extends OwnKind>(kind: K, object: ObjectOf<K>, star
 /** A completed restart has succeeded only if its Succeeded condition is True. */
 export function outcomeOf(restart: Restart): Outcome {
   if (!isCompleted(restart)) return 'running';
-  return verdictOf(restart)?.status === 'True' ? 'succeeded' : 'failed';
+  return succeededConditionOf(restart)?.status === 'True' ? 'succeeded' : 'failed';
 }
 
 export function secondsBetween(from: string | undefined, to: string | undefined): number | undefined {

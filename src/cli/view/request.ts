@@ -1,7 +1,7 @@
 import { CONDITION } from '../../api/names.ts';
 import type { RequestWaitReason } from '../../api/reasons.ts';
 import type { ContainerState, HookResult, RecreateRequest, StopOrder } from '../../api/request.ts';
-import { conditionOf, verdictOf } from '../../domain/condition.ts';
+import { conditionOf, succeededConditionOf } from '../../domain/condition.ts';
 import { hasStoppedNothing, isCompleted } from '../../domain/request.ts';
 import { containerRecordsOf, containerStageOf, type ContainerRecord } from '../../domain/stage.ts';
 import { containersOf, subjectOf } from '../restart-object.ts';
@@ -53,8 +53,8 @@ export function requestView(request: RecreateRequest): RequestView {
     containers,
     tookSeconds,
     outcome: outcomeOf(request),
-    reason: verdictOf(request)?.reason,
-    message: verdictOf(request)?.message ?? status?.message,
+    reason: succeededConditionOf(request)?.reason,
+    message: succeededConditionOf(request)?.message ?? status?.message,
     progress: { whole, parts },
     row: { ...(podState ? withMessage(whole, request) : (busiestOf(parts) ?? whole)), name: spec.podName },
     result: `${containers.join(', ')} of ${subject} ready`,
@@ -71,7 +71,7 @@ export function requestView(request: RecreateRequest): RequestView {
 
 /** In a single row, no closing line explains a failure, so the row has the verdict's message. */
 function withMessage(doing: Doing, request: RecreateRequest): Doing {
-  const { reason, message } = verdictOf(request) ?? {};
+  const { reason, message } = succeededConditionOf(request) ?? {};
   if (reason === 'PodGone') return { tone: 'good', state: 'skipped', detail: message };
   return doing.tone === 'bad' ? { ...doing, detail: message } : doing;
 }
@@ -86,7 +86,7 @@ function busiestOf(parts: readonly Row[]): Row | undefined {
 
 /** Undefined while the request is at work on its containers. */
 function podDoing(request: RecreateRequest, action: Action): Doing | undefined {
-  const verdict = verdictOf(request);
+  const verdict = succeededConditionOf(request);
   const outcome = outcomeOf(request);
   if (outcome === 'succeeded') return { tone: 'good', state: action.done };
   if (outcome === 'failed') return { tone: 'bad', state: 'failed', detail: verdict?.reason };

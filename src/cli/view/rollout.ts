@@ -2,7 +2,7 @@ import { LABEL } from '../../api/names.ts';
 import type { RolloutWaitReason } from '../../api/reasons.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import type { Rollout } from '../../api/rollout.ts';
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isAwaitingResume } from '../../domain/resume.ts';
 import { count } from '../../kube/text.ts';
@@ -34,7 +34,7 @@ export function rolloutView(rollout: Rollout, requests: readonly RecreateRequest
   const { metadata, spec, status } = rollout;
   const action = ACTIONS.restart;
   const subject = subjectOf(rollout);
-  const verdict = isOutdated(rollout) ? undefined : verdictOf(rollout);
+  const verdict = isOutdated(rollout) ? undefined : succeededConditionOf(rollout);
   const outcome = isOutdated(rollout) ? 'running' : outcomeOf(rollout);
   const tookSeconds = secondsBetween(status?.startTime ?? metadata.creationTimestamp, status?.completionTime);
   const result = tally(rollout, action);
@@ -108,7 +108,7 @@ function tally({ status = {} }: Rollout, { done }: Action): string {
 }
 
 function rolloutDoing(rollout: Rollout, outcome: Outcome, action: Action): Omit<Row, 'name'> {
-  const verdict = verdictOf(rollout);
+  const verdict = succeededConditionOf(rollout);
   const detail = tally(rollout, action);
   if (outcome === 'succeeded') return { tone: 'good', state: 'done', detail };
   if (outcome === 'failed') return { tone: 'bad', state: 'failed', detail };

@@ -1,7 +1,7 @@
 // What an automation's rollouts mean for its status.
 import type { AutomationStatus } from '../../api/automation.ts';
 import type { Rollout, RolloutSummary } from '../../api/rollout.ts';
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isWholeRollout } from '../cache/trim-others.ts';
 import { hasNewTrigger } from '../rollout/status.ts';
@@ -28,7 +28,7 @@ export function withRuns(input: AutomationInput, stored: AutomationStatus): Auto
   const last = lastRolloutOf(input, status);
   if (last && isActive(last)) return status;
   // A scheduled run restarts every container that a change can, so any success leaves nothing unfinished.
-  const hasSucceeded = last !== undefined && verdictOf(last)?.status === 'True';
+  const hasSucceeded = last !== undefined && succeededConditionOf(last)?.status === 'True';
   const isOutdated = !hasSucceeded && arePodsReplaced(input, status);
   return {
     ...status,

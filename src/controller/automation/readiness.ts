@@ -2,7 +2,7 @@ import type { AutomationStatus, SourceStatus } from '../../api/automation.ts';
 import type { Condition } from '../../api/condition.ts';
 import { ANNOTATION, CONDITION } from '../../api/names.ts';
 import { RUN_REMEDIES } from '../../domain/advice/failure.ts';
-import { conditionOf, verdictOf } from '../../domain/condition.ts';
+import { conditionOf, succeededConditionOf } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { shell } from '../../kube/shell.ts';
 import { clip, count } from '../../kube/text.ts';
@@ -74,7 +74,7 @@ function sourceProblem(status: AutomationStatus): AutomationProblem | undefined 
 
 function runProblem(input: AutomationInput, status: AutomationStatus): AutomationProblem | undefined {
   const last = lastRolloutOf(input, status);
-  const verdict = last && !isActive(last) ? verdictOf(last) : undefined;
+  const verdict = last && !isActive(last) ? succeededConditionOf(last) : undefined;
   if (verdict?.status !== 'False') return undefined;
   const remedy = last?.spec.cause?.changeTime
     ? (RUN_REMEDIES[verdict.reason] ?? 'The next change starts a new run')

@@ -1,5 +1,5 @@
 import type { RolloutSummary } from '../../api/rollout.ts';
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { keyOf, parseKey, type Draft } from '../../kube/object.ts';
 import type { Store } from '../../kube/store.ts';
 import { isActive } from './history.ts';
@@ -13,7 +13,7 @@ export function isLimited({ spec: { cause } }: Draft<RolloutSummary>): boolean {
 
 /** A paused run restarts nothing, and may stay so for days. */
 function isResting(rollout: RolloutSummary): boolean {
-  return verdictOf(rollout)?.reason === 'Paused' && !rollout.status?.inHand?.length;
+  return succeededConditionOf(rollout)?.reason === 'Paused' && !rollout.status?.inHand?.length;
 }
 
 /**

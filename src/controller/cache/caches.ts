@@ -4,7 +4,7 @@ import type { RecreateRequest, RequestSummary } from '../../api/request.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../api/resources.ts';
 import type { Rollout, RolloutSummary } from '../../api/rollout.ts';
 import { isReady } from '../../domain/pod.ts';
-import { isSettled } from '../../domain/request.ts';
+import { hasReleasedPod } from '../../domain/request.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { Informer } from '../../kube/informer.ts';
 import type { KubeObject } from '../../kube/object.ts';
@@ -25,7 +25,7 @@ export interface Caches {
   podsIn: (namespace: string) => CachedPod[];
   /** Leaves out the finished ones, so that a Pod's history does not slow its next restart. */
   requestsOfPod: (podKey: string) => RecreateRequest[];
-  /** Only those that are not settled, so that the look-up does not grow with the workload. */
+  /** Only those that have not released their Pod, so that the look-up does not grow with the workload. */
   openRequestsOfRollout: (rolloutUid: string) => RecreateRequest[];
   rolloutByUid: (uid: string) => RolloutSummary | undefined;
   /** By NAMESPACE/UID, because anybody can put any automation's UID in a label. */
@@ -65,7 +65,7 @@ export function createCaches(
     podsIn: pods.index(({ metadata }) => metadata.namespace),
     requestsOfPod: requests.index(podKeyOf, isWholeRequest),
     openRequestsOfRollout: requests.index(
-      (request) => (isSettled(request) ? undefined : request.metadata.labels?.[LABEL.rolloutUid]),
+      (request) => (hasReleasedPod(request) ? undefined : request.metadata.labels?.[LABEL.rolloutUid]),
       isWholeRequest,
     ),
     rolloutByUid: (uid) => rolloutsByUid(uid)[0],

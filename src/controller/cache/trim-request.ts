@@ -1,8 +1,8 @@
 import { ANNOTATION, DRAIN_FINALIZER, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestSpec, RequestSummary } from '../../api/request.ts';
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { isObserved } from '../../domain/request.ts';
-import { isWorkOver } from '../../domain/stage.ts';
+import { canBeLabelledFinished } from '../../domain/stage.ts';
 import { identityOf } from '../../kube/object.ts';
 import { bounded, hookDigest, pick } from './bounds.ts';
 
@@ -31,12 +31,12 @@ export function trimRequest(request: RecreateRequest): RecreateRequest | Request
     finalizers: finalizers && [...new Set(finalizers.filter((name) => name === DRAIN_FINALIZER || name === foreign))],
   };
   const isLabelledFinished = labels?.[LABEL.finished] !== undefined && labels[LABEL.active] === undefined;
-  if (!isLabelledFinished || !isWorkOver(request) || !isObserved(request))
+  if (!isLabelledFinished || !canBeLabelledFinished(request) || !isObserved(request))
     return { metadata: { ...metadata, annotations: pick(annotations, ANNOTATIONS) }, spec: trimSpec(spec), status };
 
   // Finished requests may be kept for ever, and only their TTL and their rollout still need them.
   const { observedGeneration, phase, completionTime } = status ?? {};
-  const verdict = verdictOf(request);
+  const verdict = succeededConditionOf(request);
   return {
     metadata,
     spec: { podName: spec.podName, ttlSecondsAfterFinished: spec.ttlSecondsAfterFinished },

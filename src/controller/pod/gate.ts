@@ -2,7 +2,7 @@ import { READINESS_GATE } from '../../api/names.ts';
 import type { ContainerState, RecreateRequest } from '../../api/request.ts';
 import { hasGate, holdersOf, isHeldBy, OUR_AGENT } from '../../domain/gate.ts';
 import { containerStatusOf, isFinished, podConditionOf, showsRunning } from '../../domain/pod.ts';
-import { hasDrainFinalizer, hasStopUnderWay, isOver } from '../../domain/request.ts';
+import { hasDrainFinalizer, hasStopUnderWay, isCompletedOrDeleted } from '../../domain/request.ts';
 import { containerRecordsOf, isInStage, wantsGateClosed, type ContainerRecord } from '../../domain/stage.ts';
 import { isSameJson, keyOf } from '../../kube/object.ts';
 import type { PodView, PodCondition } from '../../kube/resources.ts';
@@ -40,7 +40,8 @@ export function planGate(pod: PodView, requests: readonly RecreateRequest[], tim
  * the Pod out of service. If the gate opened only when they are ready, the kubelet would take up to 2 s more to notice.
  */
 function leavesItToReadiness(request: RecreateRequest, pod: PodView): boolean {
-  if (!request.spec.strategy?.serveWhileSettling || isOver(request) || hasStopUnderWay(request)) return false;
+  if (!request.spec.strategy?.serveWhileSettling || isCompletedOrDeleted(request) || hasStopUnderWay(request))
+    return false;
   return containerRecordsOf(request).every(
     (container) =>
       isInStage(container, 'Settling', 'Succeeded') ||

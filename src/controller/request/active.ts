@@ -5,7 +5,7 @@ import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { Timers } from '../timers.ts';
 import type { Failure, PlanInput, StageInput, Step, Wait } from './input.ts';
-import { completed, waiting } from './verdict.ts';
+import { completed, waiting } from './status.ts';
 
 /** Runs a stage of a request that has no verdict yet, and applies what can end the request in any such stage. */
 export function whileActive(input: PlanInput, timers: Timers, stage: (input: StageInput) => Step): Step {

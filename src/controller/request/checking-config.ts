@@ -11,7 +11,7 @@ import { named } from '../../kube/object.ts';
 import { compareFiles, orderFor } from '../config/files.ts';
 import { NO_ANSWER, outcomeOf, replacedCause, staleCause, unreadCause, type Outcome } from '../config/outcome.ts';
 import { DAEMON_TIMEOUT_SECONDS, type StageInput, type Step, type Wait } from './input.ts';
-import { completed, daemonWait, superseded } from './verdict.ts';
+import { completed, daemonWait, superseded } from './status.ts';
 
 /** How long the kubelet and the daemon get. Both need a fraction of a second, unless something is wrong. */
 const WAIT_SECONDS = 5;

@@ -1,7 +1,7 @@
 import type { Cause } from '../../api/condition.ts';
 import { ANNOTATION, CONDITION } from '../../api/names.ts';
 import type { ContainerState, RecreateRequest } from '../../api/request.ts';
-import { conditionOf, verdictOf } from '../../domain/condition.ts';
+import { conditionOf, succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import type { EventSpec } from '../../kube/events.ts';
 import { named } from '../../kube/object.ts';
@@ -37,10 +37,10 @@ export function eventsOf(before: RecreateRequest, after: RecreateRequest): Event
     add(true, { reason: 'ContainerStopped', message: `stopped container ${name}${whoAndWhy(after)}` });
   }
   for (const warning of (isCompleted(before) ? undefined : after.status?.warnings) ?? []) add(false, warning);
-  const verdict = verdictOf(after);
+  const verdict = succeededConditionOf(after);
   const isNews = isCompleted(after)
     ? !isCompleted(before)
-    : verdict?.reason === 'WaitingForDaemon' && verdictOf(before)?.reason !== verdict.reason;
+    : verdict?.reason === 'WaitingForDaemon' && succeededConditionOf(before)?.reason !== verdict.reason;
   if (verdict && isNews) add(verdict.status === 'True', verdict);
   return events;
 }

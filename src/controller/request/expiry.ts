@@ -1,5 +1,5 @@
 import { REQUESTS } from '../../api/resources.ts';
-import { isSettled } from '../../domain/request.ts';
+import { hasReleasedPod } from '../../domain/request.ts';
 import { keyOf, parseKey } from '../../kube/object.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import type { ControllerContext } from '../context.ts';
@@ -14,7 +14,8 @@ export function expireRequests({ client, caches, clock, log }: ControllerContext
     async work(key) {
       const request = caches.requests.get(parseKey(key));
       const ttl = request?.spec.ttlSecondsAfterFinished;
-      if (!request || ttl === undefined || !isSettled(request) || request.metadata.deletionTimestamp) return undefined;
+      if (!request || ttl === undefined || !hasReleasedPod(request) || request.metadata.deletionTimestamp)
+        return undefined;
       const timers = new Timers(clock.now());
       if (!timers.isPast(request.status?.completionTime ?? '', ttl)) return timers.recheckInMs;
       await client.delete(REQUESTS, request.metadata, { uid: request.metadata.uid });
@@ -22,7 +23,8 @@ export function expireRequests({ client, caches, clock, log }: ControllerContext
     },
   });
   caches.requests.onChange((_current, _previous, request) => {
-    if (request.spec.ttlSecondsAfterFinished !== undefined && isSettled(request)) queue.add(keyOf(request.metadata));
+    if (request.spec.ttlSecondsAfterFinished !== undefined && hasReleasedPod(request))
+      queue.add(keyOf(request.metadata));
   });
   return queue;
 }

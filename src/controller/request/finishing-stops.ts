@@ -1,4 +1,4 @@
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { isClaim } from '../../domain/request.ts';
 import { named } from '../../kube/object.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
@@ -11,7 +11,7 @@ import type { PlanInput, Step } from './input.ts';
 export function finishStops({ request, pod, now }: PlanInput, timers: Timers): Step {
   const status = request.status ?? {};
   const time = preciseTimestamp(now.wallMs);
-  const verdict = verdictOf(request);
+  const verdict = succeededConditionOf(request);
   const containerRecreateStates = status.containerRecreateStates?.map((state) => {
     const report = named(status.stopReports, state.name);
     if (report?.phase !== 'Stopped' || state.isKilled) return state;

@@ -23,7 +23,7 @@ import type { ContainerStep, PlanInput, StageInput, Step } from './input.ts';
 import { awaitNeighbours } from './neighbours.ts';
 import { begin } from './pending.ts';
 import { restartContainers } from './restarting.ts';
-import { migrated } from './verdict.ts';
+import { migrated } from './status.ts';
 
 export interface RequestPlan {
   /** Write it only on condition that the request is unchanged, or a withdrawn order could have been claimed. */

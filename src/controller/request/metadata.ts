@@ -2,8 +2,8 @@ import { DRAIN_FINALIZER, LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { isHeldBy } from '../../domain/gate.ts';
 import { isFinished } from '../../domain/pod.ts';
-import { hasDrainFinalizer, isCompleted, isOver } from '../../domain/request.ts';
-import { isWorkOver, wantsGateClosed } from '../../domain/stage.ts';
+import { hasDrainFinalizer, isCompleted, isCompletedOrDeleted } from '../../domain/request.ts';
+import { canBeLabelledFinished, wantsGateClosed } from '../../domain/stage.ts';
 import { keyOf } from '../../kube/object.ts';
 import type { PodView } from '../../kube/resources.ts';
 
@@ -22,7 +22,7 @@ export function planMetadata(
   const { metadata, spec } = request;
   // The finalizer is saved before the gate closes, and dropped only after it has opened again.
   const holdsGate = pod !== undefined && !isFinished(pod) && isHeldBy(pod, keyOf(metadata));
-  const drains = spec.strategy?.unreadyGracePeriodSeconds !== undefined && !isOver(request);
+  const drains = spec.strategy?.unreadyGracePeriodSeconds !== undefined && !isCompletedOrDeleted(request);
   const needsFinalizer = hasDrainFinalizer(request)
     ? wantsGateClosed(request) || holdsGate
     : wantsGateClosed(request) && drains;
@@ -30,7 +30,7 @@ export function planMetadata(
 
   const labels: Record<string, string | null> = {};
   if (isCompleted(request) && metadata.labels?.[LABEL.active] !== undefined) labels[LABEL.active] = null;
-  const isDone = isWorkOver({ ...request, metadata: { ...metadata, finalizers } });
+  const isDone = canBeLabelledFinished({ ...request, metadata: { ...metadata, finalizers } });
   const isLabelled = metadata.labels?.[LABEL.finished] !== undefined;
   // A request with this label is not looked at again, so its Pod's last-restart annotation must be written first.
   if (isDone && !isLabelled && isPodUpdated) labels[LABEL.finished] = 'true';

@@ -7,7 +7,7 @@ import type { PodView } from '../../kube/resources.ts';
 import { exitCodeOf } from './container/instance.ts';
 import { finalExitOf } from './container/replacing.ts';
 import type { StageInput, Step } from './input.ts';
-import { completed, superseded } from './verdict.ts';
+import { completed, superseded } from './status.ts';
 
 const RECOVERY_TIMEOUT_SECONDS = 60;
 /** Keeps the status small in a Pod with thousands of containers. */

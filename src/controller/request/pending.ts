@@ -9,7 +9,7 @@ import { withOutcome } from './checking-config.ts';
 import { takeOver } from './container/take-over.ts';
 import { DAEMON_TIMEOUT_SECONDS, QUIET_SECONDS, type StageInput, type Step } from './input.ts';
 import { readyNeighbours } from './neighbours.ts';
-import { completed, daemonWait } from './verdict.ts';
+import { completed, daemonWait } from './status.ts';
 
 /** Begins the request unless something is in its way. Nothing is in the way of one that takes a stop over. */
 export function begin(input: StageInput): Step {

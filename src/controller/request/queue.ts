@@ -8,7 +8,7 @@ import type { Group } from '../disruption/group.ts';
 import { Ledger } from '../disruption/ledger.ts';
 import { podsKeepingTheirPlace } from '../rollout/pace.ts';
 import type { Wait } from './input.ts';
-import { queuedBehind } from './verdict.ts';
+import { queuedBehind } from './status.ts';
 
 /** Sorts after every time. */
 const NOT_BEGUN = '~';

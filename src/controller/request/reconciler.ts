@@ -1,10 +1,10 @@
 import type { RecreateRequest, RequestStatus } from '../../api/request.ts';
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { sourcesOf } from '../../domain/config-assessment.ts';
 import { DigestKey } from '../../domain/config-digest.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
-import { hasBegun, isOver, isUnclaimed, occupiesPod } from '../../domain/request.ts';
+import { hasBegun, isCompletedOrDeleted, isUnclaimed, occupiesPod } from '../../domain/request.ts';
 import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
 import { readConfigObjects } from '../../kube/config-objects.ts';
 import { isConflict } from '../../kube/errors.ts';
@@ -193,7 +193,8 @@ export class RequestReconciler {
       sync.nudge ||= plan.nudge;
       sync.timers.recheckIn(plan.recheckInMs);
       blocker?.group?.waiters.set(sync.key, () => this.queue.add(sync.key));
-      if (blocker?.needsPolling || verdictOf(plan)?.reason === 'WaitingForDaemon') sync.timers.recheckIn(POLL_MS);
+      if (blocker?.needsPolling || succeededConditionOf(plan)?.reason === 'WaitingForDaemon')
+        sync.timers.recheckIn(POLL_MS);
 
       // A reservation that still stands means that the answer to a write was lost. Writing again, even the same status,
       // shows whether that write has landed: if it has, this one conflicts.
@@ -202,7 +203,7 @@ export class RequestReconciler {
       const isStored = !needsWrite || (await attempt(sync, writeStatus(this.#context, request, plan.status, pod)));
       const isRefused = !isStored && isRefusal(sync.errors.at(-1));
       const planned = { ...request, status: plan.status };
-      if (isRefused && !occupiesPod(planned) && isOver(planned) && !hasOpenOrder(request))
+      if (isRefused && !occupiesPod(planned) && isCompletedOrDeleted(planned) && !hasOpenOrder(request))
         sync.unstored.set(metadata.uid, plan.status);
 
       const outcome = isStored || sync.unstored.has(metadata.uid) ? planned : request;
@@ -266,5 +267,8 @@ async function attempt(sync: Sync, write: Promise<void>): Promise<boolean> {
 
 /** Whether the daemon could still claim an order, because its withdrawal is not stored. */
 function hasOpenOrder(request: RecreateRequest): boolean {
-  return !isOver(request) && containerRecordsOf(request).some(({ order, report }) => order && isUnclaimed(report));
+  return (
+    !isCompletedOrDeleted(request) &&
+    containerRecordsOf(request).some(({ order, report }) => order && isUnclaimed(report))
+  );
 }

@@ -1,7 +1,7 @@
 import type { RecreateRequest, RequestStatus } from '../../api/request.ts';
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { containerStatusOf } from '../../domain/pod.ts';
-import { hasBegun, isOver } from '../../domain/request.ts';
+import { hasBegun, isCompletedOrDeleted } from '../../domain/request.ts';
 import {
   containerRecordsOf,
   hasHadTurn,
@@ -13,7 +13,7 @@ import {
 import { named } from '../../kube/object.ts';
 import { nextInTurn } from './container/turn.ts';
 import type { ContainerStep, StageInput, Step } from './input.ts';
-import { completed, daemonWait, failureOf, queuedBehind, superseded, waitOf } from './verdict.ts';
+import { completed, daemonWait, failureOf, queuedBehind, superseded, waitOf } from './status.ts';
 
 /** How long the other replacements get to succeed before a forced request ends this one. */
 const SUPERSEDE_DELAY_SECONDS = 10;
@@ -33,7 +33,7 @@ export function restartContainers(
   }
 
   const hasMoved = containers.some(({ state }, index) => state.phase !== before[index]?.state.phase);
-  const isResumed = !ahead && verdictOf(request)?.reason === 'Queued';
+  const isResumed = !ahead && succeededConditionOf(request)?.reason === 'Queued';
   const status: RequestStatus = {
     ...input.status,
     lastProgressTime: hasMoved || isResumed ? input.time : input.status.lastProgressTime,
@@ -59,7 +59,7 @@ export function restartContainers(
 /** A request that has taken a stop over makes its other stops once the request ahead has made all of its own. */
 function hasStopsLeft(request: RecreateRequest): boolean {
   return containerRecordsOf(request).some(
-    (container) => isBeingStopped(container) || !(isOver(request) || hasHadTurn(container)),
+    (container) => isBeingStopped(container) || !(isCompletedOrDeleted(request) || hasHadTurn(container)),
   );
 }
 

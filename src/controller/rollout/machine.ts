@@ -8,7 +8,7 @@
 //
 // A new action on a container needs no step here. Give it a stage in ../request/machine.ts, and have `requestSpecFor` in
 // src/domain/rollout.ts ask for it. If it needs more of the Pod, add that to pod-facts.ts. Its own pacing goes in pace.ts.
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isResumed } from '../../domain/resume.ts';
 import { isSameJson } from '../../kube/object.ts';
@@ -94,7 +94,7 @@ function advance(input: RolloutInput, tallied: RunStatus, timers: Timers): RunSt
 
   const wait = runWaitOf(input, status, proposal.wait);
   const isPaused = wait.reason === 'Paused';
-  const hasPauseEnded = verdictOf(rollout)?.reason === 'Paused' && !isPaused;
+  const hasPauseEnded = succeededConditionOf(rollout)?.reason === 'Paused' && !isPaused;
   // After an edit that shortens the interval, the time that was spent in the longer one must not count as a stall.
   const isEdited = !proposesNothing && status.observedGeneration !== rollout.metadata.generation;
   if (hasPauseEnded || isEdited || status.cursor !== tallied.cursor || !isSameJson(status.deferred, tallied.deferred))
@@ -104,7 +104,7 @@ function advance(input: RolloutInput, tallied: RunStatus, timers: Timers): RunSt
   if (activeDeadlineSeconds !== undefined && timers.isPast(status.startTime, activeDeadlineSeconds)) {
     return end(tallied, {
       reason: 'DeadlineExceeded',
-      message: `not done after ${activeDeadlineSeconds} s: ${verdictOf(rollout)?.message}`,
+      message: `not done after ${activeDeadlineSeconds} s: ${succeededConditionOf(rollout)?.message}`,
     });
   }
   const stallSeconds = input.stallSeconds + Math.max(run.minReadySeconds, rollout.spec.intervalSeconds ?? 0);

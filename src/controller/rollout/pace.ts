@@ -2,7 +2,7 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { RequestSummary } from '../../api/request.ts';
 import type { ActivePod, Rollout, RolloutSummary } from '../../api/rollout.ts';
-import { hasBegun, isOver } from '../../domain/request.ts';
+import { hasBegun, isCompletedOrDeleted } from '../../domain/request.ts';
 import { isAwaitingResume } from '../../domain/resume.ts';
 import { count } from '../../kube/text.ts';
 import type { Timers } from '../timers.ts';
@@ -43,6 +43,6 @@ export function podsKeepingTheirPlace(
 ): string[] {
   return (rollout.status?.inHand ?? []).flatMap((entry) => {
     const request = mayLeaveEarly(rollout, entry) ? undefined : requestNamed(entry.request);
-    return request && (hasBegun(request) || isOver(request)) ? entry.pod : [];
+    return request && (hasBegun(request) || isCompletedOrDeleted(request)) ? entry.pod : [];
   });
 }

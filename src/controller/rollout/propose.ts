@@ -1,8 +1,8 @@
 import { LIMIT } from '../../api/limits.ts';
 import type { RequestSummary } from '../../api/request.ts';
 import type { ActivePod, RolloutSpec } from '../../api/rollout.ts';
-import { verdictOf } from '../../domain/condition.ts';
-import { hasBegun, isOver } from '../../domain/request.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
+import { hasBegun, isCompletedOrDeleted } from '../../domain/request.ts';
 import { podsUntilPause } from '../../domain/resume.ts';
 import { maxUnavailableOf, runSpecOf } from '../../domain/rollout.ts';
 import { isServingWhileSettling } from '../../domain/stage.ts';
@@ -89,7 +89,8 @@ class Proposer {
     for (const entry of this.#status.inHand) {
       const request = this.#input.request(entry.request);
       const pod = this.#input.pod(entry.pod, entry.podUID);
-      const isWaiting = request && pod && !hasBegun(request) && !isOver(request) && !this.#run.isBusy(pod);
+      const isWaiting =
+        request && pod && !hasBegun(request) && !isCompletedOrDeleted(request) && !this.#run.isBusy(pod);
       if (!isWaiting || !goesLast(this.#spec, pod) || areOnlyLastPodsLeft(this.#view, this.#status)) continue;
       const index = this.#run.indexOf(entry.pod);
       this.#update({ inHand: this.#status.inHand.filter((other) => other !== entry) });
@@ -230,7 +231,7 @@ class Proposer {
 
 /** What a proposed request waits for, if the ledger had no room left by the time that it asked. */
 export function waitForRoom(request: RequestSummary | undefined): RolloutWait | undefined {
-  const { reason, message = '' } = verdictOf(request ?? {}) ?? {};
+  const { reason, message = '' } = succeededConditionOf(request ?? {}) ?? {};
   if (reason === 'WaitingForBudget') return { reason, message };
   return reason === 'WaitingForRollout' ? { reason: 'WaitingForAvailability', message } : undefined;
 }

@@ -1,7 +1,7 @@
 import { LABEL } from '../../api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../api/resources.ts';
 import type { Rollout, RolloutStatus, RolloutSummary } from '../../api/rollout.ts';
-import { verdictOf } from '../../domain/condition.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { hasStoppedNothing, isCompleted } from '../../domain/request.ts';
 import { ignoring, isConflict } from '../../kube/errors.ts';
 import { isSameJson, keyOf, parseKey } from '../../kube/object.ts';
@@ -123,7 +123,7 @@ export class RolloutReconciler {
     if (!written) return undefined;
     caches.rollouts.observe(written);
 
-    const verdict = verdictOf(written);
+    const verdict = succeededConditionOf(written);
     const isNewRun = status.run !== rollout.status?.run;
     const hasEnded = isCompleted(written) && (isNewRun || !isCompleted(rollout));
     if (verdict && (hasEnded || isNewRun)) {

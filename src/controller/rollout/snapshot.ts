@@ -2,7 +2,7 @@ import { LABEL } from '../../api/names.ts';
 import type { RequestSummary } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/rollout.ts';
-import { isOver } from '../../domain/request.ts';
+import { isCompletedOrDeleted } from '../../domain/request.ts';
 import { isConflict } from '../../kube/errors.ts';
 import { messageOf } from '../../kube/text.ts';
 import { ifSamePod, podKey } from '../cache/pod-key.ts';
@@ -49,7 +49,9 @@ export class Snapshot {
     const { caches, ledger, clock, isUninstalling, stallSeconds } = this.#context;
     const [rollout, run] = [this.#rollout, this.#run];
     const isOthersProposal = (request: RequestSummary): boolean =>
-      request.metadata.labels?.[LABEL.rolloutUid] !== undefined && !this.#ifOurs(request) && !isOver(request);
+      request.metadata.labels?.[LABEL.rolloutUid] !== undefined &&
+      !this.#ifOurs(request) &&
+      !isCompletedOrDeleted(request);
     return {
       rollout,
       isUninstalling,

@@ -2,7 +2,7 @@ import { CONDITION } from '../../api/names.ts';
 import { SUCCESS_REASON, type RolloutFailureReason, type RolloutWaitReason } from '../../api/reasons.ts';
 import type { PodFailure, Rollout, RolloutSpec, RolloutStatus, RolloutSummary } from '../../api/rollout.ts';
 import { PENDING_TARGET } from '../../api/schema/rollout.ts';
-import { withVerdict } from '../../domain/condition.ts';
+import { withSucceededCondition } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { runSpecOf } from '../../domain/rollout.ts';
 import { formatSelector } from '../../kube/selector.ts';
@@ -111,7 +111,7 @@ function judged(
   // After a new trigger, observedGeneration stays behind. Otherwise `kubectl wait` would take the old run's verdict.
   const isOutdated = hasNewTrigger({ ...rollout, status });
   const observedGeneration = isOutdated ? status.observedGeneration : rollout.metadata.generation;
-  const conditions = withVerdict(status.conditions, { ...verdict, observedGeneration }, nowMs);
+  const conditions = withSucceededCondition(status.conditions, { ...verdict, observedGeneration }, nowMs);
   // A new run takes these from the spec, and so does one that an earlier release began without them.
   const { containers, strategy } = runSpecOf({ spec: rollout.spec, status });
   const target = (status.target ?? PENDING_TARGET) === PENDING_TARGET ? targetColumnOf(rollout.spec) : status.target;

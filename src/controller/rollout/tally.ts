@@ -1,7 +1,7 @@
 import type { Cause, Condition } from '../../api/condition.ts';
 import type { ActivePod } from '../../api/rollout.ts';
-import { verdictOf } from '../../domain/condition.ts';
-import { isCompleted, isSettled } from '../../domain/request.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
+import { isCompleted, hasReleasedPod } from '../../domain/request.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { Timers } from '../timers.ts';
 import { judgeCanary, type CanaryState } from './canary.ts';
@@ -22,9 +22,9 @@ export function tallyPods(input: RolloutInput, stored: RunStatus, timers: Timers
   let status = stored;
   for (const entry of stored.inHand) {
     const request = input.request(entry.request);
-    const verdict = request && verdictOf(request);
+    const verdict = request && succeededConditionOf(request);
     // A failure counts at once, to spare the other Pods. A success waits for the gate to be open.
-    if (request && !(verdict?.status === 'False' || isSettled(request))) continue;
+    if (request && !(verdict?.status === 'False' || hasReleasedPod(request))) continue;
     const canary = verdict?.status === 'True' ? canaryOf(input, entry, timers) : undefined;
     if (canary === 'watching') continue;
     if (canary && !input.isPodLive(entry.podUID)) toRead.push([entry.pod, entry.podUID]);

@@ -1,6 +1,6 @@
 import type { ConfigOrder, ConfigReport } from '../../api/request.ts';
 import { DigestKey } from '../../domain/config-digest.ts';
-import { isOver, podUidOf } from '../../domain/request.ts';
+import { isCompletedOrDeleted, podUidOf } from '../../domain/request.ts';
 import { backOffMs } from '../../kube/back-off.ts';
 import { isConflict } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
@@ -43,7 +43,9 @@ export class ConfigChecker {
   #open({ metadata }: CachedRequest): { request: CachedRequest; order: ConfigOrder } | undefined {
     const request = this.#context.source.cached(metadata);
     const order = request?.status?.configOrder;
-    return order && request.metadata.uid === metadata.uid && !isOver(request) ? { request, order } : undefined;
+    return order && request.metadata.uid === metadata.uid && !isCompletedOrDeleted(request)
+      ? { request, order }
+      : undefined;
   }
 
   async #follow(first: CachedRequest): Promise<void> {

@@ -1,7 +1,7 @@
 // The actors that restart whole workloads, by rollouts and through automations.
 import { LABEL } from '../../../src/api/names.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../../src/api/resources.ts';
-import { conditionOf, verdictOf } from '../../../src/domain/condition.ts';
+import { conditionOf, succeededConditionOf } from '../../../src/domain/condition.ts';
 import { isCompleted } from '../../../src/domain/request.ts';
 import { createAutomation, untilReady } from '../../support/automations.ts';
 import { until } from '../../support/cluster.ts';
@@ -43,7 +43,12 @@ async function judgeRun(soak, box, subjects, isWanted, facts?) {
     await subject.judge(name && (await subject.ended(name, due)), facts);
   }
   const { succeeded, message } = rollout.status;
-  return { where: `${box.namespace}/${rollout.metadata.name}`, reason: verdictOf(rollout).reason, succeeded, message };
+  return {
+    where: `${box.namespace}/${rollout.metadata.name}`,
+    reason: succeededConditionOf(rollout).reason,
+    succeeded,
+    message,
+  };
 }
 
 async function roll(soak, box, subjects, name, spec) {

@@ -1,8 +1,8 @@
 // A Pod under test. It remembers which instances have been accounted for, so that no stop can fall between two rounds.
 import { LABEL } from '../../../src/api/names.ts';
-import { conditionOf, verdictOf } from '../../../src/domain/condition.ts';
+import { conditionOf, succeededConditionOf } from '../../../src/domain/condition.ts';
 import { containerStatusOf, isReady, restartableContainers } from '../../../src/domain/pod.ts';
-import { isSettled } from '../../../src/domain/request.ts';
+import { hasReleasedPod } from '../../../src/domain/request.ts';
 import { PODS } from '../../../src/kube/resources.ts';
 import { until } from '../../support/cluster.ts';
 import { gateOf, instancesOf } from '../../support/faults-witness.ts';
@@ -92,9 +92,9 @@ export class Subject {
 
   /** Resolves to the request once it has let go of the Pod, and judges its verdict. */
   async ended(name, due = ['Recreated']) {
-    const isOver = (request) => request && isSettled(request) && !request.metadata.labels[LABEL.active] && request;
+    const isOver = (request) => request && hasReleasedPod(request) && !request.metadata.labels[LABEL.active] && request;
     const request = await until(name, () => isOver(this.peek(name)), IN_TIME).catch(() => this.peek(name));
-    const verdict = request && verdictOf(request);
+    const verdict = request && succeededConditionOf(request);
     const faults = this.soak.faultsSince(this.since).map((fault) => fault.name);
     const where = `${this.box.namespace}/${name}`;
     this.soak.tally.judge('request', { where, verdict, due, faults, status: request?.status });

@@ -1,7 +1,7 @@
 // What must hold after any plot. Each check judges by the API server's history and by what happened on the node.
 import { expect } from '@jest/globals';
 import { LABEL } from '../../../src/api/names.ts';
-import { verdictOf } from '../../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../../src/domain/condition.ts';
 import { holdersOf } from '../../../src/domain/gate.ts';
 import { containerStatusOf, podConditionOf } from '../../../src/domain/pod.ts';
 import { containerRecordsOf, containerStageOf, requestStageOf } from '../../../src/domain/stage.ts';
@@ -45,7 +45,7 @@ export function succeedsOnlyForALaterReadyInstance(world) {
   const pods = versionsOf(world.api.history, 'Pod');
   for (const request of lastVersions(world)) {
     const states = request.status?.containerRecreateStates ?? [];
-    if (verdictOf(request)?.status === 'True')
+    if (succeededConditionOf(request)?.status === 'True')
       expect(states.map(({ phase }) => phase)).toEqual(request.spec.containers.map(() => 'Succeeded'));
     for (const { name, containerID, isKilled } of states.filter(({ phase }) => phase === 'Succeeded')) {
       const replaced = isKilled
@@ -65,7 +65,7 @@ export function succeedsOnlyForALaterReadyInstance(world) {
 export function succeedsOnlyWithItsNeighboursReady(world) {
   const { history } = world.api;
   for (const { metadata, spec, status } of lastVersions(world).filter(
-    (request) => verdictOf(request)?.status === 'True',
+    (request) => succeededConditionOf(request)?.status === 'True',
   )) {
     const indexOf = (check) =>
       history.findIndex(({ object }) => object?.metadata.uid === metadata.uid && check(object.status ?? {}));
@@ -96,7 +96,7 @@ export function succeedsOnlyWithItsNeighboursReady(world) {
 
 export function endsEveryRequest({ api }) {
   for (const request of api.list(REQUEST)) {
-    expect([request.status?.phase, verdictOf(request)?.status]).toEqual([
+    expect([request.status?.phase, succeededConditionOf(request)?.status]).toEqual([
       'Completed',
       expect.stringMatching(/True|False/),
     ]);
@@ -194,12 +194,12 @@ export function rollsOutEachPodOnce(world) {
   }
   for (const [run, status] of lastOfRun) {
     const recreated = begun.filter(
-      (request) => turnOf(request).startsWith(`${run}/`) && verdictOf(request).status === 'True',
+      (request) => turnOf(request).startsWith(`${run}/`) && succeededConditionOf(request).status === 'True',
     );
     expect([status.phase, status.inHand]).toEqual(['Completed', []]);
     expect(status.succeeded).toBeLessThanOrEqual(recreated.length);
-    if (status.failed > 0) expect(verdictOf({ status }).status).toBe('False');
-    if (verdictOf({ status }).status === 'True') expect(counted(status)).toBe(status.total);
+    if (status.failed > 0) expect(succeededConditionOf({ status }).status).toBe('False');
+    if (succeededConditionOf({ status }).status === 'True') expect(counted(status)).toBe(status.total);
   }
   for (const { spec, status } of api.list(ROLLOUT)) expect(status.trigger).toBe(spec.trigger);
   expect(api.list('ControllerRevision')).toEqual([]);

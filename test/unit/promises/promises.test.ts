@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
-import { conditionOf, verdictOf } from '../../../src/domain/condition.ts';
+import { conditionOf, succeededConditionOf } from '../../../src/domain/condition.ts';
 import { named } from '../../../src/kube/object.ts';
 import * as checks from './checks.ts';
 import {
@@ -168,7 +168,7 @@ async function holdPromises(plots, numRuns, alsoCheck = (_world) => {}, examples
     alsoCheck(world);
     for (const edge of [...world.transitions, ...checks.outsideTransitions(world)]) reached.transitions.add(edge);
     for (const version of checks.versionsOf(world.api.history, REQUEST))
-      reached.reasons.add(verdictOf(version)?.reason);
+      reached.reasons.add(succeededConditionOf(version)?.reason);
     for (const result of world.endedRuns) reached.endedRuns.add(result);
     reached.rerunHooks += world.node.instances.filter(({ hookRuns }) => hookRuns > 1).length;
   });
@@ -337,7 +337,7 @@ test('a healthy restart succeeds by its deadline, whatever crashes', async () =>
   });
   const plots = fc.record({ ...healthy, requests: fc.tuple(only), events: eventsOf(['killController'], 600_000, 3) });
   await holdPromises(plots, RUNS / 6, ({ api }) =>
-    expect(api.list(REQUEST).map((stored) => verdictOf(stored).reason)).toEqual(['Recreated']),
+    expect(api.list(REQUEST).map((stored) => succeededConditionOf(stored).reason)).toEqual(['Recreated']),
   );
 });
 
@@ -392,7 +392,7 @@ test("no verdict depends on the node's clock", async () => {
   const verdicts = async (plot) =>
     checks
       .lastVersions(await play(plot))
-      .map((request) => [verdictOf(request), request.status?.containerRecreateStates]);
+      .map((request) => [succeededConditionOf(request), request.status?.containerRecreateStates]);
   const property = fc.asyncProperty(requestPlots, async (plot) => {
     expect(await verdicts(plot)).toEqual(await verdicts({ ...plot, nodeClockOffsetMs: 0 }));
   });

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { LABEL } from '../../../src/api/names.ts';
-import { verdictOf } from '../../../src/domain/condition.ts';
+import { succeededConditionOf } from '../../../src/domain/condition.ts';
 import { resumePatch } from '../../../src/domain/resume.ts';
 import * as checks from './checks.ts';
 import { CONTAINERS } from './node.ts';
@@ -95,7 +95,7 @@ function setUp(world, { primaries, failovers, inPool, edit, promotesFirstListed,
     api.patch(ROLLOUT, 'roll0', { metadata: { annotations } });
   }
   api.watchers.add(({ kind, object }) => {
-    if (kind === ROLLOUT && verdictOf(object)?.reason === 'Paused') setTimeout(resume, 15_000);
+    if (kind === ROLLOUT && succeededConditionOf(object)?.reason === 'Paused') setTimeout(resume, 15_000);
     if (kind !== REQUEST || !object) return;
     const { metadata, spec, status } = object;
     const [nowMs, run] = [performance.now(), metadata.labels[LABEL.rolloutRun]];

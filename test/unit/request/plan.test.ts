@@ -3,7 +3,7 @@ import { DRAIN_FINALIZER } from '../../../src/api/names.ts';
 import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
 import { planGate } from '../../../src/controller/pod/gate.ts';
 import { needsLivePod } from '../../../src/controller/request/live-pod.ts';
-import { queuedBehind } from '../../../src/controller/request/verdict.ts';
+import { queuedBehind } from '../../../src/controller/request/status.ts';
 import { Timers } from '../../../src/controller/timers.ts';
 import { requestStageOf } from '../../../src/domain/stage.ts';
 import { admitted, at, Course, exited, instance, podWith, waiting } from './builders.ts';

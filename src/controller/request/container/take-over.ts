@@ -1,6 +1,6 @@
 import type { RecreateRequest } from '../../../api/request.ts';
 import { gracePeriodOf } from '../../../domain/pod.ts';
-import { isClaim, isOver, isUrgent } from '../../../domain/request.ts';
+import { isClaim, isCompletedOrDeleted, isUrgent } from '../../../domain/request.ts';
 import { named } from '../../../kube/object.ts';
 import type { ContainerStep, StageInput } from '../input.ts';
 import { doing } from './state.ts';
@@ -9,7 +9,9 @@ import { newOrder } from './turn.ts';
 /** Whether a request may take over or supersede one that is running. It may not if that one has overtaken it. */
 export function mayPreempt(request: RecreateRequest, running: RecreateRequest): boolean {
   return (
-    isUrgent(request) && !isOver(request) && request.metadata.creationTimestamp >= running.metadata.creationTimestamp
+    isUrgent(request) &&
+    !isCompletedOrDeleted(request) &&
+    request.metadata.creationTimestamp >= running.metadata.creationTimestamp
   );
 }
 

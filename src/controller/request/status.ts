@@ -1,7 +1,7 @@
 import type { Cause, Condition } from '../../api/condition.ts';
 import { SUCCESS_REASON, type RequestFailureReason } from '../../api/reasons.ts';
 import type { ContainerState, RecreateRequest, RequestStatus } from '../../api/request.ts';
-import { verdictOf, withVerdict } from '../../domain/condition.ts';
+import { succeededConditionOf, withSucceededCondition } from '../../domain/condition.ts';
 import { isObserved, isUnclaimed } from '../../domain/request.ts';
 import { containerRecordsOf, isJudged, type ContainerRecord } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
@@ -96,7 +96,7 @@ function summaryOf(states: readonly ContainerState[]): string {
  */
 export function migrated(input: PlanInput): RequestStatus {
   const { status = {} } = input.request;
-  const verdict = verdictOf(input.request);
+  const verdict = succeededConditionOf(input.request);
   if (!verdict || isObserved(input.request)) return status;
   const containerRecreateStates = status.containerRecreateStates?.map((state) =>
     afterVerdict(state, verdict, state.stopTime ?? verdict.lastTransitionTime),
@@ -111,7 +111,7 @@ function judged(
   { reason, message }: Cause,
 ): RequestStatus {
   const observedGeneration = request.metadata.generation;
-  const conditions = withVerdict(
+  const conditions = withSucceededCondition(
     status.conditions,
     { status: verdict, reason, message, observedGeneration },
     now.wallMs,
