@@ -3,7 +3,7 @@ import { REQUESTS } from '../../src/api/resources.ts';
 import { containerStatusOf, isFinished } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { BUSYBOX, KUBERNETES_MINOR, refusalOf } from '../support/cluster.ts';
-import { container, execHook, pod } from '../support/pods.ts';
+import { container, execHook, pod, sidecar } from '../support/pods.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
 import { scenario, scenarioIf } from '../support/scenario.ts';
 
