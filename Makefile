@@ -17,9 +17,10 @@ NPM := npm run --silent
 NPM_ARGS = $(if $(ARGS),-- $(ARGS))
 SCRIPTS := .ci/run $(addprefix hack/,api-server cgroup-v2 cluster demo deploy env image integration-tools releases test-dockerfile tools with-cluster)
 CAN_RUN_CLUSTER := $(filter Linux-0,$(shell uname -s)-$(shell id -u))
+CLUSTER_RUNS := disruptive-1 disruptive-2 e2e-shared
 
 .PHONY: help deps node cluster-tools build generate lint typecheck unit api image release release-test dockerfile \
-	integration-tools releases up deploy down e2e disruptive-1 disruptive-2 chaos bench test demo
+	integration-tools releases up deploy down e2e $(CLUSTER_RUNS) chaos bench test demo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -28,15 +29,17 @@ help: ## List the targets
 demo: cluster-tools build ## Restart a container, and follow a new certificate, in a throwaway cluster (root)
 	@exec hack/demo
 
-# Installing uses one core at most, so the cluster's tools are installed while the checks run.
-test: ## Run lint, typecheck, unit and, as root, e2e
-	@exec $(MAKE) --jobs 2 SIDE_BY_SIDE=1 lint typecheck $(if $(CAN_RUN_CLUSTER),cluster-tools) unit \
-		$(if $(CAN_RUN_CLUSTER),integration-tools releases)
-	@exec $(MAKE) api
+test: ## Run lint, typecheck, unit, api and, as root, e2e
+	@exec $(MAKE) --jobs 3 SIDE_BY_SIDE=1 WHOLE_TEST=1 $(if $(CAN_RUN_CLUSTER),$(CLUSTER_RUNS)) api
 ifeq ($(CAN_RUN_CLUSTER),)
-	@echo "Lint, types and unit tests passed. NOT RUN: the end-to-end tests, which need root on Linux: sudo make e2e"
-else
-	@exec $(MAKE) e2e
+	@echo "Lint, types, unit and API tests passed. NOT RUN: the end-to-end tests, which need root on Linux: sudo make e2e"
+endif
+
+# The tiers that keep the cores busy take turns. The disruptive tests mostly wait, so they run beside them all.
+ifdef WHOLE_TEST
+unit disruptive-1 disruptive-2: lint typecheck
+api: unit
+e2e-shared: api
 endif
 
 deps: node node_modules/.package-lock.json ## Install Node, if needed, and the npm packages
@@ -79,18 +82,20 @@ unit: deps ## Run the unit tests
 api: build releases ## Run the tests that need only an API server
 	@$(RUN) $(NPM) test:api $(NPM_ARGS)
 
-e2e: cluster-tools integration-tools build releases ## Run the end-to-end tests in throwaway clusters (root)
-	@CLUSTER_AUDIT=1 exec hack/with-cluster $(NPM) test:parallel
-	@exec $(MAKE) --jobs 2 SIDE_BY_SIDE=1 disruptive-1 disruptive-2
+e2e: ## Run the end-to-end tests in throwaway clusters (root)
+	@exec $(MAKE) --jobs 3 SIDE_BY_SIDE=1 $(CLUSTER_RUNS)
+
+e2e-shared: cluster-tools integration-tools build releases
+	@exec hack/with-cluster $(NPM) test:parallel
 
 # These tests need a cluster to themselves, and often wait. So two clusters share the files, in halves that take about
 # the same time. Jest's own shards go by the files' names.
-FIRST_HALF := '/(automation|certificates|lifecycle|rollout|upgrade)\.test'
+FIRST_HALF := '/(certificates|lifecycle|upgrade)\.test'
 
-disruptive-1:
+disruptive-1: cluster-tools build releases
 	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathPatterns $(FIRST_HALF)
 
-disruptive-2:
+disruptive-2: cluster-tools build
 	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathIgnorePatterns $(FIRST_HALF)
 
 chaos: cluster-tools build ## Run the fault tests and the soak in a throwaway cluster (root); RESTARTS=N sets its size

@@ -12,6 +12,7 @@ export default {
   // Cluster tests mostly wait, so more of them run at once than there are cores.
   maxWorkers: 3,
   maxConcurrency: 5,
+  testSequencer: '<rootDir>/test/support/sequencer.mjs',
   projects: [
     project('unit'),
     project('api', {
