@@ -30,6 +30,12 @@ spec:
         - name: STATUS
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: STALE
+          type: integer
+          jsonPath: .status.stale
+        - name: CURRENT
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Current")].reason
         - name: ACTIVITY
           type: string
           jsonPath: .status.conditions[?(@.type=="Progressing")].reason
@@ -435,7 +441,7 @@ spec:
                   default: false
                 historyLimit:
                   type: integer
-                  description: How many rollouts are kept, with their requests.
+                  description: How many rollouts are kept, with their requests. Each workload's latest is kept too.
                   format: int32
                   minimum: 1
                   maximum: 100
@@ -498,15 +504,175 @@ spec:
                         description: "Internal: the content as last seen, by key. A Secret's is hashed under a key that only the controller has."
                         additionalProperties:
                           type: string
-                      changedFrom:
-                        type: object
-                        description: "Internal: the earlier digests of the keys whose change waits for a run."
-                        additionalProperties:
-                          type: string
                       resourceVersion:
                         type: string
-                        description: "Internal: the version that the digests were last changed for."
+                        description: The version that the status reflects.
+                      writeTime:
+                        type: string
+                        description: "Internal: when its data was last written."
+                        format: date-time
+                      baselineTime:
+                        type: string
+                        description: "Internal: when its data had last been written as it was first read."
+                        format: date-time
+                      isOriginal:
+                        type: boolean
+                        description: "Internal: it is as it was created, and no container can start without it."
+                      changeTimes:
+                        type: object
+                        description: "Internal: when each key last changed, if that was after the automation was made."
+                        additionalProperties:
+                          type: string
+                      rewriteTime:
+                        type: string
+                        description: "Internal: until then it may have held other content, unseen."
+                        format: date-time
+                      changeVersions:
+                        type: object
+                        description: "Internal: the versions of the latest changes, by their time."
+                        additionalProperties:
+                          type: string
+                      changedFrom:
+                        type: object
+                        description: "Internal: set only by release 0.2.0."
+                        additionalProperties:
+                          type: string
                   description: The ConfigMaps and Secrets that the Pods use.
+                stale:
+                  type: integer
+                  description: How many containers do not run the current content of their sources, or may not.
+                  format: int32
+                staleContainers:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - pod
+                      - container
+                      - sources
+                      - reason
+                    properties:
+                      pod:
+                        type: string
+                        description: Name of the Pod.
+                      container:
+                        type: string
+                        description: Name of the container.
+                      sources:
+                        type: array
+                        items:
+                          type: string
+                        description: The first sources that it is behind on, such as "ConfigMap web".
+                      reason:
+                        type: string
+                        enum:
+                          - RunFailed
+                          - NeedsNewPod
+                          - RunCancelled
+                          - Pending
+                          - HeldBack
+                          - OlderThanSource
+                        description: Why it is behind.
+                  description: The first 20 of those, the weightiest reason first.
+                workloads:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      workload:
+                        type: object
+                        required:
+                          - kind
+                          - name
+                        properties:
+                          apiVersion:
+                            type: string
+                            description: Its group and version.
+                          kind:
+                            type: string
+                            description: Its kind.
+                          name:
+                            type: string
+                            description: Its name.
+                        description: The workload that owns the Pods. Unset for Pods without an owner.
+                      rollout:
+                        type: string
+                        description: Name of its latest rollout.
+                      isRunning:
+                        type: boolean
+                        description: "Internal: that run's outcome has yet to be noted."
+                      changeTime:
+                        type: string
+                        description: "Internal: the latest change that a run was started for."
+                        format: date-time
+                      scheduleTime:
+                        type: string
+                        description: "Internal: the scheduled time that was last served."
+                        format: date-time
+                      attempts:
+                        type: integer
+                        description: "Internal: how many runs that change has had."
+                        format: int32
+                      retryTime:
+                        type: string
+                        description: The earliest time of another run for that change.
+                        format: date-time
+                      echoes:
+                        type: integer
+                        description: "Internal: how many runs in a row the run before seems to have caused."
+                        format: int32
+                      replacedRuns:
+                        type: integer
+                        description: "Internal: how many stuck runs in a row a later change has replaced."
+                        format: int32
+                      failure:
+                        type: object
+                        required:
+                          - reason
+                          - rollout
+                          - changeTime
+                          - message
+                        properties:
+                          reason:
+                            type: string
+                            enum:
+                              - RunFailed
+                              - RunCancelled
+                            description: How it ended.
+                          rollout:
+                            type: string
+                            description: Its name.
+                          changeTime:
+                            type: string
+                            description: Changes up to this time get no further run by themselves.
+                            format: date-time
+                          message:
+                            type: string
+                            description: The cause, for people.
+                        description: A run that ended early, and left containers stale.
+                      heldBack:
+                        type: object
+                        required:
+                          - templateTime
+                        properties:
+                          templateTime:
+                            type: string
+                            description: Pods that were made before this time have an older template.
+                            format: date-time
+                          sources:
+                            type: array
+                            items:
+                              type: string
+                            description: "Internal: the IDs of the sources. Unset for all."
+                        description: A change that came with a new Pod template.
+                  description: The workloads that have had a run, or hold a change back.
+                trigger:
+                  type: string
+                  description: The value of the annotation crr-operator.dev/trigger that was last seen.
+                triggerTime:
+                  type: string
+                  description: "Internal: when that annotation last asked for a run."
+                  format: date-time
                 pendingSince:
                   type: string
                   description: Since when a change has been waiting for its run.
@@ -521,7 +687,7 @@ spec:
                   format: date-time
                 unfinishedSince:
                   type: string
-                  description: When the latest of the unfinished changes was seen.
+                  description: "Internal: set only by release 0.2.0."
                   format: date-time
                 unfinishedChanges:
                   type: array
@@ -548,12 +714,12 @@ spec:
                         items:
                           type: string
                           maxLength: 253
-                        description: The keys that changed. data.* and binaryData.* stand for all keys together.
+                        description: The first keys that changed.
                         maxItems: 2000
                       everyContainer:
                         type: boolean
-                        description: Whether it restarts containers that do not use it, as a source under also does.
-                  description: The changes that have not reached every Pod. The next run covers them too.
+                        description: "Internal: set only by release 0.2.0."
+                  description: The first changes that have not reached every Pod.
                 nextScheduleTime:
                   type: string
                   description: When the schedule next starts a run.
@@ -568,10 +734,6 @@ spec:
                 runs:
                   type: integer
                   description: How many rollouts it has made.
-                  format: int32
-                replacedRuns:
-                  type: integer
-                  description: "Internal: how many stuck runs in a row a later change has replaced."
                   format: int32
                 conditions:
                   type: array
@@ -608,7 +770,7 @@ spec:
                         type: integer
                         description: The generation that this condition describes.
                         format: int64
-                  description: Ready says whether it works, and Progressing what it is doing.
+                  description: Ready says whether it works, Current whether any container is stale, and Progressing what it is doing.
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

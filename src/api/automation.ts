@@ -1,10 +1,13 @@
 import type { Static } from 'typebox';
 import type { KubeObject } from '../kube/object.ts';
-import type { automationSpec, automationStatus, sourceStatus } from './schema/automation.ts';
+import type { automationSpec, automationStatus, sourceStatus, workloadStatus } from './schema/automation.ts';
+import type { STALE_REASONS } from './reasons.ts';
 
 export type AutomationSpec = Static<typeof automationSpec>;
 export type AutomationStatus = Static<typeof automationStatus>;
 export type SourceStatus = Static<typeof sourceStatus>;
+export type WorkloadStatus = Static<typeof workloadStatus>;
+export type StaleReason = (typeof STALE_REASONS)[number];
 export type Schedule = NonNullable<AutomationSpec['schedule']>;
 export type Window = NonNullable<AutomationSpec['window']>;
 
@@ -23,6 +26,10 @@ export const AUTOMATION_FAILURE_REASONS = [
   'TargetNotFound',
   'RunRefused',
   'RunFailed',
+  'RunCancelled',
+  'ContainersFailing',
+  'NeedsNewPod',
+  'RestartLoop',
   'InvalidSchedule',
   'LimitExceeded',
   'CannotRead',
@@ -37,6 +44,7 @@ export const AUTOMATION_PROGRESS_REASONS = [
   'WaitingForWindow',
   'WaitingForWorkload',
   'WaitingForTurn',
+  'WaitingToRetry',
   'Starting',
   'Running',
   'RunPaused',

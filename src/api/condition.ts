@@ -3,4 +3,7 @@ import type { condition } from './schema/fields.ts';
 
 export type Condition = Static<typeof condition>;
 
-export type Cause = Pick<Condition, 'reason' | 'message'>;
+export interface Cause<Reason extends string = string> {
+  reason: Reason;
+  message: string;
+}

@@ -27,6 +27,8 @@ export const AUTOMATION_LIMIT = {
   sources: 100,
   /** The keys that the containers name one by one, over all sources. */
   namedKeys: 1000,
+  /** Those that own the Pods of one selector. */
+  workloads: 500,
   perNamespace: 500,
   /** Characters of JSON. */
   specLength: 65_536,

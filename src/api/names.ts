@@ -32,6 +32,11 @@ export const ANNOTATION = {
   restored: 'crr-operator.dev/restored',
   /** Shows the webhook that a review of this object comes from the API server. */
   ticket: 'crr-operator.dev/admission-ticket',
+  /** On an automation: a new value starts a run for its stale containers. */
+  trigger: 'crr-operator.dev/trigger',
+  /** On a Pod: what each container has read, and when a request last found its files current. */
+  configRecord: 'crr-operator.dev/config',
+  configChecked: 'crr-operator.dev/config-checked',
   lastRestart: 'crr-operator.dev/last-restart',
   nudge: 'crr-operator.dev/nudge',
   /** The kubelet puts it on the API server's copy of a static Pod. */
@@ -44,9 +49,10 @@ export const CONDITION = {
   reconciling: 'Reconciling',
   stalled: 'Stalled',
   configCurrent: 'ConfigCurrent',
-  /** An automation has these two. */
+  /** An automation has these three. */
   ready: 'Ready',
   progressing: 'Progressing',
+  current: 'Current',
 } as const;
 
 export const DRAIN_FINALIZER = 'crr.apps.kruise.io/unready-acquired';

@@ -56,6 +56,16 @@ export const ROLLOUT_FAILURE_REASONS = ['Refused', 'RequestDeleted', 'InvalidTar
 
 export const ROLLOUT_WAIT_REASONS = ['Progressing', 'Paused', 'WaitingForBudget', 'WaitingForAvailability'] as const;
 
+/** Why a container that an automation follows is stale, the weightiest first. */
+export const STALE_REASONS = [
+  'RunFailed',
+  'NeedsNewPod',
+  'RunCancelled',
+  'Pending',
+  'HeldBack',
+  'OlderThanSource',
+] as const;
+
 export type RequestFailureReason = (typeof REQUEST_FAILURE_REASONS)[number];
 export type RequestWaitReason = (typeof REQUEST_WAIT_REASONS)[number];
 export type RolloutFailureReason = (typeof ROLLOUT_FAILURE_REASONS)[number] | RequestFailureReason;

@@ -1,12 +1,12 @@
 import type { KubeClient } from '../kube/client.ts';
 import type { ClusterClock } from '../kube/clock.ts';
-import { hasStatus } from '../kube/errors.ts';
 import type { EventRecorder } from '../kube/events.ts';
 import type { KubeObject } from '../kube/object.ts';
 import type { Logger } from '../process/log.ts';
 import type { Caches } from './cache/caches.ts';
 import { Ledger } from './disruption/ledger.ts';
 import type { ControllerMetrics } from './metrics.ts';
+import type { PodRecords } from './staleness/records.ts';
 
 /** What the reconcilers work with. */
 export interface ControllerContext {
@@ -17,6 +17,7 @@ export interface ControllerContext {
   metrics: ControllerMetrics;
   caches: Caches;
   ledger: Ledger;
+  records: PodRecords;
   ownNamespace: string;
   stallSeconds: number;
   /** Set in the pre-delete hook, which ends everything that is active. */
@@ -34,12 +35,4 @@ export function statusPatch(object: KubeObject & { status?: object }, status: ob
     metadata: { resourceVersion: object.metadata.resourceVersion },
     status: Object.fromEntries([...dropped, ...given]) as object,
   };
-}
-
-/** Whether the API server has rejected a write for what it holds, so that sending it again would not help. */
-export function isRefusal(error: unknown): boolean {
-  // etcd's size limit comes back as an internal error.
-  return (
-    hasStatus(error, 400, 403, 413, 422) || (hasStatus(error, 500) && /too large|larger than max/.test(error.message))
-  );
 }

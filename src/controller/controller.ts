@@ -18,6 +18,7 @@ import { ControllerMetrics } from './metrics.ts';
 import { expireRequests } from './request/expiry.ts';
 import { RequestReconciler } from './request/reconciler.ts';
 import { RolloutReconciler } from './rollout/reconciler.ts';
+import { PodRecords } from './staleness/records.ts';
 
 export type ControllerOptions = Pick<
   ControllerContext,
@@ -54,6 +55,7 @@ export class Controller {
       ...options,
       caches: this.caches,
       ledger: new Ledger(this.caches, clock),
+      records: new PodRecords(client, this.caches, log),
       metrics: new ControllerMetrics(registry, new TopOwners(client)),
       events: new EventRecorder(client, clock, COMPONENT.controller, (err) => log.warn({ err }, 'event not recorded')),
     };
@@ -95,6 +97,7 @@ export class Controller {
     this.#isLeading = true;
     this.#requests.start();
     this.#expiry.start();
+    this.#context.records.queue.start();
     const listed = requests.start().then(() => this.#requests.serveRequests());
     const bothListed = Promise.all([listed, rollouts.start()]);
     // No run may start during an uninstall, which waits for every run to end.
@@ -112,7 +115,9 @@ export class Controller {
 
   async stop(): Promise<void> {
     await Promise.all(
-      [this.#requests.queue, this.#rollouts.queue, this.#automations, this.#expiry].map((part) => part.stop()),
+      [this.#requests.queue, this.#rollouts.queue, this.#automations, this.#expiry, this.#context.records.queue].map(
+        (part) => part.stop(),
+      ),
     );
   }
 

@@ -1,11 +1,10 @@
 import type { AutomationSpec } from '../api/automation.ts';
-import type { ConfigChange, RunCause } from '../api/rollout.ts';
-import { CLOCK_ERROR_MS } from '../kube/clock.ts';
-import { oncePer } from '../kube/look-up.ts';
+import type { RunCause } from '../api/rollout.ts';
 import { named } from '../kube/object.ts';
-import type { Container, Pod, PodSummary } from '../kube/resources.ts';
-import { configUsesOf, sourceKeyOf, type ConfigUse, type SourceName } from './config.ts';
-import { alwaysComesBack, containerStatusOf, restartableContainers } from './pod.ts';
+import { apiGroupOf, type Owner } from '../kube/owners.ts';
+import type { Pod } from '../kube/resources.ts';
+import { configUsesOf, initVolumesOf, sourceKeyOf, type ConfigUse, type SourceName } from './config.ts';
+import { alwaysComesBack, restartableContainers } from './pod.ts';
 
 /** These stand for all of a source's keys together. No real key can contain a star. */
 export const ALL_DATA = 'data.*';
@@ -17,18 +16,25 @@ export interface Reader {
   /** Set if a restart in place cannot serve a change. */
   obstacle?: 'InitContainer' | 'MayNotComeBack';
   uses: ConfigUse[];
+  /** The volumes through which an init container may pass on what it has read: it writes them, and the others mount them. */
+  sharedVolumes: string[];
 }
 
 export type FollowedUse = ConfigUse & Omit<Reader, 'uses'>;
 
 export function readersOf(pod: Pod): Reader[] {
-  return [...pod.spec.containers, ...(pod.spec.initContainers ?? [])].map((container) => readerOf(pod, container));
-}
-
-function readerOf(pod: Pod, container: Container): Reader {
-  const isInit = !named(restartableContainers(pod), container.name);
-  const obstacle = isInit ? 'InitContainer' : alwaysComesBack(pod, container) ? undefined : 'MayNotComeBack';
-  return { container: container.name, obstacle, uses: configUsesOf(pod, container) };
+  return [...pod.spec.containers, ...(pod.spec.initContainers ?? [])].map((container) => {
+    const isInit = !named(restartableContainers(pod), container.name);
+    const shared = container.volumeMounts?.filter(
+      ({ name, readOnly }) => initVolumesOf(pod).has(name) && !(isInit && readOnly),
+    );
+    return {
+      container: container.name,
+      obstacle: isInit ? 'InitContainer' : alwaysComesBack(pod, container) ? undefined : 'MayNotComeBack',
+      uses: configUsesOf(pod, container),
+      sharedVolumes: [...new Set(shared?.map(({ name }) => name))],
+    };
+  });
 }
 
 /** The keys whose change matters to a use. */
@@ -36,56 +42,57 @@ export function trackedKeysOf({ kind, via, keys }: Pick<ConfigUse, 'kind' | 'via
   return keys ?? (kind === 'ConfigMap' && via === 'volume' ? [ALL_DATA, ALL_BINARY_DATA] : [ALL_DATA]);
 }
 
-/** The uses in one Pod that an automation follows, or would if it could. Its `also` sources are not among them. */
-export function followedUsesOf(spec: AutomationSpec, pod: Pod): FollowedUse[] {
-  return followedUsesAmong(spec, readersOf(pod));
-}
-
-export function followedUsesAmong({ rollout, onConfigChange }: AutomationSpec, readers: Reader[]): FollowedUse[] {
+/** What an automation follows of these containers, or would if it could. */
+export function followedReadersOf({ rollout, onConfigChange }: AutomationSpec, readers: readonly Reader[]): Reader[] {
   if (!onConfigChange) return [];
   const ignored = new Set(onConfigChange.ignore?.map(sourceKeyOf));
-  return readers.flatMap(({ container, obstacle, uses }) => {
-    if (obstacle !== 'InitContainer' && rollout.containers && !named(rollout.containers, container)) return [];
-    return uses.filter((use) => !ignored.has(sourceKeyOf(use))).map((use) => ({ ...use, container, obstacle }));
-  });
-}
-
-/** Whether an automation's run has a reason to restart this container, and may do so. */
-export function isCalledFor(cause: RunCause, pod: Pod, container: Container): boolean {
-  return !isMadeAfter(cause, pod) && isAffectedBy(cause, readerOf(pod, container));
-}
-
-/** The same, for a container of a Pod that is older than the cause. */
-export function isAffectedBy({ scheduleTime, changes = [] }: RunCause, { obstacle, uses }: Reader): boolean {
-  if (obstacle) return false;
-  if (scheduleTime || changes.some(({ everyContainer }) => everyContainer)) return true;
-  return uses.some((use) => {
-    const changed = changedKeysOf(changes).get(sourceKeyOf(use));
-    return changed && trackedKeysOf(use).some((key) => changed.has(key));
-  });
-}
-
-/** By source. A stored cause may list one source several times. */
-const changedKeysOf = oncePer((changes: readonly ConfigChange[]) => {
-  const bySource = Map.groupBy(changes, sourceKeyOf).entries();
-  return new Map(bySource.map(([source, all]) => [source, new Set(all.flatMap(({ keys }) => keys))]));
-});
-
-/** Whether a Pod was surely made after the change, and so has started on it. A scheduled run leaves out no Pod. */
-export function isMadeAfter({ scheduleTime, changeTime, laterPods = [] }: RunCause, { metadata }: PodSummary): boolean {
-  if (scheduleTime) return false;
-  return (
-    Date.parse(metadata.creationTimestamp) > Date.parse(changeTime ?? '') + CLOCK_ERROR_MS ||
-    laterPods.includes(metadata.uid)
+  const also = (onConfigChange.also ?? []).map((source): ConfigUse => ({
+    ...source,
+    via: 'volume',
+    optional: false,
+    requiredKeys: [],
+  }));
+  const chosen = readers.filter(
+    ({ container, obstacle }) =>
+      obstacle === 'InitContainer' || !rollout.containers || named(rollout.containers, container),
   );
+  const mounted = new Set(chosen.flatMap(({ obstacle, sharedVolumes }) => (obstacle ? [] : sharedVolumes)));
+  return chosen.map((reader) => ({
+    ...reader,
+    uses: [...reader.uses.filter((use) => !ignored.has(sourceKeyOf(use))), ...(reader.obstacle ? [] : also)],
+    sharedVolumes: reader.sharedVolumes.filter((volume) => mounted.has(volume)),
+  }));
+}
+
+/** Whether a change to what this container reads can make a container stale. */
+export function canBeJudged({ obstacle, sharedVolumes }: Omit<Reader, 'uses'>): boolean {
+  return !obstacle || (obstacle === 'InitContainer' && sharedVolumes.length > 0);
+}
+
+export function usesOf(readers: readonly Reader[]): FollowedUse[] {
+  return readers.flatMap(({ uses, ...reader }) => uses.map((use) => ({ ...use, ...reader })));
+}
+
+/** The uses in one Pod that an automation follows, or would if it could. Its `also` sources are not among them. */
+export function followedUsesOf({ onConfigChange, ...spec }: AutomationSpec, pod: Pod): FollowedUse[] {
+  return usesOf(
+    followedReadersOf({ ...spec, onConfigChange: onConfigChange && { ...onConfigChange, also: [] } }, readersOf(pod)),
+  );
+}
+
+/** Release 0.2.0 stored no type. */
+export function causeTypeOf({
+  type,
+  scheduleTime,
+}: Pick<RunCause, 'type' | 'scheduleTime'>): NonNullable<RunCause['type']> {
+  return type ?? (scheduleTime ? 'Schedule' : 'ConfigChange');
+}
+
+/** Such as "Deployment.apps web". It is empty for the Pods without an owner. */
+export function workloadKeyOf(owner: Owner | undefined): string {
+  return owner ? `${owner.kind}.${apiGroupOf(owner)} ${owner.name}` : '';
 }
 
 export function isSameSource(a: SourceName, b: SourceName): boolean {
   return a.kind === b.kind && a.name === b.name;
-}
-
-/** When the longest-running of these containers started. The earlier, the older the configuration that it has read. */
-export function oldestStartMs(pod: Pod, containers: readonly { name: string }[]): number {
-  const starts = containers.map(({ name }) => containerStatusOf(pod, name)?.state?.running?.startedAt);
-  return Math.min(Number.MAX_SAFE_INTEGER, ...starts.map((time) => (time ? Date.parse(time) : 0)));
 }

@@ -1,8 +1,10 @@
 import { READ_SECRETS_ROLE, COMPONENT } from '../api/names.ts';
 import type { SourceName } from '../kube/config-objects.ts';
 import { oncePer } from '../kube/look-up.ts';
+import { named } from '../kube/object.ts';
 import type { Container, Pod } from '../kube/resources.ts';
 import { shell } from '../kube/shell.ts';
+import { resolveSubPath } from './sub-path-expr.ts';
 
 export type Volume = NonNullable<Pod['spec']['volumes']>[number];
 type Mount = NonNullable<Container['volumeMounts']>[number];
@@ -21,6 +23,8 @@ export interface ConfigUse extends SourceName {
   volume?: string;
   /** Whether `subPath` names the key. If that goes, the kubelet mounts an empty folder in its place. */
   isMountedByKey?: boolean;
+  /** Whether the volume projects other sources too, from which the same key may come. */
+  hasOtherSources?: boolean;
 }
 
 /** A source as a volume projects it into files. Without `items`, each key becomes a file of its own name. */
@@ -49,16 +53,26 @@ export function projectionsOf({ configMap, secret, projected }: Volume): Project
 }
 
 /** The container's mounts of ConfigMaps and Secrets. Every Pod has the service account's volume, which does not count. */
-export function configMountsOf(
-  pod: Pick<Pod, 'spec'>,
-  container: Container,
-): { mount: Mount; index: number; volume: Volume }[] {
+export function configMountsOf(pod: Pod, container: Container): { mount: Mount; index: number; volume: Volume }[] {
   return (container.volumeMounts ?? []).flatMap((mount, index) => {
     if (mount.mountPath === SERVICE_ACCOUNT_PATH || mount.name.startsWith('kube-api-access-')) return [];
     const volume = configVolumesOf(pod.spec).get(mount.name);
-    return volume ? [{ mount, index, volume }] : [];
+    const subPath = mount.subPathExpr ? resolveSubPath(mount.subPathExpr, pod, container) : mount.subPath;
+    return volume ? [{ mount: { ...mount, subPath }, index, volume }] : [];
   });
 }
+
+/** The volumes that plain init containers can write, if they read a ConfigMap or a Secret. */
+export const initVolumesOf = oncePer((pod: Pod): Set<string> => {
+  const mounts = (pod.spec.initContainers ?? [])
+    .filter((container) => container.restartPolicy !== 'Always' && configUsesOf(pod, container).length > 0)
+    .flatMap(({ volumeMounts = [] }) => volumeMounts);
+  const isWritable = ({ name, readOnly }: Mount): boolean => {
+    const { configMap, secret, projected, downwardAPI, image } = named(pod.spec.volumes, name) ?? {};
+    return !readOnly && !(configMap ?? secret ?? projected ?? downwardAPI ?? image);
+  };
+  return new Set(mounts.filter(isWritable).map(({ name }) => name));
+});
 
 /** A Pod can have thousands of containers and of volumes, so these two are worked out once for each Pod. */
 const configVolumesOf = oncePer(
@@ -81,7 +95,7 @@ export const hasTooManyMounts = oncePer((spec: Pod['spec']) => {
  * Which keys of which ConfigMaps and Secrets a container reads. It works on a trimmed Pod too.
  * It leaves out the volumes of a Pod that `hasTooManyMounts`.
  */
-export function configUsesOf(pod: Pick<Pod, 'spec'>, container: Container): ConfigUse[] {
+export function configUsesOf(pod: Pod, container: Container): ConfigUse[] {
   const variables = (container.env ?? []).flatMap(({ valueFrom }): ConfigUse[] => {
     const { name, key, optional = false } = valueFrom?.configMapKeyRef ?? valueFrom?.secretKeyRef ?? {};
     const kind = valueFrom?.configMapKeyRef ? 'ConfigMap' : 'Secret';
@@ -96,7 +110,8 @@ export function configUsesOf(pod: Pick<Pod, 'spec'>, container: Container): Conf
   if (mounts.length === 0 || hasTooManyMounts(pod.spec)) return [...variables, ...environments];
   const files = mounts.flatMap(({ mount, volume }) => {
     const mounted = mountedPathOf(mount);
-    return projectionsOf(volume).map(({ kind, name, items, optional }): ConfigUse => {
+    const projections = projectionsOf(volume);
+    return projections.map(({ kind, name, items, optional }): ConfigUse => {
       const requiredKeys = items?.map(({ key }) => key) ?? [];
       return {
         kind,
@@ -107,6 +122,7 @@ export function configUsesOf(pod: Pick<Pod, 'spec'>, container: Container): Conf
         requiredKeys,
         volume: volume.name,
         isMountedByKey: !items && mounted.length > 0,
+        hasOtherSources: projections.length > 1,
       };
     });
   });
@@ -115,7 +131,7 @@ export function configUsesOf(pod: Pick<Pod, 'spec'>, container: Container): Conf
 
 /**
  * The segments of the path that a mount takes from its volume. The kubelet keeps the files in `..data`, and people mount
- * through it. A `subPathExpr` depends on variables that we do not resolve, so it counts as the whole volume.
+ * through it. A `subPathExpr` that cannot be resolved counts as the whole volume.
  */
 export function mountedPathOf({ subPath = '' }: Mount): string[] {
   return segmentsOf(subPath).filter((segment, index) => index > 0 || segment !== '..data');

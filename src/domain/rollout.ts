@@ -3,9 +3,8 @@ import type { Rollout, RolloutSpec } from '../api/rollout.ts';
 import { DEFAULT_DRAIN_SECONDS } from '../api/strategy.ts';
 import { controllerOf, named } from '../kube/object.ts';
 import type { Pod, PodSummary } from '../kube/resources.ts';
-import { isCalledFor } from './automation.ts';
 import { hasGate } from './gate.ts';
-import { containerStatusOf, isFinished, isReady, isStaticPod, restartableContainers } from './pod.ts';
+import { alwaysComesBack, containerStatusOf, isFinished, isReady, isStaticPod, restartableContainers } from './pod.ts';
 import { refusedStopsOf } from './stop-hazard.ts';
 
 /** The spec that the latest run goes by. An edit of `containers` or `strategy` counts only from the next run. */
@@ -22,7 +21,7 @@ export function maxUnavailableOf({ maxUnavailable = 1 }: Pick<RolloutSpec, 'maxU
 export function requestSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec {
   const containers = spec.containers.flatMap(({ name }) => {
     const container = named(restartableContainers(pod), name);
-    return container && (!spec.cause || isCalledFor(spec.cause, pod, container)) ? { name } : [];
+    return container && (!spec.cause || alwaysComesBack(pod, container)) ? { name } : [];
   });
   return {
     podName: pod.metadata.name,
@@ -43,12 +42,11 @@ export function restartSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec | undef
   return containers.length > 0 ? { ...wanted, containers } : undefined;
 }
 
-/** The order in which a rollout takes Pods: unready ones first, then by rank, then StatefulSets from the highest ordinal. */
-export function rolloutOrder<T extends PodSummary>(pods: readonly T[], rankOf: (pod: T) => number = () => 0): T[] {
+/** The order in which a rollout takes Pods: unready ones first, then StatefulSets from the highest ordinal. */
+export function rolloutOrder<T extends PodSummary>(pods: readonly T[]): T[] {
   return pods.toSorted(
     (a, b) =>
       Number(isReady(a)) - Number(isReady(b)) ||
-      rankOf(a) - rankOf(b) ||
       ordinalOf(b) - ordinalOf(a) ||
       (a.metadata.name < b.metadata.name ? -1 : 1),
   );

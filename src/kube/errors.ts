@@ -41,3 +41,11 @@ export function ignoring(...codes: number[]): (error: unknown) => undefined {
     if (!hasStatus(error, ...codes)) throw error;
   };
 }
+
+/** Whether the API server has rejected a write for what it holds, so that sending it again would not help. */
+export function isRefusal(error: unknown): boolean {
+  // etcd's size limit comes back as an internal error.
+  return (
+    hasStatus(error, 400, 403, 413, 422) || (hasStatus(error, 500) && /too large|larger than max/.test(error.message))
+  );
+}

@@ -64,3 +64,15 @@ export function isSameJson(a: unknown, b: unknown): boolean {
 
 export const named: <T extends { name: string }>(items: readonly T[] | undefined, name: string) => T | undefined =
   lookUpBy('name');
+
+/** When a manager that owns such fields last wrote to the object, in whole seconds. */
+export function lastWriteOf(
+  { metadata }: KubeObject,
+  owns: (fields: Record<string, unknown>) => boolean,
+): string | undefined {
+  const entries = metadata.managedFields?.filter(({ fieldsV1 = {} }) => owns(fieldsV1 as Record<string, unknown>));
+  return entries
+    ?.flatMap(({ time }) => time ?? [])
+    .sort()
+    .at(-1);
+}

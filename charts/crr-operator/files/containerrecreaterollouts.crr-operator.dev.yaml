@@ -356,13 +356,36 @@ spec:
                 cause:
                   type: object
                   properties:
+                    type:
+                      type: string
+                      enum:
+                        - ConfigChange
+                        - Schedule
+                        - Manual
+                      description: What started the run. Only a schedule restarts containers that are not stale.
+                    workload:
+                      type: object
+                      required:
+                        - kind
+                        - name
+                      properties:
+                        apiVersion:
+                          type: string
+                          description: Its group and version.
+                        kind:
+                          type: string
+                          description: Its kind.
+                        name:
+                          type: string
+                          description: Its name.
+                      description: The workload that owns the Pods. Unset for Pods without an owner.
                     scheduleTime:
                       type: string
                       description: The time of the schedule that this run answers.
                       format: date-time
                     changeTime:
                       type: string
-                      description: When the last change was seen. Pods that were made later are left out.
+                      description: When the latest of the changes was made.
                       format: date-time
                     changes:
                       type: array
@@ -389,24 +412,24 @@ spec:
                             items:
                               type: string
                               maxLength: 253
-                            description: The keys that changed. data.* and binaryData.* stand for all keys together.
+                            description: The first keys that changed.
                             maxItems: 2000
                           everyContainer:
                             type: boolean
-                            description: Whether it restarts containers that do not use it, as a source under also does.
-                      description: What changed. Without scheduleTime, only the containers that use it are restarted.
+                            description: "Internal: set only by release 0.2.0."
+                      description: The first sources that changed.
                       maxItems: 100
                     laterPods:
                       type: array
                       items:
                         type: string
                         maxLength: 64
-                      description: "Internal: the UIDs of Pods that were made just after the change."
+                      description: "Internal: set only by release 0.2.0."
                       maxItems: 100
                     stalestFirst:
                       type: boolean
-                      description: Take first the Pods whose containers have been running longest.
-                  description: "Set by an automation: why it made this rollout. Containers that might not come back are left out."
+                      description: "Internal: set only by release 0.2.0."
+                  description: "Only an automation may set it: why it made this rollout. At each Pod's turn, the run restarts the containers that are due then."
               description: What to restart, and how fast.
               x-kubernetes-validations:
                 - rule: has(self.targetRef) || has(self.selector) || has(self.podNames)

@@ -1,8 +1,9 @@
 import { Type } from 'typebox';
 import { AUTOMATION_LIMIT, LIMIT } from '../limits.ts';
+import { STALE_REASONS } from '../reasons.ts';
 import { conditions, flag, integer, observedGeneration, oneOf, rules, seconds, text, time } from './fields.ts';
 import { rolloutFields, rolloutTargetRules } from './rollout.ts';
-import { configChange, sourceFields } from './run-cause.ts';
+import { configChange, sourceFields, workloadReference } from './run-cause.ts';
 
 const { Array: List, Object: Fields, Optional } = Type;
 
@@ -58,7 +59,11 @@ export const automationSpec = Fields(
     ),
     suspend: Optional(flag('Start no runs. A change is remembered; a scheduled time is not.', { default: false })),
     historyLimit: Optional(
-      integer('How many rollouts are kept, with their requests.', { minimum: 1, maximum: 100, default: 5 }),
+      integer("How many rollouts are kept, with their requests. Each workload's latest is kept too.", {
+        minimum: 1,
+        maximum: 100,
+        default: 5,
+      }),
     ),
   },
   {
@@ -77,7 +82,7 @@ export const automationSpec = Fields(
   },
 );
 
-const digests = (description: string): ReturnType<typeof Type.Unsafe<Record<string, string>>> =>
+const byKey = (description: string): ReturnType<typeof Type.Unsafe<Record<string, string>>> =>
   Type.Unsafe<Record<string, string>>({ type: 'object', description, additionalProperties: { type: 'string' } });
 
 export const sourceStatus = Fields({
@@ -89,33 +94,85 @@ export const sourceStatus = Fields({
   message: Optional(text('What is missing, or how to allow the read.')),
   containers: Optional(List(Type.String(), { description: 'The containers that use it.' })),
   digests: Optional(
-    digests(
-      "Internal: the content as last seen, by key. A Secret's is hashed under a key that only the controller has.",
+    byKey("Internal: the content as last seen, by key. A Secret's is hashed under a key that only the controller has."),
+  ),
+  resourceVersion: Optional(text('The version that the status reflects.')),
+  writeTime: Optional(time('Internal: when its data was last written.')),
+  baselineTime: Optional(time('Internal: when its data had last been written as it was first read.')),
+  isOriginal: Optional(flag('Internal: it is as it was created, and no container can start without it.')),
+  changeTimes: Optional(byKey('Internal: when each key last changed, if that was after the automation was made.')),
+  rewriteTime: Optional(time('Internal: until then it may have held other content, unseen.')),
+  changeVersions: Optional(byKey('Internal: the versions of the latest changes, by their time.')),
+  changedFrom: Optional(byKey('Internal: set only by release 0.2.0.')),
+});
+
+const staleContainer = Fields({
+  pod: text('Name of the Pod.'),
+  container: text('Name of the container.'),
+  sources: List(Type.String(), { description: 'The first sources that it is behind on, such as "ConfigMap web".' }),
+  reason: oneOf([...STALE_REASONS], 'Why it is behind.'),
+});
+
+export const workloadStatus = Fields({
+  workload: Optional(workloadReference),
+  rollout: Optional(text('Name of its latest rollout.')),
+  isRunning: Optional(flag("Internal: that run's outcome has yet to be noted.")),
+  changeTime: Optional(time('Internal: the latest change that a run was started for.')),
+  scheduleTime: Optional(time('Internal: the scheduled time that was last served.')),
+  attempts: Optional(integer('Internal: how many runs that change has had.')),
+  retryTime: Optional(time('The earliest time of another run for that change.')),
+  echoes: Optional(integer('Internal: how many runs in a row the run before seems to have caused.')),
+  replacedRuns: Optional(integer('Internal: how many stuck runs in a row a later change has replaced.')),
+  failure: Optional(
+    Fields(
+      {
+        reason: oneOf(['RunFailed', 'RunCancelled'], 'How it ended.'),
+        rollout: text('Its name.'),
+        changeTime: time('Changes up to this time get no further run by themselves.'),
+        message: text('The cause, for people.'),
+      },
+      { description: 'A run that ended early, and left containers stale.' },
     ),
   ),
-  changedFrom: Optional(digests('Internal: the earlier digests of the keys whose change waits for a run.')),
-  resourceVersion: Optional(text('Internal: the version that the digests were last changed for.')),
+  heldBack: Optional(
+    Fields(
+      {
+        templateTime: time('Pods that were made before this time have an older template.'),
+        sources: Optional(List(Type.String(), { description: 'Internal: the IDs of the sources. Unset for all.' })),
+      },
+      { description: 'A change that came with a new Pod template.' },
+    ),
+  ),
 });
 
 export const automationStatus = Fields(
   {
     observedGeneration: Optional(observedGeneration),
     sources: Optional(List(sourceStatus, { description: 'The ConfigMaps and Secrets that the Pods use.' })),
+    stale: Optional(integer('How many containers do not run the current content of their sources, or may not.')),
+    staleContainers: Optional(
+      List(staleContainer, { description: 'The first 20 of those, the weightiest reason first.' }),
+    ),
+    workloads: Optional(
+      List(workloadStatus, { description: 'The workloads that have had a run, or hold a change back.' }),
+    ),
+    trigger: Optional(text('The value of the annotation crr-operator.dev/trigger that was last seen.')),
+    triggerTime: Optional(time('Internal: when that annotation last asked for a run.')),
     pendingSince: Optional(time('Since when a change has been waiting for its run.')),
     lastChangeTime: Optional(time('When the latest change was seen.')),
     unsettledSince: Optional(time('Internal: since when changes have followed each other with no quiet time.')),
-    unfinishedSince: Optional(time('When the latest of the unfinished changes was seen.')),
+    unfinishedSince: Optional(time('Internal: set only by release 0.2.0.')),
     unfinishedChanges: Optional(
-      List(configChange, { description: 'The changes that have not reached every Pod. The next run covers them too.' }),
+      List(configChange, { description: 'The first changes that have not reached every Pod.' }),
     ),
     nextScheduleTime: Optional(time('When the schedule next starts a run.')),
     lastScheduleTime: Optional(time('The scheduled time that was last served.')),
     lastRollout: Optional(text('Name of the latest rollout. Its reason annotation names the keys that changed.')),
     runs: Optional(integer('How many rollouts it has made.')),
-    replacedRuns: Optional(integer('Internal: how many stuck runs in a row a later change has replaced.')),
     conditions: Optional({
       ...conditions,
-      description: 'Ready says whether it works, and Progressing what it is doing.',
+      description:
+        'Ready says whether it works, Current whether any container is stale, and Progressing what it is doing.',
     } as typeof conditions),
   },
   { description: 'What it follows, what it waits for, and its latest run.', default: {} },

@@ -95,6 +95,8 @@ const KINDS: Kind[] = [
     columns: [
       column('READY', '.status.conditions[?(@.type=="Ready")].status'),
       column('STATUS', '.status.conditions[?(@.type=="Ready")].reason'),
+      { ...column('STALE', '.status.stale'), type: 'integer' },
+      column('CURRENT', '.status.conditions[?(@.type=="Current")].reason'),
       column('ACTIVITY', '.status.conditions[?(@.type=="Progressing")].reason'),
       column('SCHEDULE', '.spec.schedule.cron'),
       column('LAST-ROLLOUT', '.status.lastRollout'),

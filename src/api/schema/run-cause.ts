@@ -4,8 +4,6 @@ import { flag, oneOf, text, time } from './fields.ts';
 
 const { Array: List, Object: Fields, Optional } = Type;
 
-export const MAX_LATER_PODS = 100;
-
 export const sourceFields = {
   kind: oneOf(['ConfigMap', 'Secret'], 'ConfigMap or Secret.'),
   name: text('Its name, in this namespace.', { minLength: 1, maxLength: 253 }),
@@ -14,29 +12,38 @@ export const sourceFields = {
 export const configChange = Fields({
   ...sourceFields,
   keys: List(Type.String({ maxLength: 253 }), {
-    description: 'The keys that changed. data.* and binaryData.* stand for all keys together.',
+    description: 'The first keys that changed.',
     maxItems: 2 * AUTOMATION_LIMIT.namedKeys,
   }),
-  everyContainer: Optional(flag('Whether it restarts containers that do not use it, as a source under also does.')),
+  everyContainer: Optional(flag('Internal: set only by release 0.2.0.')),
 });
 
-const laterPods = List(Type.String({ maxLength: 64 }), {
-  description: 'Internal: the UIDs of Pods that were made just after the change.',
-  maxItems: MAX_LATER_PODS,
-});
+export const workloadReference = Fields(
+  { apiVersion: Optional(text('Its group and version.')), kind: text('Its kind.'), name: text('Its name.') },
+  { description: 'The workload that owns the Pods. Unset for Pods without an owner.' },
+);
 
 export const runCause = Fields(
   {
-    scheduleTime: Optional(time('The time of the schedule that this run answers.')),
-    changeTime: Optional(time('When the last change was seen. Pods that were made later are left out.')),
-    changes: Optional(
-      List(configChange, {
-        description: 'What changed. Without scheduleTime, only the containers that use it are restarted.',
-        maxItems: AUTOMATION_LIMIT.sources,
-      }),
+    type: Optional(
+      oneOf(
+        ['ConfigChange', 'Schedule', 'Manual'],
+        'What started the run. Only a schedule restarts containers that are not stale.',
+      ),
     ),
-    laterPods: Optional(laterPods),
-    stalestFirst: Optional(flag('Take first the Pods whose containers have been running longest.')),
+    workload: Optional(workloadReference),
+    scheduleTime: Optional(time('The time of the schedule that this run answers.')),
+    changeTime: Optional(time('When the latest of the changes was made.')),
+    changes: Optional(
+      List(configChange, { description: 'The first sources that changed.', maxItems: AUTOMATION_LIMIT.sources }),
+    ),
+    laterPods: Optional(
+      List(Type.String({ maxLength: 64 }), { description: 'Internal: set only by release 0.2.0.', maxItems: 100 }),
+    ),
+    stalestFirst: Optional(flag('Internal: set only by release 0.2.0.')),
   },
-  { description: 'Set by an automation: why it made this rollout. Containers that might not come back are left out.' },
+  {
+    description:
+      "Only an automation may set it: why it made this rollout. At each Pod's turn, the run restarts the containers that are due then.",
+  },
 );

@@ -17,6 +17,7 @@ const ACTIVITIES: Partial<Record<string, Pick<Row, 'tone' | 'state'>>> = {
   RunPaused: { tone: 'waiting', state: 'its run is paused' },
   WaitingForTurn: { tone: 'waiting', state: 'waiting for its turn' },
   WaitingForResume: { tone: 'waiting', state: 'paused' },
+  WaitingToRetry: { tone: 'waiting', state: 'waiting to try again' },
   Starting: { tone: 'busy', state: 'starting a run' },
   Running: { tone: 'busy', state: 'running' },
 } satisfies Record<Exclude<AutomationProgressReason, 'Idle'>, Pick<Row, 'tone' | 'state'>>;

@@ -1,49 +1,76 @@
-import { createHash } from 'node:crypto';
-import type { Automation } from '../../api/automation.ts';
+import { hash } from 'node:crypto';
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
-import type { Rollout, RolloutSummary, RunCause } from '../../api/rollout.ts';
-import { isAffectedBy, isMadeAfter } from '../../domain/automation.ts';
+import type { ConfigChange, Rollout, RolloutSummary, RolloutTarget, RunCause } from '../../api/rollout.ts';
+import { sourceKeyOf } from '../../domain/config.ts';
 import type { Draft } from '../../kube/object.ts';
 import { clip } from '../../kube/text.ts';
 import { pick } from '../cache/bounds.ts';
-import { describeChanges } from './changes.ts';
-import { distinctReferences, type FollowedPod } from './references.ts';
+import { msOf, type StaleContainer } from '../staleness/judge.ts';
+import type { Planning, Workload } from './input.ts';
 
 export type Child = Draft<Rollout> & { metadata: { name: string } };
+
+const MAX_NAMED_KEYS = 6;
+const MAX_NAMED_SOURCES = 20;
 
 export function runNumberOf({ metadata }: RolloutSummary): number {
   return Number(metadata.labels?.[LABEL.automationRun]);
 }
 
-/** The containers that a run has a reason to restart in any of the Pods. */
-export function containersFor({ spec }: Automation, cause: RunCause, pods: readonly FollowedPod[]): { name: string }[] {
-  const names = new Set<string>();
-  for (const { readers } of distinctReferences(pods.filter((pod) => !isMadeAfter(cause, pod)))) {
-    for (const reader of readers) if (isAffectedBy(cause, reader)) names.add(reader.container);
+/** For people: the first sources that these containers are behind on, with the first keys that have changed since. */
+export function changesOf({ status }: Planning, stale: readonly StaleContainer[]): ConfigChange[] {
+  const oldestReadMs = new Map<string, number>();
+  for (const { changes, initChanges, readMs } of stale) {
+    for (const [source] of [...changes, ...initChanges])
+      oldestReadMs.set(source, Math.min(readMs, oldestReadMs.get(source) ?? Infinity));
   }
-  return spec.rollout.containers?.filter(({ name }) => names.has(name)) ?? [...names].map((name) => ({ name }));
+  const behind = (status.sources ?? []).filter((source) => oldestReadMs.has(sourceKeyOf(source)));
+  return behind.slice(0, MAX_NAMED_SOURCES).map(({ kind, name, changeTimes = {} }) => {
+    const sinceMs = oldestReadMs.get(sourceKeyOf({ kind, name })) ?? 0;
+    const keys = Object.entries(changeTimes).flatMap(([key, time]) =>
+      msOf(time) > sinceMs && !key.endsWith('*') ? key : [],
+    );
+    return { kind, name, keys: keys.sort().slice(0, MAX_NAMED_KEYS + 1) };
+  });
 }
 
-export function describeCause({ spec }: Automation, { scheduleTime, changes }: RunCause): string {
-  const schedule = scheduleTime ? [`the schedule "${spec.schedule?.cron}" was due at ${scheduleTime}`] : [];
-  return [...schedule, ...(changes ? [describeChanges(changes)] : [])].join('; ');
+/** Such as "ConfigMap web (nginx.conf) and Secret tls (tls.crt, tls.key) changed". */
+export function describeCause({ automation }: Planning, { type, scheduleTime, changes }: RunCause): string {
+  const parts = changes?.map(({ kind, name, keys }) => {
+    const shown = keys.map((key, index) => (index < MAX_NAMED_KEYS ? key : '…'));
+    return shown.length > 0 ? `${kind} ${name} (${shown.join(', ')})` : `${kind} ${name}`;
+  });
+  return [
+    type === 'Manual' && 'it was triggered by hand',
+    scheduleTime && `the schedule "${automation.spec.schedule?.cron}" was due at ${scheduleTime}`,
+    parts && `${new Intl.ListFormat('en-GB').format(parts)} changed`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
+
+/** Narrows a selector to one workload, so that no other's unready Pods hold the run up. */
+function targetOf(
+  { automation, pods: all, templates }: Planning,
+  { key, state, pods, stale }: Workload,
+): RolloutTarget {
+  if (automation.spec.rollout.targetRef || (pods.length === all.length && !state.workload)) return {};
+  if (state.workload && templates.get(key)?.state !== 'Missing') return { targetRef: state.workload };
+  const names = new Set([...stale.map(({ pod }) => pod), ...pods].map(({ metadata }) => metadata.name));
+  return { selector: undefined, podNames: [...names].slice(0, LIMIT.podNames) };
 }
 
 /** A run's name is always the same, so it cannot be made twice. */
-export function rolloutNameOf({ metadata: { name, uid } }: Automation, run: number): string {
-  const hash = createHash('sha256').update(uid).digest('hex').slice(0, 5);
-  return `${name.slice(0, 36).replace(/[.-]+$/, '')}-${hash}-${run}`;
-}
-
-export function childOf(automation: Automation, run: number, cause: RunCause, containers: { name: string }[]): Child {
-  const { name, namespace, uid, annotations } = automation.metadata;
-  const { rollout } = automation.spec;
-  const reason = [describeCause(automation, cause), annotations?.[ANNOTATION.reason]].filter(Boolean).join(': ');
+export function childOf(planning: Planning, workload: Workload, cause: RunCause, names: ReadonlySet<string>): Child {
+  const { name, namespace, uid, annotations } = planning.automation.metadata;
+  const { rollout } = planning.automation.spec;
+  const run = (planning.status.runs ?? 0) + 1;
+  const reason = [describeCause(planning, cause), annotations?.[ANNOTATION.reason]].filter(Boolean).join(': ');
   return {
     metadata: {
-      name: rolloutNameOf(automation, run),
+      name: `${name.slice(0, 36).replace(/[.-]+$/, '')}-${hash('sha256', uid).slice(0, 5)}-${run}`,
       namespace,
       labels: { [LABEL.automationUid]: uid, [LABEL.automationRun]: String(run) },
       annotations: {
@@ -54,7 +81,8 @@ export function childOf(automation: Automation, run: number, cause: RunCause, co
     },
     spec: {
       ...rollout,
-      containers,
+      ...targetOf(planning, workload),
+      containers: rollout.containers?.filter((one) => names.has(one.name)) ?? [...names].map((one) => ({ name: one })),
       strategy: { ...rollout.strategy, ...(cause.changes && { requireCurrentConfig: true }) },
       cause,
     },

@@ -1,44 +1,86 @@
-import type { Automation, AutomationFailureReason, AutomationProgressReason } from '../../api/automation.ts';
+import type {
+  Automation,
+  AutomationFailureReason,
+  AutomationProgressReason,
+  AutomationStatus,
+  SourceStatus,
+  StaleReason,
+  WorkloadStatus,
+} from '../../api/automation.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import type { RolloutSummary } from '../../api/rollout.ts';
+import type { Cause } from '../../api/condition.ts';
 import type { Instant } from '../../kube/clock.ts';
-import type { PodSummary } from '../../kube/resources.ts';
-import type { Workload } from '../../kube/workloads.ts';
+import type { FollowedPod } from '../staleness/followed-pod.ts';
+import { staleReasonOf, type StaleContainer } from '../staleness/judge.ts';
+import type { PodKnowledge } from '../staleness/records.ts';
+import type { Timers } from '../timers.ts';
 import type { SourceNeed } from './needs.ts';
-import type { Reading } from './reading.ts';
-import type { FollowedPod } from './references.ts';
 
-export interface AutomationProblem {
-  reason: AutomationFailureReason;
-  message: string;
-}
+export type AutomationProblem = Cause<AutomationFailureReason>;
+export type AutomationProgress = Cause<AutomationProgressReason>;
 
-export interface AutomationProgress {
-  reason: AutomationProgressReason;
-  message: string;
-}
+/** All that is kept of a source once it has been read. */
+export type Reading =
+  | ({
+      state: 'Followed';
+      digests: Map<string, string>;
+      isEmpty: boolean;
+      isListedWhole: boolean;
+      isNext?: boolean;
+    } & Pick<SourceStatus, 'resourceVersion' | 'writeTime' | 'isOriginal'>)
+  | { state: 'Missing' | 'Forbidden'; message: string; resourceVersion?: string };
 
-/** All that the planner knows. */
+/** How a workload's Pods stand to its template. `Unreadable` is for the kinds that we know only by their Pods. */
+export type Template =
+  | { state: 'Unreadable' | 'Missing' | 'Unobserved' | 'RolledOut' }
+  | { state: 'NoPodYet' | 'SomePods'; writeMs: number };
+
+/** All that the planner knows. Maps about workloads are by the key that `workloadKeyOf` gives. */
 export interface AutomationInput {
   automation: Automation;
-  /** Set if the target or the sources cannot be known. The stored sources then stay as they are, and no run starts. */
+  /** Set if the target or the sources cannot be known. What is stored of them then stays as it is, and no run starts. */
   problem?: AutomationProblem;
   /** The target's Pods, without those that are finished or terminating. */
   pods: readonly FollowedPod[];
   needs: readonly SourceNeed[];
-  /** By source key, for the sources that may have changed. */
+  /** By source key, for the sources that may have changed. They were read after the Pods. */
   readings: ReadonlyMap<string, Reading>;
-  /** The resource version with which a Pod was created, if this leader saw that. */
-  creationVersionOf: (pod: PodSummary) => string | undefined;
-  /** The automation's own. The one that `status.lastRollout` names is missing only if it is really gone. One that the status has yet to note is whole. */
+  /** The automation's own. One that the status names is missing only if it is really gone. */
   rollouts: readonly RolloutSummary[];
-  openRequestsOf: (rollout: RolloutSummary) => readonly RecreateRequest[];
-  /** The workload, read just now. Undefined until a plan has asked for it. */
-  live?: { workload: Workload | undefined };
-  /** Why the cluster has no room for this run, which a change caused. */
-  whyNoRoomFor: (rolloutName: string) => string | undefined;
-  /** Why the API server did not take the last rollout, while it is too early to try again. */
-  refusal?: string;
-  stallSeconds: number;
+  /** Only those that a plan has asked for. */
+  templates: ReadonlyMap<string, Template>;
+  /** Why the API server did not take a workload's rollout, while it is too early to try again. */
+  refusals: ReadonlyMap<string, { message: string }>;
+  knowledgeOf: (pod: FollowedPod) => PodKnowledge;
+  requestsOf: (pod: FollowedPod) => readonly RecreateRequest[];
+  /** Why the cluster has no room for another run that a change caused. */
+  obstacleToRun: () => string | undefined;
   now: Instant;
+}
+
+/** The input, with the status as far as the plan has got. */
+export interface Planning extends AutomationInput {
+  status: AutomationStatus;
+  timers: Timers;
+  settleMs: number;
+}
+
+/** The Pods that one run covers: those of one workload, or those without an owner. */
+export interface Workload {
+  key: string;
+  pods: FollowedPod[];
+  stale: StaleContainer[];
+  state: WorkloadStatus;
+  /** The rollout that `state` names. */
+  last: RolloutSummary | undefined;
+  active: RolloutSummary | undefined;
+}
+
+export function staleFor(
+  { status }: Planning,
+  { stale, state }: Workload,
+  ...reasons: StaleReason[]
+): StaleContainer[] {
+  return stale.filter((one) => reasons.includes(staleReasonOf(one, state, status.triggerTime)));
 }

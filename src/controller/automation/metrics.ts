@@ -41,6 +41,6 @@ export function registerAutomationMetrics(
     labelNames: ['cause'],
     registers: [registry],
   });
-  for (const cause of ['ConfigChange', 'Schedule']) runs.inc({ cause }, 0);
-  return ({ scheduleTime }) => runs.inc({ cause: scheduleTime ? 'Schedule' : 'ConfigChange' });
+  for (const cause of ['ConfigChange', 'Schedule', 'Manual']) runs.inc({ cause }, 0);
+  return ({ type }) => runs.inc({ cause: type });
 }

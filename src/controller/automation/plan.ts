@@ -1,196 +1,241 @@
+// Start reading here. An automation remembers no debts: each plan compares what runs with what is current.
+//
+//   content.ts              notes what each source holds now, and since when
+//   ../staleness/judge.ts   compares each container with that
+//   templates.ts            holds back a change that came with a new Pod template
+//   history.ts              notes how each workload's last run has ended
+//   triggers.ts, step.ts    say whether a workload's run is due, and start it or wait
+//   conditions.ts           tells who is stale and why
+//
+// reconciler.ts gathers the input and applies the plan. The run then asks the judge again at each Pod's turn.
 import type { AutomationStatus } from '../../api/automation.ts';
-import { LIMIT } from '../../api/limits.ts';
-import { CONDITION } from '../../api/names.ts';
-import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
-import { isSameSource } from '../../domain/automation.ts';
+import { ANNOTATION, CONDITION } from '../../api/names.ts';
+import type { RolloutSummary } from '../../api/rollout.ts';
+import { workloadKeyOf } from '../../domain/automation.ts';
 import { conditionOf, withCondition } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
-import { resumePatch } from '../../domain/resume.ts';
 import type { EventSpec } from '../../kube/events.ts';
 import { isSameJson } from '../../kube/object.ts';
+import { workloadOf, type Owner } from '../../kube/owners.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
+import { bounded } from '../cache/bounds.ts';
+import type { FollowedPod } from '../staleness/followed-pod.ts';
+import { Judge, latestOf, msOf } from '../staleness/judge.ts';
 import { Timers } from '../timers.ts';
-import { describeChanges, foldReading } from './changes.ts';
-import { childOf, containersFor, describeCause, rolloutNameOf, type Child } from './child.ts';
-import { expiredRollouts, isActive, withoutPending, withRuns } from './history.ts';
-import type { AutomationInput, AutomationProblem, AutomationProgress } from './input.ts';
-import { causeOf, isSettled, isStuckOnOldConfig, waitForWorkload, withChangeAt, withoutUndone } from './pending.ts';
-import { missingSourceOf, readinessOf, refusalOf, requesterProblem } from './readiness.ts';
-import { MAX_LATE_MS, nextScheduleOf, timetableProblem, waitForWindow } from './timetable.ts';
+import { changesOf, type Child } from './child.ts';
+import { currencyOf, readinessOf, staleStatusOf } from './conditions.ts';
+import { foldReading } from './content.ts';
+import { expiredRollouts, isActive, withOutcome, withStartedRun } from './history.ts';
+import { staleFor, type AutomationInput, type Planning, type Workload } from './input.ts';
+import { migrated } from './migration.ts';
+import { stepOf, type Step } from './step.ts';
+import { TEMPLATE_DELAY_MS, withHeldBack } from './templates.ts';
+import { dueScheduleOf, timetableProblem, withSchedule } from './timetable.ts';
+import { pendingChangeMs } from './triggers.ts';
 
 export interface AutomationPlan {
+  /** If there are any, nothing else holds. Read these workloads' templates, and plan again. */
+  toRead: (Owner | undefined)[];
   /** Store it first. The rest holds only if that write succeeds. */
   status: AutomationStatus;
   events: EventSpec[];
+  records: Map<FollowedPod, string | undefined>;
   toCreate?: Child;
   toDelete: RolloutSummary[];
-  /** If set, nothing else holds. Read the workload, and plan again. */
-  needsWorkload?: boolean;
+  isWaitingForPlace: boolean;
   recheckInMs: number | undefined;
 }
 
-interface Step extends Pick<AutomationPlan, 'status' | 'toCreate' | 'needsWorkload'> {
-  progress: AutomationProgress;
-  problem?: AutomationProblem;
-  event?: EventSpec;
-  toReplace?: RolloutSummary;
-}
-
-const IDLE: AutomationProgress = { reason: 'Idle', message: '' };
-
-/** Decides the next step of an automation. */
 export function planAutomation(input: AutomationInput): AutomationPlan {
   const { automation, now } = input;
-  const timers = new Timers(now);
-  const events: EventSpec[] = [];
-  const problem = timetableProblem(input) ?? input.problem;
-  let status = withRuns(input, automation.status ?? {});
-  if (!input.problem) status = withReadings(input, status);
-  const { time, missed } = problem?.reason === 'InvalidSchedule' ? {} : nextScheduleOf(input, status);
-  status = { ...status, nextScheduleTime: time };
-  if (missed) {
-    const message = `the run that was due at ${missed} could not start within an hour, and is left out`;
-    events.push({ type: 'Warning', reason: 'MissedSchedule', message });
-  }
+  const planning: Planning = {
+    ...input,
+    status: automation.status ?? {},
+    timers: new Timers(now),
+    settleMs: (automation.spec.onConfigChange?.settleSeconds ?? 5) * 1000,
+  };
+  const update = (change: AutomationStatus): void => void (planning.status = { ...planning.status, ...change });
+  const groups = input.problem ? new Map<string, never>() : groupsOf(input);
+  if (!input.problem)
+    planning.status = withStartedRun(
+      input,
+      migrated(
+        planning.status,
+        [...groups.values()].map(({ owner }) => owner),
+      ),
+    );
+  if (!input.problem) update({ ...sourcesOf(planning), ...triggerOf(planning) });
+  const { missed, ...schedule } = withSchedule(planning);
+  update(schedule);
 
-  const blocker = problem ?? requesterProblem(input);
-  const step: Step = blocker ? { status, progress: IDLE } : nextStep(input, status, timers);
-  const ready = readinessOf(input, step.status, blocker ?? step.problem);
-  const wasReady = conditionOf(automation, CONDITION.ready);
-  if (ready.status === 'False' && ready.reason !== wasReady?.reason)
-    events.push({ type: 'Warning', reason: ready.reason, message: ready.message });
-  if (step.event) events.push(step.event);
+  const records: AutomationPlan['records'] = new Map();
+  const judged = judgeWorkloads(planning, groups, records);
+  const { isSettled, ...settling } = settlingOf(planning, judged);
+  update(settling);
+  const blocker = timetableProblem(planning) ?? input.problem;
+  const steps = judged.map((workload): Step => (blocker ? { workload } : stepOf(planning, workload, isSettled)));
+  const workloads = steps.map(({ workload }) => workload);
+  if (!input.problem) update(summaryOf(planning, workloads));
+  const starting = steps.find(({ child }) => child);
 
+  const ready = readinessOf(planning, workloads, blocker ?? steps.find(({ problem }) => problem)?.problem);
+  const progress = (steps.find(({ workload }) => workload.active) ?? steps.find((step) => step.progress))?.progress;
   const observedGeneration = automation.metadata.generation;
   const conditions = [
     { type: CONDITION.ready, ...ready },
-    { type: CONDITION.progressing, status: step.progress === IDLE ? 'False' : 'True', ...step.progress } as const,
-  ].reduce((all, next) => withCondition(all, { ...next, observedGeneration }, now.wallMs), status.conditions ?? []);
+    {
+      type: CONDITION.progressing,
+      status: progress ? 'True' : 'False',
+      reason: 'Idle',
+      message: '',
+      ...progress,
+    } as const,
+    ...(automation.spec.onConfigChange ? [{ type: CONDITION.current, ...currencyOf(planning) }] : []),
+  ].map(
+    (next) =>
+      withCondition(planning.status.conditions, { ...next, observedGeneration }, now.wallMs).find(
+        ({ type }) => type === next.type,
+      ) ?? [],
+  );
+  const hasTurnedUnready =
+    ready.status === 'False' && ready.reason !== conditionOf(automation, CONDITION.ready)?.reason;
   return {
-    status: { ...step.status, observedGeneration, conditions },
-    events,
-    toCreate: step.toCreate,
-    toDelete: [...expiredRollouts(input), ...(step.toReplace ? [step.toReplace] : [])],
-    needsWorkload: step.needsWorkload,
-    recheckInMs: timers.recheckInMs,
+    toRead: steps
+      .filter((step) => (step === starting && step.needsTemplate) || mayGetNewTemplate(planning, step.workload))
+      .map(({ workload }) => workload.state.workload),
+    status: { ...planning.status, observedGeneration, conditions: conditions.flat() },
+    events: [
+      missed,
+      hasTurnedUnready ? ({ type: 'Warning', reason: ready.reason, message: ready.message } as const) : undefined,
+      ...steps.map(({ event }) => event),
+    ].filter((event) => event !== undefined),
+    records,
+    toCreate: starting?.child?.(),
+    toDelete: [...expiredRollouts(planning), ...steps.flatMap(({ toReplace }) => toReplace ?? [])],
+    isWaitingForPlace: steps.some((step) => step.progress?.reason === 'WaitingForTurn'),
+    recheckInMs: planning.timers.recheckInMs,
   };
 }
 
-function withReadings(input: AutomationInput, status: AutomationStatus): AutomationStatus {
-  const { automation, pods, needs, readings, now } = input;
-  if (!automation.spec.onConfigChange)
-    return { ...withoutPending(status), sources: undefined, unfinishedChanges: undefined, unfinishedSince: undefined };
+type Groups = ReadonlyMap<string, { owner: Owner | undefined; pods: FollowedPod[] }>;
+
+function groupsOf({ automation, pods }: AutomationInput): Groups {
+  const { targetRef } = automation.spec.rollout;
+  if (targetRef) return new Map([[workloadKeyOf(targetRef), { owner: targetRef, pods: [...pods] }]]);
+  const groups = Map.groupBy(pods, (pod) => workloadKeyOf(workloadOf(pod)));
+  return new Map(groups.entries().map(([key, all]) => [key, { owner: all[0] && workloadOf(all[0]), pods: all }]));
+}
+
+function sourcesOf(planning: Planning): AutomationStatus {
+  const { automation, status, needs, readings, pods } = planning;
+  if (!automation.spec.onConfigChange) return { sources: undefined };
   // Pods that lose their owner for a moment come back, and a change in between must still count.
-  if (pods.length === 0) return { ...status, sources: status.sources?.filter(({ state }) => state === 'Followed') };
-  const folded = needs.map((need) => {
-    const stored = status.sources?.find((source) => isSameSource(source, need));
-    const reading = readings.get(sourceKeyOf(need));
-    // A read can wait for seconds. Dated by its end, a change would seem later than the Pods that were made with it.
-    const seenMs = (reading?.state === 'Followed' ? reading.announcedMs : undefined) ?? now.wallMs;
-    return { ...foldReading(need, stored, reading), seenMs };
-  });
-  const sources = folded.map(({ source }) => source);
-  if (!sources.some(({ changedFrom }) => changedFrom)) return withoutPending({ ...status, sources });
-  const timesMs = folded.flatMap(({ hasChanged, seenMs }) => (hasChanged ? [seenMs] : []));
-  const pendingSince = status.pendingSince ?? preciseTimestamp(Math.min(now.wallMs, ...timesMs));
-  const pending = { ...status, sources, pendingSince };
-  return timesMs.length > 0 ? withChangeAt(input, pending, Math.max(...timesMs)) : pending;
-}
-
-function nextStep(input: AutomationInput, status: AutomationStatus, timers: Timers): Step {
-  const { automation, pods } = input;
-  const { nextScheduleTime, pendingSince } = status;
-  const scheduleTime = nextScheduleTime && timers.isPast(nextScheduleTime, 0) ? nextScheduleTime : undefined;
-  if (scheduleTime) timers.isPast(scheduleTime, MAX_LATE_MS / 1000);
-  const change = pendingSince ? causeOf(input, status) : undefined;
-  const active = input.rollouts.find(isActive);
-  const isPaused = active && resumePatch(active) !== undefined;
-  const running = (): AutomationProgress => ({
-    reason: isPaused ? 'RunPaused' : 'Running',
-    message: `rollout ${active?.metadata.name} is ${isPaused ? 'paused' : 'running'}${change || scheduleTime ? '; another run follows' : ''}`,
-  });
-  if (!change && !scheduleTime) return { status, progress: active ? running() : IDLE };
-
-  const changeWait = change && waitForSources(input, status, change, timers);
-  const dropped = (reason: string, why: string): Step => {
-    timers.recheckIn(0);
-    const message = `${describeChanges(change?.changes ?? [])}, but ${why}`;
-    return { status: withoutPending(status), progress: IDLE, event: { type: 'Normal', reason, message } };
+  if (pods.length === 0) return { sources: status.sources?.filter(({ state }) => state === 'Followed') };
+  const stored = new Map(status.sources?.map((source) => [sourceKeyOf(source), source]));
+  return {
+    sources: needs.map((need) =>
+      foldReading(planning, need, stored.get(sourceKeyOf(need)), readings.get(sourceKeyOf(need))),
+    ),
   };
-  if (change && !changeWait) {
-    const left = withoutUndone(input, status);
-    if (!left.sources?.some(({ changedFrom }) => changedFrom))
-      return dropped('ChangeUndone', 'the earlier content is back');
-    if (!isSameJson(left, status)) return nextStep(input, left, timers);
-    if (containersFor(automation, change, pods).length === 0 && !active)
-      return dropped('NothingToRestart', 'no Pod that uses it is older than the change');
-  }
+}
 
-  const hold = waitForResume(input) ?? waitForWindow(input, timers) ?? (scheduleTime ? undefined : changeWait);
-  if (active) {
-    if (hold || !change || changeWait || !isStuckOnOldConfig(input, status, active, change, timers))
-      return { status, progress: running() };
-    const message = `deleted rollout ${active.metadata.name}, whose restarted containers did not turn ready on the earlier configuration`;
+/** An automation that is created with the annotation, as from a backup, has not been triggered. */
+function triggerOf({ automation, status, now }: Planning): AutomationStatus {
+  const trigger = bounded(automation.metadata.annotations?.[ANNOTATION.trigger]) ?? status.trigger;
+  return trigger === status.trigger || !status.conditions
+    ? { trigger }
+    : { trigger, triggerTime: preciseTimestamp(now.wallMs) };
+}
+
+function judgeWorkloads(planning: Planning, groups: Groups, records: AutomationPlan['records']): Workload[] {
+  const { automation, status, rollouts, now } = planning;
+  const judge = new Judge({ spec: automation.spec, status }, now.wallMs);
+  const states = new Map(status.workloads?.map((state) => [workloadKeyOf(state.workload), state]));
+  const byName = new Map(rollouts.map((rollout) => [rollout.metadata.name, rollout]));
+  const running = new Map(
+    rollouts
+      .filter(isActive)
+      .map((one) => [workloadKeyOf(one.spec.cause?.workload ?? automation.spec.rollout.targetRef), one]),
+  );
+  return [...groups].map(([key, { owner, pods }]) => {
+    const stale = pods.flatMap((pod) => {
+      const verdict = judge.judge(pod, planning.knowledgeOf(pod));
+      records.set(pod, verdict.record);
+      return verdict.stale;
+    });
+    const state = { ...states.get(key), workload: owner };
+    const last = byName.get(state.rollout ?? '');
+    const active = last && isActive(last) ? last : running.get(key);
+    const workload = withHeldBack(
+      withOutcome(planning, { key, pods, stale, state, last, active }),
+      planning.templates.get(key),
+      planning.settleMs,
+    );
+    const { heldBack, failure } = workload.state;
+    // What holds no container any more is forgotten.
+    const isHolding = staleFor(planning, workload, 'HeldBack').length > 0;
+    const isFailing = staleFor(planning, workload, 'RunFailed', 'RunCancelled').length > 0;
     return {
-      status: { ...status, replacedRuns: (status.replacedRuns ?? 0) + 1 },
-      progress: { reason: 'Starting', message },
-      event: { type: 'Warning', reason: 'RunReplaced', message },
-      toReplace: active,
-    };
-  }
-  if (hold) return { status, progress: hold };
-  // A scheduled run restarts every Pod, so it serves a change that is ready too.
-  if (scheduleTime) return start(input, status, { ...(!changeWait && change), scheduleTime }, timers);
-
-  const noRoom = input.whyNoRoomFor(rolloutNameOf(automation, (status.runs ?? 0) + 1));
-  if (noRoom) return { status, progress: { reason: 'WaitingForTurn', message: noRoom } };
-  if (!input.live) return { status, progress: IDLE, needsWorkload: true };
-  const wait = waitForWorkload(input, status, timers);
-  if (wait) return { status, progress: wait };
-  return start(input, status, change ?? {}, timers);
-}
-
-function waitForSources(
-  input: AutomationInput,
-  status: AutomationStatus,
-  { changes = [] }: RunCause,
-  timers: Timers,
-): AutomationProgress | undefined {
-  const missing = missingSourceOf(status);
-  if (missing) return { reason: 'WaitingForSource', message: missing };
-  return isSettled(input, status, timers) ? undefined : { reason: 'Settling', message: describeChanges(changes) };
-}
-
-function waitForResume({ automation }: AutomationInput): AutomationProgress | undefined {
-  return automation.spec.suspend
-    ? { reason: 'WaitingForResume', message: 'a change waits until spec.suspend is false' }
-    : undefined;
-}
-
-function start(input: AutomationInput, status: AutomationStatus, cause: RunCause, timers: Timers): Step {
-  const { automation, pods, refusal } = input;
-  const containers = containersFor(automation, cause, pods);
-  const message = describeCause(automation, cause);
-  if (containers.length === 0) {
-    timers.recheckIn(0);
-    return {
-      status: { ...status, lastScheduleTime: cause.scheduleTime },
-      progress: IDLE,
-      event: {
-        type: 'Warning',
-        reason: 'NothingToRestart',
-        message: `${message}, but no Pod has a container to restart`,
+      ...workload,
+      state: {
+        ...workload.state,
+        heldBack: isHolding ? heldBack : undefined,
+        failure: isFailing ? failure : undefined,
       },
     };
+  });
+}
+
+function lastChangeMsOf(planning: Planning, workload: Workload): number {
+  const stale = staleFor(planning, workload, 'Pending', 'NeedsNewPod');
+  return latestOf(stale.flatMap(({ changes, initChanges }) => [...changes.values(), ...initChanges.values()]));
+}
+
+/** The first change after a quiet time starts the wait. Sources that never come to rest must still get their run. */
+function settlingOf(planning: Planning, workloads: readonly Workload[]): AutomationStatus & { isSettled: boolean } {
+  const { status, timers, now } = planning;
+  const seconds = planning.settleMs / 1000;
+  const changeMs = latestOf(workloads.map((workload) => lastChangeMsOf(planning, workload)));
+  if (changeMs <= msOf(status.lastChangeTime)) {
+    const isSettled =
+      changeMs === 0 ||
+      timers.isPast(status.lastChangeTime ?? '', seconds) ||
+      timers.isPast(status.unsettledSince ?? '', Math.max(60, 6 * seconds));
+    return { isSettled };
   }
-  if (containers.length > LIMIT.containers) {
-    const excess = `a run would restart over ${LIMIT.containers} different containers; name some in rollout.containers`;
-    return { status, progress: IDLE, problem: { reason: 'LimitExceeded', message: excess } };
-  }
+  const isUnsettled = status.pendingSince && changeMs - msOf(status.lastChangeTime) < seconds * 1000;
+  const unsettledSince = (isUnsettled ? status.unsettledSince : undefined) ?? preciseTimestamp(now.wallMs);
+  // Another source may have changed during this read. The next pass reads that one.
+  timers.recheckIn(0);
+  return { isSettled: false, lastChangeTime: preciseTimestamp(changeMs), unsettledSince };
+}
+
+/** We do not watch workloads, so one is read for as long as a new template would belong to its change. */
+function mayGetNewTemplate(planning: Planning, workload: Workload): boolean {
+  const changeMs = lastChangeMsOf(planning, workload);
+  const isRecent = planning.now.wallMs <= changeMs + planning.settleMs + TEMPLATE_DELAY_MS;
+  return changeMs > 0 && (isRecent || planning.readings.size > 0) && !planning.templates.has(workload.key);
+}
+
+function summaryOf(planning: Planning, workloads: readonly Workload[]): AutomationStatus {
+  const { automation, status, now } = planning;
+  const isWaiting = workloads.some(
+    (one) => pendingChangeMs(planning, one) > (one.active ? msOf(one.state.changeTime) : 0),
+  );
+  const unfinished = changesOf(
+    planning,
+    workloads.flatMap((one) => staleFor(planning, one, 'Pending', 'RunFailed', 'RunCancelled')),
+  );
+  const scheduleTime = dueScheduleOf(planning);
+  const isServed = scheduleTime && workloads.every(({ state }) => state.scheduleTime === scheduleTime);
+  if (isServed) planning.timers.recheckIn(0);
   return {
-    status,
-    progress: { reason: 'Starting', message },
-    toCreate: refusal ? undefined : childOf(automation, (status.runs ?? 0) + 1, cause, containers),
-    problem: refusalOf(input),
+    ...(automation.spec.onConfigChange
+      ? staleStatusOf(planning, workloads)
+      : { stale: undefined, staleContainers: undefined }),
+    workloads: workloads.map(({ state }) => state).filter((state) => !isSameJson(state, { workload: state.workload })),
+    pendingSince: isWaiting ? (status.pendingSince ?? preciseTimestamp(now.wallMs)) : undefined,
+    unfinishedChanges: unfinished.length > 0 ? unfinished : undefined,
+    lastScheduleTime: isServed ? scheduleTime : status.lastScheduleTime,
   };
 }

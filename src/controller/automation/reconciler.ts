@@ -1,34 +1,47 @@
 import type { Registry } from 'prom-client';
 import type { Automation } from '../../api/automation.ts';
 import { AUTOMATION_LIMIT } from '../../api/limits.ts';
-import { ANNOTATION, CONDITION, LABEL } from '../../api/names.ts';
+import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
 import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
-import { conditionOf } from '../../domain/condition.ts';
-import { ignoring, isConflict } from '../../kube/errors.ts';
+import { workloadKeyOf } from '../../domain/automation.ts';
+import { ignoring, isConflict, isRefusal } from '../../kube/errors.ts';
 import { isSameJson, keyOf, parseKey } from '../../kube/object.ts';
+import type { Owner } from '../../kube/owners.ts';
 import { clip, messageOf } from '../../kube/text.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import { workloadKindOf, workloadResource } from '../../kube/workloads.ts';
 import { exceeds } from '../cache/bounds.ts';
-import { isWholeAutomation, isWholeRollout } from '../cache/trim-others.ts';
-import { isRefusal, statusPatch, type ControllerContext } from '../context.ts';
-import { runNumberOf, type Child } from './child.ts';
+import { podKey } from '../cache/pod-key.ts';
+import { isWholeAutomation } from '../cache/trim-others.ts';
+import { statusPatch, type ControllerContext } from '../context.ts';
+import type { Child } from './child.ts';
 import { DigestKeyMissing } from './digest-key.ts';
-import type { AutomationInput, AutomationProblem } from './input.ts';
+import type { AutomationInput, AutomationProblem, Template } from './input.ts';
 import { registerAutomationMetrics } from './metrics.ts';
 import { sourceNeedsOf } from './needs.ts';
 import { planAutomation, type AutomationPlan } from './plan.ts';
+import { requesterRefusalOf } from './requester.ts';
+import { RunLimiter } from './run-limiter.ts';
 import { Sources, type Readings } from './sources.ts';
 import { Targets } from './targets.ts';
-import { isLimited, RunLimiter } from './run-limiter.ts';
+import { templateOf } from './templates.ts';
 
 /** A workload that scales makes many Pods at once, and one look at them all is enough. */
 const POD_DELAY_MS = 250;
 /** Nothing tells us when a policy or a right changes, so what was refused is tried again. */
 const RETRY_MS = 10_000;
+/** A little under an hour, so that a lost right shows within one. */
+const RIGHTS_MS = 3_540_000;
 
 type Survey = Pick<AutomationInput, 'pods' | 'needs' | 'problem'> & Readings;
+
+/** What is remembered of an automation until it is edited. The times are monotonic. */
+interface Memory {
+  rightsUntilMs: number;
+  /** By workload: why its rollout was not created. */
+  refusals: Map<string, { message: string; untilMs: number }>;
+}
 
 /** Applies the plans for automations. Its keys are NAMESPACE/NAME. */
 export class AutomationReconciler {
@@ -38,8 +51,7 @@ export class AutomationReconciler {
   readonly #targets: Targets;
   readonly #limiter: RunLimiter;
   readonly #countRun: (cause: RunCause) => void;
-  /** Why an automation's last rollout was not created. It is dropped when the next attempt is due. */
-  readonly #refusals = new Map<string, { message: string; untilMs: number }>();
+  readonly #memories = new Map<string, Memory>();
 
   constructor(context: ControllerContext, registry: Registry, maxAutomaticRuns: number) {
     const { caches, log } = context;
@@ -53,18 +65,22 @@ export class AutomationReconciler {
         log[isConflict(err) ? 'debug' : 'warn']({ err, automation }, 'reconcile failed; retrying'),
     });
     this.#sources = new Sources(context, (key) => this.queue.add(key));
-    this.#targets = new Targets(context, (key) => this.queue.addAfter(key, POD_DELAY_MS));
+    this.#targets = new Targets(context, (key, hasNewInstance) => {
+      // An instance is recorded only against sources that were read after it was seen.
+      if (hasNewInstance) this.#sources.invalidate(key);
+      this.queue.addAfter(key, POD_DELAY_MS);
+    });
     this.#limiter = new RunLimiter(caches.rollouts, maxAutomaticRuns, (key) => this.queue.add(key));
     this.#countRun = registerAutomationMetrics(context, registry);
-    caches.automations.onChange((current, previous) => {
-      const key = keyOf((current ?? previous)?.metadata ?? { name: '' });
+    caches.automations.onChange((current, previous, { metadata }) => {
+      const key = keyOf(metadata);
       // A new object of the same name has stored nothing yet.
       if (!current) this.#sources.invalidate(key);
-      if (current?.metadata.generation !== previous?.metadata.generation) this.#refusals.delete(key);
+      if (current?.metadata.generation !== previous?.metadata.generation) this.#memories.delete(key);
       this.queue.add(key);
     });
-    caches.rollouts.onChange((current, previous) => {
-      const owner = caches.automationByUid((current ?? previous)?.metadata.labels?.[LABEL.automationUid] ?? '');
+    caches.rollouts.onChange((_current, _previous, { metadata }) => {
+      const owner = caches.automationByUid(metadata.labels?.[LABEL.automationUid] ?? '');
       if (owner) this.queue.add(keyOf(owner.metadata));
     });
   }
@@ -75,37 +91,33 @@ export class AutomationReconciler {
   }
 
   async #reconcile(key: string): Promise<number | undefined> {
-    const { client, caches } = this.#context;
+    const { client, caches, clock, records } = this.#context;
     const cached = caches.automations.get(parseKey(key));
     const automation = cached && !isWholeAutomation(cached) ? await client.get(AUTOMATIONS, cached.metadata) : cached;
     if (!automation || automation.metadata.deletionTimestamp) {
       this.#sources.forget(key);
-      this.#limiter.setWaiting(key, false);
-      this.#refusals.delete(key);
+      this.#limiter.waiting.delete(key);
+      this.#memories.delete(key);
       return undefined;
     }
-    const survey = await this.#survey(automation);
-    const rollouts = await this.#rolloutsOf(automation);
-    let plan = await this.#plan(automation, survey, rollouts);
-    let written = await this.#write(automation, plan);
-    if (!written) return undefined;
+    const memory = this.#memories.get(key) ?? { rightsUntilMs: 0, refusals: new Map() };
+    this.#memories.set(key, memory);
+    const survey = await this.#survey(automation, memory);
+    const plan = await this.#plan(automation, survey, memory);
+    if (!(await this.#write(automation, plan))) return undefined;
     survey.confirm();
-
-    if (plan.toCreate) {
-      const created = await this.#create(written, plan.toCreate);
-      plan = await this.#plan(written, { ...survey, readings: new Map() }, [
-        ...rollouts,
-        ...(created ? [created] : []),
-      ]);
-      written = await this.#write(written, plan);
-    }
+    for (const [pod, record] of plan.records) records.save(pod, ANNOTATION.configRecord, record);
+    if (plan.toCreate) await this.#create(automation, plan.toCreate, memory);
     for (const { metadata } of plan.toDelete)
       await client.delete(ROLLOUTS, metadata, { uid: metadata.uid }).catch(ignoring(409));
-    const needsRetry = survey.needsPoll || this.#refusals.has(key) || plan.toCreate;
-    return needsRetry ? Math.min(RETRY_MS, plan.recheckInMs ?? RETRY_MS) : plan.recheckInMs;
+    const needsRetry = survey.needsPoll || memory.refusals.size > 0 || plan.toCreate;
+    return Math.min(
+      needsRetry ? RETRY_MS : memory.rightsUntilMs - clock.now().monotonicMs,
+      plan.recheckInMs ?? Infinity,
+    );
   }
 
-  async #survey(automation: Automation): Promise<Survey> {
+  async #survey(automation: Automation, memory: Memory): Promise<Survey> {
     const key = keyOf(automation.metadata);
     const failed = (problem: AutomationProblem, needsPoll = false): Survey => {
       this.#sources.forget(key);
@@ -114,6 +126,12 @@ export class AutomationReconciler {
     const excess = this.#excessOf(automation);
     if (excess) return failed({ reason: 'LimitExceeded', message: excess }, true);
     try {
+      const { client, clock } = this.#context;
+      if (memory.rightsUntilMs <= clock.now().monotonicMs) {
+        const refusal = await requesterRefusalOf(client, automation);
+        if (refusal) return failed({ reason: 'RunRefused', message: refusal }, true);
+        memory.rightsUntilMs = clock.now().monotonicMs + RIGHTS_MS;
+      }
       const { pods, problem } = await this.#targets.podsOf(automation);
       if (problem) return failed(problem);
       const { needs, excess: tooMany } = sourceNeedsOf(automation.spec, pods);
@@ -137,47 +155,51 @@ export class AutomationReconciler {
       : undefined;
   }
 
+  /** The cache may lag behind a run that has just been noted, which must not be taken for a cancelled one. */
   async #rolloutsOf({ metadata: { namespace, uid }, status }: Automation): Promise<RolloutSummary[]> {
-    const cached = this.#context.caches.rolloutsOfAutomation(`${namespace}/${uid}`);
-    // The cache may lag behind the last run. Of a run that has yet to be noted, it may lack the changes.
-    const unnoted = cached.find((rollout) => runNumberOf(rollout) > (status?.runs ?? 0) && !isWholeRollout(rollout));
-    const isLastCached = cached.some(({ metadata }) => metadata.name === status?.lastRollout);
-    const name = unnoted?.metadata.name ?? (isLastCached ? undefined : status?.lastRollout);
-    const live = name === undefined ? undefined : await this.#context.client.get(ROLLOUTS, { namespace, name });
-    const others = cached.filter((rollout) => rollout !== unnoted);
-    return live?.metadata.labels?.[LABEL.automationUid] === uid ? [...others, live] : others;
+    const { client, caches } = this.#context;
+    const rollouts = new Map(caches.rolloutsOfAutomation(`${namespace}/${uid}`).map((one) => [one.metadata.name, one]));
+    for (const { rollout: name, isRunning } of status?.workloads ?? []) {
+      const live =
+        name && isRunning && !rollouts.has(name) ? await client.get(ROLLOUTS, { namespace, name }) : undefined;
+      if (live?.metadata.labels?.[LABEL.automationUid] === uid) rollouts.set(live.metadata.name, live);
+    }
+    return [...rollouts.values()];
   }
 
-  async #plan(automation: Automation, survey: Survey, rollouts: RolloutSummary[]): Promise<AutomationPlan> {
-    const { client, caches, clock, stallSeconds } = this.#context;
-    const { namespace = '' } = automation.metadata;
-    const key = keyOf(automation.metadata);
-    if ((this.#refusals.get(key)?.untilMs ?? Infinity) <= clock.now().monotonicMs) this.#refusals.delete(key);
-    const planWith = (live?: AutomationInput['live']): AutomationPlan =>
-      planAutomation({
+  async #plan(automation: Automation, survey: Survey, { refusals }: Memory): Promise<AutomationPlan> {
+    const { caches, clock, records } = this.#context;
+    const { namespace } = automation.metadata;
+    for (const [key, { untilMs }] of refusals) if (untilMs <= clock.now().monotonicMs) refusals.delete(key);
+    const rollouts = await this.#rolloutsOf(automation);
+    const templates = new Map<string, Template>();
+    for (;;) {
+      const plan = planAutomation({
         ...survey,
         automation,
         rollouts,
-        live,
-        creationVersionOf: this.#targets.creationVersionOf,
-        openRequestsOf: ({ metadata }) => caches.openRequestsOfRollout(metadata.uid),
-        whyNoRoomFor: (name) => this.#limiter.obstacleFor(keyOf({ namespace, name })),
-        refusal: this.#refusals.get(key)?.message,
-        stallSeconds,
+        templates,
+        refusals,
+        knowledgeOf: (pod) => records.of(pod),
+        requestsOf: (pod) => caches.requestsOfPod(podKey(pod.metadata)),
+        obstacleToRun: () => this.#limiter.obstacleIn(namespace),
         now: clock.now(),
       });
-    let plan = planWith();
-    if (plan.needsWorkload) {
-      const { targetRef } = automation.spec.rollout;
-      const kind = workloadKindOf(targetRef);
-      const workload =
-        kind && targetRef && (await client.get(workloadResource(kind), { namespace, name: targetRef.name }));
-      plan = planWith({ workload });
+      for (const owner of plan.toRead) templates.set(workloadKeyOf(owner), await this.#readTemplate(namespace, owner));
+      if (plan.toRead.length > 0) continue;
+      // Nothing may be awaited between the plan and these, or two automations could take the same place.
+      this.#limiter.waiting[plan.isWaitingForPlace ? 'add' : 'delete'](keyOf(automation.metadata));
+      if (plan.toCreate && plan.toCreate.spec.cause?.type !== 'Schedule') this.#limiter.reserve(plan.toCreate.metadata);
+      return plan;
     }
-    // Nothing may be awaited between the plan and these, or two automations could take the same turn.
-    this.#limiter.setWaiting(key, conditionOf(plan, CONDITION.progressing)?.reason === 'WaitingForTurn');
-    if (plan.toCreate && isLimited(plan.toCreate)) this.#limiter.reserve(keyOf(plan.toCreate.metadata));
-    return plan;
+  }
+
+  async #readTemplate(namespace: string | undefined, owner: Owner | undefined): Promise<Template> {
+    const kind = workloadKindOf(owner);
+    if (!owner || kind === 'ReplicaSet') return { state: 'RolledOut' };
+    return kind
+      ? templateOf(await this.#context.client.get(workloadResource(kind), { namespace, name: owner.name }))
+      : { state: 'Unreadable' };
   }
 
   async #write(automation: Automation, { status, events }: AutomationPlan): Promise<Automation | undefined> {
@@ -198,23 +220,22 @@ export class AutomationReconciler {
     return written;
   }
 
-  /** Resolves to undefined if the API server did not take it. */
-  async #create({ metadata }: Automation, child: Child): Promise<RolloutSummary | undefined> {
+  /** The rollout's own event brings the plan that notes it. */
+  async #create({ metadata }: Automation, child: Child, { refusals }: Memory): Promise<void> {
     const { client, clock, events } = this.#context;
     try {
-      const created = await client.create(ROLLOUTS, child);
+      await client.create(ROLLOUTS, child);
       this.#countRun(child.spec.cause ?? {});
       const message = `created rollout ${child.metadata.name}: ${child.metadata.annotations?.[ANNOTATION.reason]}`;
       events.record(AUTOMATIONS, metadata, { type: 'Normal', reason: 'RunStarted', message });
-      return created;
     } catch (error) {
       const existing = isConflict(error) ? await client.get(ROLLOUTS, child.metadata) : undefined;
-      if (existing?.metadata.labels?.[LABEL.automationUid] === metadata.uid) return existing;
-      if (isRefusal(error) || isConflict(error)) this.#limiter.release(keyOf(child.metadata));
+      if (existing?.metadata.labels?.[LABEL.automationUid] === metadata.uid) return;
+      if (isRefusal(error) || isConflict(error)) this.#limiter.release(child.metadata);
       // The timer may fire a little early, so the refusal must have expired by then.
       const untilMs = clock.now().monotonicMs + RETRY_MS / 2;
-      this.#refusals.set(keyOf(metadata), { message: clip(messageOf(error), 800), untilMs });
-      return undefined;
+      refusals.set(workloadKeyOf(child.spec.cause?.workload), { message: clip(messageOf(error), 800), untilMs });
+      this.queue.add(keyOf(metadata));
     }
   }
 }

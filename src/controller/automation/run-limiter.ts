@@ -1,83 +1,69 @@
 import type { RolloutSummary } from '../../api/rollout.ts';
+import { causeTypeOf } from '../../domain/automation.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
-import { keyOf, parseKey, type Draft } from '../../kube/object.ts';
+import { keyOf, type ObjectName } from '../../kube/object.ts';
 import type { Store } from '../../kube/store.ts';
 import { isActive } from './history.ts';
 
 /** Long enough for the watch to show a rollout whose creation was never answered. */
 const RESERVATION_MS = 30_000;
 
-export function isLimited({ spec: { cause } }: Draft<RolloutSummary>): boolean {
-  return cause?.changeTime !== undefined && cause.scheduleTime === undefined;
-}
-
-/** A paused run restarts nothing, and may stay so for days. */
-function isResting(rollout: RolloutSummary): boolean {
-  return succeededConditionOf(rollout)?.reason === 'Paused' && !rollout.status?.inHand?.length;
+/** A run that is paused, rests between Pods or waits for room restarts nothing, and may stay so for days. */
+function holdsPlace(rollout: RolloutSummary): boolean {
+  const { spec, status } = rollout;
+  if (!spec.cause || causeTypeOf(spec.cause) === 'Schedule' || !isActive(rollout)) return false;
+  const isStarting =
+    !status?.total ||
+    (status.lastProgressTime === status.startTime && succeededConditionOf(rollout)?.reason === 'Progressing');
+  return (
+    isStarting || (Boolean(status.inHand?.length) && !succeededConditionOf(rollout)?.reason.startsWith('WaitingFor'))
+  );
 }
 
 /**
- * Limits how many runs that a change caused are active in the cluster. One namespace gets at most half of them, since
- * its runs can last as long as it likes.
+ * Limits how many runs that a change caused are at work in the cluster. A namespace's runs can last as long as it likes,
+ * so it gets at most half of the places, and a namespace that has none always gets one.
  */
 export class RunLimiter {
   readonly #limit: number;
   readonly #requeue: (automationKey: string) => void;
-  /** The keys of the active rollouts, by namespace. The value is the timer of one that the cache has not shown yet. */
-  readonly #taken = new Map<string, Map<string, NodeJS.Timeout | undefined>>();
-  readonly #waiting = new Set<string>();
+  /** By namespace and by the rollout's key. The value is the timer of a rollout that the cache has not shown yet. */
+  readonly #places = new Map<string | undefined, Map<string, NodeJS.Timeout | undefined>>();
+  /** They are requeued, the earliest first, whenever a place is free. */
+  readonly waiting = new Set<string>();
 
   constructor(rollouts: Store<RolloutSummary>, limit: number, requeue: (automationKey: string) => void) {
     this.#limit = limit;
     this.#requeue = requeue;
-    rollouts.onChange((current, previous) => {
-      if (current && isLimited(current) && isActive(current) && !isResting(current))
-        this.#take(keyOf(current.metadata), undefined);
-      else this.release(keyOf((current ?? previous)?.metadata ?? { name: '' }));
-    });
+    rollouts.onChange((current, _previous, { metadata }) =>
+      current && holdsPlace(current) ? this.#take(metadata, undefined) : this.release(metadata),
+    );
   }
 
-  /** Why this run cannot start now. */
-  obstacleFor(rolloutKey: string): string | undefined {
-    const { namespace = '' } = parseKey(rolloutKey);
-    // An earlier attempt to create this very run has the turn already.
-    if (this.#taken.get(namespace)?.has(rolloutKey)) return undefined;
+  obstacleIn(namespace: string | undefined): string | undefined {
+    const own = this.#places.get(namespace)?.size ?? 0;
     const share = Math.ceil(this.#limit / 2);
-    // Anybody can store a rollout with a cause, so no more than a namespace's share counts against the others.
-    const total = [...this.#taken.values()].reduce((sum, { size }) => sum + Math.min(size, share), 0);
-    const remedy = 'the chart value controller.maxAutomaticRuns sets the limit';
-    if ((this.#taken.get(namespace)?.size ?? 0) >= share)
-      return `this namespace has its share of the runs that changes cause, which is ${share} at a time; ${remedy}`;
-    return total >= this.#limit
-      ? `the cluster allows ${this.#limit} runs that changes cause at a time; ${remedy}`
-      : undefined;
+    const total = this.#places.values().reduce((sum, { size }) => sum + size, 0);
+    if (own === 0 || (own < share && total < this.#limit)) return undefined;
+    const allowed = own < share ? `the cluster allows ${this.#limit}` : `a namespace may have ${share}`;
+    return `${allowed} runs that changes cause at a time; the chart value controller.maxAutomaticRuns sets the limit`;
   }
 
-  /** Those that wait are requeued, the earliest first, whenever a turn is free. */
-  setWaiting(automationKey: string, isWaiting: boolean): void {
-    if (isWaiting) this.#waiting.add(automationKey);
-    else this.#waiting.delete(automationKey);
+  reserve(rollout: ObjectName): void {
+    this.#take(rollout, setTimeout(() => this.release(rollout), RESERVATION_MS).unref());
   }
 
-  reserve(rolloutKey: string): void {
-    const { namespace = '' } = parseKey(rolloutKey);
-    if (this.#taken.get(namespace)?.has(rolloutKey)) return;
-    this.#take(rolloutKey, setTimeout(() => this.release(rolloutKey), RESERVATION_MS).unref());
+  release(rollout: ObjectName): void {
+    const places = this.#places.get(rollout.namespace);
+    clearTimeout(places?.get(keyOf(rollout)));
+    if (!places?.delete(keyOf(rollout))) return;
+    if (places.size === 0) this.#places.delete(rollout.namespace);
+    this.waiting.forEach((key) => this.#requeue(key));
   }
 
-  release(rolloutKey: string): void {
-    const { namespace = '' } = parseKey(rolloutKey);
-    const taken = this.#taken.get(namespace);
-    clearTimeout(taken?.get(rolloutKey));
-    if (!taken?.delete(rolloutKey)) return;
-    if (taken.size === 0) this.#taken.delete(namespace);
-    this.#waiting.forEach((key) => this.#requeue(key));
-  }
-
-  #take(rolloutKey: string, timer: NodeJS.Timeout | undefined): void {
-    const { namespace = '' } = parseKey(rolloutKey);
-    const taken = this.#taken.get(namespace) ?? new Map<string, NodeJS.Timeout | undefined>();
-    clearTimeout(taken.get(rolloutKey));
-    this.#taken.set(namespace, taken.set(rolloutKey, timer));
+  #take(rollout: ObjectName, timer: NodeJS.Timeout | undefined): void {
+    const places = this.#places.get(rollout.namespace) ?? new Map<string, NodeJS.Timeout | undefined>();
+    clearTimeout(places.get(keyOf(rollout)));
+    this.#places.set(rollout.namespace, places.set(keyOf(rollout), timer));
   }
 }

@@ -1,13 +1,14 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { grantSecretsCommand, sourceKeyOf, type SourceName } from '../../domain/config.ts';
 import { SOURCES } from '../../kube/config-objects.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { watchNames } from '../../kube/name-watch.ts';
 import { keyOf, parseKey } from '../../kube/object.ts';
 import type { ControllerContext } from '../context.ts';
+import { readingOf } from './content.ts';
 import { readDigestKey } from './digest-key.ts';
 import type { SourceNeed } from './needs.ts';
-import { readingOf, type Reading } from './reading.ts';
+import type { Reading } from './input.ts';
 
 /** One watch serves all ConfigMaps. The right to Secrets is given namespace by namespace, so each has its own. */
 interface Scope {
@@ -20,11 +21,12 @@ interface Scope {
 /** One automation's interest in one source. */
 interface Interest extends SourceName {
   /** Counts the signs that the source may have changed. */
-  changes: number;
-  /** The latest version that the watch has told of. */
-  announced?: { resourceVersion: string; atMs: number };
-  /** What the automation's status is known to reflect: the count of changes, and what was needed of the source. */
-  stored?: string;
+  signs: number;
+  /** Counts the writes that the watch has told of, and has the version of the last. A gap in the watch counts as two. */
+  writes: number;
+  version?: string;
+  /** What the automation's status is known to reflect. `need` is a digest of what was needed of the source. */
+  stored?: { signs: number; writes: number; need: string };
 }
 
 export interface Readings {
@@ -53,18 +55,20 @@ export class Sources {
   /** Follows exactly these sources for the automation from now on. */
   async read(automationKey: string, needs: readonly SourceNeed[]): Promise<Readings> {
     const { namespace = '' } = parseKey(automationKey);
-    const followed = needs.filter(({ obstacle }) => !obstacle);
+    const followed = needs.filter(({ keys }) => keys.length > 0);
     const interests = this.#follow(automationKey, followed);
     const readings = new Map<string, Reading>();
-    const read: [Interest, string][] = [];
+    const read: [Interest, Interest['stored']][] = [];
     let needsPoll = false;
     for (const need of followed) {
       const interest = interests.get(sourceKeyOf(need));
-      const state = `${interest?.changes}/${createHash('sha256').update(JSON.stringify(need)).digest('base64')}`;
-      if (!interest || interest.stored === state) continue;
+      const digest = hash('sha256', JSON.stringify(need));
+      if (!interest || (interest.stored?.signs === interest.signs && interest.stored.need === digest)) continue;
+      const state = { signs: interest.signs, writes: interest.writes, need: digest };
       const { isForbidden } = this.#scopeOf(need.kind, namespace);
       const reading = isForbidden ? this.#forbidden(namespace) : await this.#readOne(need, namespace);
-      readings.set(sourceKeyOf(need), dated(reading, interest));
+      const isNext = interest.writes - 1 === interest.stored?.writes && interest.version === reading.resourceVersion;
+      readings.set(sourceKeyOf(need), reading.state === 'Followed' ? { ...reading, isNext } : reading);
       if (reading.state === 'Forbidden' && !isForbidden) needsPoll = true;
       else read.push([interest, state]);
     }
@@ -79,7 +83,7 @@ export class Sources {
 
   /** Makes the next `read` read every source again. */
   invalidate(automationKey: string): void {
-    this.#interests.get(automationKey)?.forEach((interest) => interest.changes++);
+    this.#interests.get(automationKey)?.forEach((interest) => interest.signs++);
   }
 
   stop(): void {
@@ -108,7 +112,7 @@ export class Sources {
     const before = this.#interests.get(automationKey) ?? new Map<string, Interest>();
     const after = new Map<string, Interest>();
     for (const { kind, name } of sources) {
-      const interest = before.get(sourceKeyOf({ kind, name })) ?? { kind, name, changes: 0 };
+      const interest = before.get(sourceKeyOf({ kind, name })) ?? { kind, name, signs: 0, writes: 0 };
       after.set(sourceKeyOf(interest), interest);
       const { interests } = this.#scopeOf(kind, namespace);
       const key = keyOf({ namespace, name });
@@ -139,8 +143,9 @@ export class Sources {
     const scope: Scope = { stop: new AbortController(), isForbidden: false, interests: new Map() };
     const notify = (interests: Map<string, Interest> | undefined, resourceVersion?: string): void =>
       interests?.forEach((interest, automationKey) => {
-        interest.changes++;
-        if (resourceVersion) interest.announced = { resourceVersion, atMs: this.#context.clock.now().wallMs };
+        interest.signs++;
+        interest.writes += resourceVersion ? 1 : 2;
+        interest.version = resourceVersion;
         this.#requeue(automationKey);
       });
     const notifyAll = (isForbidden: boolean): void => {
@@ -159,12 +164,6 @@ export class Sources {
     });
     return scope;
   }
-}
-
-function dated(reading: Reading, { announced }: Interest): Reading {
-  return reading.state === 'Followed' && announced && reading.resourceVersion === announced.resourceVersion
-    ? { ...reading, announcedMs: announced.atMs }
-    : reading;
 }
 
 function scopeKeyOf(kind: SourceName['kind'], namespace: string): string {

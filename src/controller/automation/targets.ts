@@ -1,14 +1,14 @@
 import type { Automation } from '../../api/automation.ts';
-import { isFinished } from '../../domain/pod.ts';
+import { isFinished, isReady, isStaticPod } from '../../domain/pod.ts';
 import { whyNoPods } from '../../kube/kinds.ts';
 import { controllerOf, isSameJson, keyOf } from '../../kube/object.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import { describeTarget, resolveTarget, workloadKindOf, type Target } from '../../kube/workloads.ts';
-import type { CachedPod } from '../cache/pods.ts';
+import { isPodView, type CachedPod } from '../cache/pods.ts';
 import type { ControllerContext } from '../context.ts';
+import { FollowedPods, type FollowedPod } from '../staleness/followed-pod.ts';
 import type { AutomationProblem } from './input.ts';
 import { TOO_MANY_KEYS } from './needs.ts';
-import { LargePodReader, type FollowedPod } from './references.ts';
 
 interface Resolved {
   generation: number | undefined;
@@ -19,39 +19,43 @@ interface Resolved {
   isUnproven: boolean;
   hadPods: boolean;
   isStale: boolean;
+  expiresMs: number;
 }
+
+/** Nodes' labels change unseen, so a choice of nodes is made again when it is this old. */
+const NODES_MS = 60_000;
 
 /** Finds each automation's Pods in the cache. It asks the API server only when the owners may have changed. */
 export class Targets {
   readonly #context: ControllerContext;
-  readonly #largePods: LargePodReader;
+  readonly #followed: FollowedPods;
   /** By the automation's UID. */
   readonly #resolved = new Map<string, Resolved>();
-  /** By Pod UID, in the namespaces that have automations. */
-  readonly #creationVersions = new Map<string, string>();
 
-  constructor(context: ControllerContext, requeue: (automationKey: string) => void) {
+  /** `onChange` is told whether one of the automation's Pods may have a container that it has not seen yet. */
+  constructor(context: ControllerContext, onChange: (automationKey: string, hasNewInstance: boolean) => void) {
     this.#context = context;
-    this.#largePods = new LargePodReader(context);
-    const { pods, automations, automationsIn } = context.caches;
+    this.#followed = new FollowedPods(context);
+    const { pods, requests, automations, automationsIn } = context.caches;
     automations.onChange((current, previous) => {
       if (!current && previous) this.#resolved.delete(previous.metadata.uid);
     });
-    pods.onChange((current, previous) => {
-      if (!current && previous) this.#creationVersions.delete(previous.metadata.uid);
-      const pod = current ?? previous;
-      const neighbours = automationsIn(pod?.metadata.namespace ?? '');
-      if (!pod || neighbours.length === 0 || (current && previous && isSameMember(current, previous))) return;
-      // A list shows a Pod's latest version. Only a watch shows its first.
-      if (!previous && pods.isWatching) this.#creationVersions.set(pod.metadata.uid, pod.metadata.resourceVersion);
-      for (const { metadata } of neighbours) {
-        if (this.#concerns(metadata.uid, pod) || (previous && this.#concerns(metadata.uid, previous)))
-          requeue(keyOf(metadata));
-      }
+    const notify = (versions: CachedPod[], hasNewInstance: boolean): void => {
+      for (const { metadata } of automationsIn(versions[0]?.metadata.namespace ?? ''))
+        if (versions.some((pod) => this.#concerns(metadata.uid, pod))) onChange(keyOf(metadata), hasNewInstance);
+    };
+    pods.onChange((current, previous, pod) => {
+      if (automationsIn(pod.metadata.namespace ?? '').length === 0) return;
+      const [before, after] = [previous && instancesOf(previous), current && instancesOf(current)];
+      if (isSameJson(before, after) && isSameJson(previous && standingOf(previous), current && standingOf(current)))
+        return;
+      notify([pod, previous ?? pod], current !== undefined && !isSameJson(before, after));
+    });
+    requests.onChange((_current, _previous, { metadata: { namespace }, spec }) => {
+      const pod = pods.get({ namespace, name: spec.podName });
+      if (pod) notify([pod], false);
     });
   }
-
-  readonly creationVersionOf = (pod: PodSummary): string | undefined => this.#creationVersions.get(pod.metadata.uid);
 
   async podsOf(automation: Automation): Promise<{ pods: FollowedPod[]; problem?: AutomationProblem }> {
     const { namespace = '', uid, generation } = automation.metadata;
@@ -63,6 +67,7 @@ export class Targets {
     if (
       !resolved ||
       resolved.isStale ||
+      resolved.expiresMs < performance.now() ||
       resolved.generation !== generation ||
       (resolved.hadPods && pods.length === 0)
     ) {
@@ -72,7 +77,7 @@ export class Targets {
     resolved.hadPods = pods.length > 0;
     const { targetRef } = automation.spec.rollout;
     if (!targetRef || pods.length > 0 || (resolved.includes && !resolved.isUnproven)) {
-      const followed = await this.#largePods.withReferences(pods);
+      const followed = await this.#followed.of(pods);
       return followed ? { pods: followed } : { pods: [], problem: { reason: 'LimitExceeded', message: TOO_MANY_KEYS } };
     }
     const why = resolved.includes
@@ -91,10 +96,9 @@ export class Targets {
 
   async #resolve({ metadata, spec }: Automation): Promise<Resolved> {
     const { client, caches } = this.#context;
-    // Nodes' labels change unseen, so the sources of Pods on all nodes are followed. A run then judges the nodes.
-    const { targetRef, selector, podNames } = spec.rollout;
+    const { targetRef, nodeSelector } = spec.rollout;
     this.#resolved.delete(metadata.uid);
-    const target = await resolveTarget(client, metadata.namespace ?? '', { targetRef, selector, podNames });
+    const target = await resolveTarget(client, metadata.namespace ?? '', spec.rollout);
     const mayOwn: Resolved['mayOwn'] = ({ kind, name }) =>
       targetRef !== undefined &&
       (`${name}-`.startsWith(`${targetRef.name}-`) || (kind === 'ReplicaSet' && !workloadKindOf(targetRef)));
@@ -105,6 +109,7 @@ export class Targets {
       isUnproven: target?.isUnproven ?? false,
       hadPods: false,
       isStale: false,
+      expiresMs: nodeSelector ? performance.now() + NODES_MS : Infinity,
     };
     if (caches.automations.get(metadata)?.metadata.uid === metadata.uid) this.#resolved.set(metadata.uid, resolved);
     return resolved;
@@ -112,14 +117,23 @@ export class Targets {
 }
 
 function isLive(pod: PodSummary): boolean {
-  return !pod.metadata.deletionTimestamp && !isFinished(pod);
+  return !pod.metadata.deletionTimestamp && !isFinished(pod) && !isStaticPod(pod);
 }
 
-/** A Pod's references to ConfigMaps and Secrets cannot change, so only its coming and going matters. */
-function isSameMember(a: PodSummary, b: PodSummary): boolean {
-  return (
-    isLive(a) === isLive(b) &&
-    isSameJson(a.metadata.labels, b.metadata.labels) &&
-    controllerOf(a)?.uid === controllerOf(b)?.uid
+/** A summary does not show its containers, so each of its versions may have new ones. */
+function instancesOf(pod: CachedPod): unknown {
+  if (!isPodView(pod)) return pod.metadata.resourceVersion;
+  return [pod.status?.containerStatuses, pod.status?.initContainerStatuses].map((all) =>
+    all?.map(({ containerID }) => containerID),
   );
+}
+
+function standingOf(pod: CachedPod): unknown {
+  return [
+    isLive(pod),
+    isReady(pod),
+    pod.metadata.labels,
+    controllerOf(pod)?.uid,
+    isPodView(pod) && pod.status?.containerStatuses,
+  ];
 }

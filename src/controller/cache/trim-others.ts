@@ -13,7 +13,7 @@ function ownMetadataOf(object: KubeObject): Metadata {
     ...identityOf(object),
     labels: pick(labels, [LABEL.automationUid, LABEL.automationRun]),
     annotations: {
-      ...pick(annotations, [ANNOTATION.reason, ANNOTATION.requestedBy, ANNOTATION.resumedRun]),
+      ...pick(annotations, [ANNOTATION.reason, ANNOTATION.requestedBy, ANNOTATION.resumedRun, ANNOTATION.trigger]),
       ...pick(annotations, [ANNOTATION.requesterGroups], MAX_CACHED.groups),
     },
   };
@@ -25,6 +25,8 @@ export function trimRollout(rollout: Rollout): RolloutSummary {
   if (!exceeds(spec, MAX_CACHED.object)) return { metadata, spec, status };
   const { paused, pauseAfter, intervalSeconds, trigger, strategy } = spec;
   const cause = spec.cause && {
+    type: spec.cause.type,
+    workload: spec.cause.workload,
     scheduleTime: bounded(spec.cause.scheduleTime),
     changeTime: bounded(spec.cause.changeTime),
   };
@@ -44,7 +46,7 @@ export function trimAutomation(automation: Automation): Automation | AutomationS
   const { spec, status } = automation;
   const whole = { metadata: ownMetadataOf(automation), spec, status };
   if (!exceeds(whole, MAX_CACHED.object)) return whole;
-  const conditions = status?.conditions?.slice(0, 2).map((one) => ({ ...one, message: bounded(one.message) }));
+  const conditions = status?.conditions?.slice(0, 3).map((one) => ({ ...one, message: bounded(one.message) }));
   return { metadata: identityOf(automation), status: { pendingSince: status?.pendingSince, conditions } };
 }
 

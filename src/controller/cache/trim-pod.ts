@@ -1,23 +1,25 @@
 import { ANNOTATION, READINESS_GATE } from '../../api/names.ts';
-import { configMountsOf, configUsesOf, SERVICE_ACCOUNT_PATH } from '../../domain/config.ts';
+import { configMountsOf, configUsesOf, initVolumesOf, SERVICE_ACCOUNT_PATH } from '../../domain/config.ts';
 import { hookOf } from '../../domain/pod.ts';
 import { controllerOf, identityOf } from '../../kube/object.ts';
 import type { Container, ContainerStatus, Pod, PodCondition, PodView } from '../../kube/resources.ts';
-import { bounded, hookDigest } from './bounds.ts';
+import { bounded, hookDigest, MAX_CACHED, pick } from './bounds.ts';
 
 type State = ContainerStatus['state'];
+
+const ANNOTATIONS = [ANNOTATION.lastRestart, ANNOTATION.configRecord, ANNOTATION.configChecked];
 
 /** Keeps what restarts need of a Pod, which is a fraction of it. The result is small, unless the Pod is very unusual. */
 export function trimPod(pod: Pod): PodView {
   const { metadata, spec, status } = pod;
   const owner = controllerOf(pod);
   const gates = new Set(spec.readinessGates?.map(({ conditionType }) => conditionType));
-  const lastRestart = metadata.annotations?.[ANNOTATION.lastRestart];
+  const annotations = pick(metadata.annotations, ANNOTATIONS, MAX_CACHED.object);
   return {
     metadata: {
       ...identityOf(pod),
       labels: metadata.labels,
-      annotations: lastRestart === undefined ? undefined : { [ANNOTATION.lastRestart]: lastRestart },
+      annotations: Object.keys(annotations).length > 0 ? annotations : undefined,
       ownerReferences: owner && [owner],
     },
     spec: {
@@ -67,14 +69,21 @@ function configReferencesOf(pod: Pod, container: Container): Partial<Container> 
   const env = container.env
     ?.filter(({ valueFrom }) => valueFrom?.configMapKeyRef ?? valueFrom?.secretKeyRef)
     .map(({ valueFrom }) => ({ name: '', valueFrom }));
-  const ofConfig = configMountsOf(pod, container).map(({ mount }) => mount);
+  const ofConfig = new Map(configMountsOf(pod, container).map(({ mount, index }) => [index, mount]));
   // The kubelet names a subPath's bind mount by its index among all the mounts, so then none may be left out.
-  const mounts = ofConfig.some(({ subPath }) => subPath) ? (container.volumeMounts ?? []) : ofConfig;
-  const volumeMounts = mounts.map(({ name, subPath, mountPath }) => ({
-    name,
-    subPath,
-    mountPath: mountPath === SERVICE_ACCOUNT_PATH ? mountPath : '',
-  }));
+  const keepsAll = ofConfig.values().some(({ subPath }) => subPath);
+  const volumeMounts = (container.volumeMounts ?? []).flatMap(({ name, mountPath, readOnly }, index) => {
+    const isOfInit = initVolumesOf(pod).has(name);
+    if (!keepsAll && !isOfInit && !ofConfig.has(index)) return [];
+    const path = mountPath === SERVICE_ACCOUNT_PATH ? mountPath : '';
+    // A view lacks the other volumes, so this flag is what tells those that no init container can write.
+    return {
+      name,
+      subPath: ofConfig.get(index)?.subPath,
+      mountPath: path,
+      readOnly: (!ofConfig.has(index) && (!isOfInit || readOnly)) || undefined,
+    };
+  });
   return {
     ...(env?.length && { env }),
     ...(container.envFrom?.length && { envFrom: container.envFrom }),

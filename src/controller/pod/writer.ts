@@ -1,16 +1,17 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { LastRestart, RecreateRequest } from '../../api/request.ts';
-import { ignoring } from '../../kube/errors.ts';
+import { isCompleted, podUidOf } from '../../domain/request.ts';
+import { ignoring, isRefusal } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
 import { PODS, type PodView, type PodCondition } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import { podKeyOf } from '../cache/pod-key.ts';
-import { isRefusal, type ControllerContext } from '../context.ts';
+import { ifSamePod, parsePodKey, podKeyOf } from '../cache/pod-key.ts';
+import type { ControllerContext } from '../context.ts';
 import type { Timers } from '../timers.ts';
 import { planGate } from './gate.ts';
 import { planLastRestart, restartOf } from './last-restart.ts';
 
-/** Writes what a Pod's requests ask of it: its gate, its last-restart annotation and nudges. */
+/** Writes what a Pod's requests ask of it: its gate, its annotations about restarts, and nudges. */
 export class PodWriter {
   readonly #context: ControllerContext;
   /** By Pod key: what a request stopped that was deleted before the Pod was annotated. */
@@ -21,8 +22,11 @@ export class PodWriter {
   }
 
   noteDeleted(request: RecreateRequest): void {
+    const { caches, records } = this.#context;
     const restart = restartOf(request, 'deleted');
     const key = podKeyOf(request);
+    const pod = restart && ifSamePod(caches.pods.get(parsePodKey(key)), podUidOf(request));
+    if (pod) records.save(pod, ANNOTATION.configChecked, records.checksWith(pod, [request]));
     if (restart && restart.time > (this.#deletedRestarts.get(key)?.time ?? '')) this.#deletedRestarts.set(key, restart);
   }
 
@@ -36,15 +40,20 @@ export class PodWriter {
     const deleted = this.#deletedRestarts.get(key);
     const gate = pod && planGate(pod, requests, timers);
     const lastRestart = pod && planLastRestart(pod, requests, deleted, timers);
-    if (pod && (gate || lastRestart || nudge)) {
+    const { records } = this.#context;
+    const hasResult = lastRestart || requests.some((request) => isCompleted(request) && request.status?.stopReports);
+    const checks = pod && hasResult ? records.checksWith(pod, requests) : undefined;
+    if (pod && (gate || lastRestart || checks || nudge)) {
       const annotations = {
+        [ANNOTATION.configChecked]: checks,
         [ANNOTATION.lastRestart]: lastRestart,
         [ANNOTATION.nudge]: nudge ? preciseTimestamp(timers.now.wallMs) : undefined,
       };
       await this.#patch(pod, gate, annotations).catch(async (err: unknown) => {
         // A Pod may have no room for annotations, or a policy may forbid them. That must not keep its gate closed.
-        if (!(lastRestart || nudge) || !isRefusal(err)) throw err;
+        if (!(lastRestart || checks || nudge) || !isRefusal(err)) throw err;
         this.#context.log.warn({ err, pod: keyOf(pod.metadata) }, 'Pod not annotated');
+        records.save(pod, ANNOTATION.configChecked, checks);
         if (gate) await this.#patch(pod, gate, undefined);
       });
     }

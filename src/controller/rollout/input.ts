@@ -2,6 +2,7 @@ import type { RequestSummary } from '../../api/request.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import type { Instant } from '../../kube/clock.ts';
 import type { Blocker } from '../disruption/group.ts';
+import type { SpecForPod } from '../staleness/due-containers.ts';
 import type { RunPod } from './pod-facts.ts';
 import type { PodList } from './pod-list.ts';
 
@@ -31,6 +32,7 @@ export interface RunInput {
 /** All that the planner knows. An object that `status.inHand` names is missing only if it is really gone. */
 export interface RolloutInput {
   rollout: Rollout;
+  specFor: SpecForPod;
   /** Undefined once the run has ended, or if its Pod list is lost. */
   run: RunInput | undefined;
   /** Asked for the Pods that are being restarted, and for at most LOOK_AHEAD Pods from the cursor and as many deferred ones. */

@@ -1,10 +1,10 @@
 import { LIMIT } from '../../api/limits.ts';
 import type { RequestSpec } from '../../api/request.ts';
-import type { Rollout } from '../../api/rollout.ts';
 import { containerStatusOf, restartableContainers } from '../../domain/pod.ts';
-import { requestSpecFor, restartSpecFor, runSpecOf } from '../../domain/rollout.ts';
+import { requestSpecFor, restartSpecFor } from '../../domain/rollout.ts';
 import type { PodView } from '../../kube/resources.ts';
 import { isPodView, type LargePod } from '../cache/pods.ts';
+import type { SpecForPod } from '../staleness/due-containers.ts';
 import { canarySecondsFor } from './canary.ts';
 
 /** All that a plan takes from a Pod's containers. It is small, whatever the size of the Pod. */
@@ -20,9 +20,9 @@ export interface PodFacts {
 /** A Pod that is too large for the cache has facts only once it has been read live. */
 export type RunPod = PodView | (LargePod & { facts?: PodFacts });
 
-export function factsOf(rollout: Rollout, pod: RunPod): PodFacts | undefined {
+export function factsOf(specFor: SpecForPod, pod: RunPod): PodFacts | undefined {
   if (!isPodView(pod)) return pod.facts;
-  const spec = runSpecOf(rollout);
+  const spec = specFor(pod);
   const requestSpec = restartSpecFor(spec, pod);
   const names = restartableContainers(pod).map(({ name }) => name);
   return {

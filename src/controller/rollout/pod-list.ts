@@ -3,7 +3,6 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { LIMIT } from '../../api/limits.ts';
 import { LABEL } from '../../api/names.ts';
 import type { Rollout } from '../../api/rollout.ts';
-import { oldestStartMs } from '../../domain/automation.ts';
 import { peerGroupOf } from '../../domain/peers.ts';
 import { isFinished } from '../../domain/pod.ts';
 import { requestSpecFor, rolloutOrder } from '../../domain/rollout.ts';
@@ -17,6 +16,7 @@ import { describeTarget, podsOfTarget, resolveTarget } from '../../kube/workload
 import { exceeds } from '../cache/bounds.ts';
 import { summaryOf } from '../cache/pods.ts';
 import { trimPod } from '../cache/trim-pod.ts';
+import type { SpecForPod } from '../staleness/due-containers.ts';
 import { goesLast } from './last.ts';
 
 /** The Pods of one run, in the order in which they are taken. */
@@ -37,7 +37,12 @@ interface Listing extends StoredPodList {
 }
 
 /** Reads the Pods of a new run live. `room` is what the namespace's other runs have left of its limit. */
-export async function listPods(client: KubeClient, { metadata, spec }: Rollout, room: number): Promise<Listing> {
+export async function listPods(
+  client: KubeClient,
+  { metadata, spec }: Rollout,
+  specFor: SpecForPod,
+  room: number,
+): Promise<Listing> {
   const { namespace = '' } = metadata;
   const invalid = (problem: string): Listing => ({
     podList: [],
@@ -49,17 +54,15 @@ export async function listPods(client: KubeClient, { metadata, spec }: Rollout, 
     return invalid(`selects Pods by over ${LIMIT.selectorLength} characters; use fewer labels`);
 
   const pods: PodSummary[] = [];
-  const startsMs = new Map<string, number>();
   const lastUids = new Set<string>();
   const peerGroups = new Set<string | undefined>();
   for await (const pod of podsOfTarget(client, namespace, target)) {
     if (isFinished(pod) || pod.metadata.deletionTimestamp) continue;
-    const { containers } = requestSpecFor(spec, pod);
-    if (spec.cause && containers.length === 0) continue;
-    if (spec.cause?.stalestFirst) startsMs.set(pod.metadata.uid, oldestStartMs(pod, containers));
+    const view = trimPod(pod);
+    if (spec.cause && requestSpecFor(specFor(view), view).containers.length === 0) continue;
     if (goesLast(spec, pod)) lastUids.add(pod.metadata.uid);
     peerGroups.add(peerGroupOf(spec, pod));
-    const summary = summaryOf(trimPod(pod));
+    const summary = summaryOf(view);
     pods.push({ ...summary, metadata: { ...summary.metadata, labels: undefined } });
     if (pods.length > LIMIT.rolloutPods) return invalid(`has over ${LIMIT.rolloutPods} Pods`);
     if (pods.length > room) {
@@ -72,9 +75,8 @@ export async function listPods(client: KubeClient, { metadata, spec }: Rollout, 
     const { text, isMistake } = await whyNoPods(client, spec.targetRef);
     if (isMistake) return invalid(text);
   }
-  const ordered = rolloutOrder(pods, ({ metadata }) => startsMs.get(metadata.uid) ?? 0);
   // The run judges `last` again at each Pod's turn. Side by side, the Pods that it defers take one range in its status.
-  const podList = ordered
+  const podList = rolloutOrder(pods)
     .map(({ metadata: { name, uid } }) => [name, uid] as const)
     .sort(([, a], [, b]) => Number(lastUids.has(a)) - Number(lastUids.has(b)));
   return { podList, peerGroups: [...peerGroups].filter((group) => group !== undefined) };

@@ -146,7 +146,7 @@ class Proposer {
     const [input, run, spec] = [this.#input, this.#run, this.#spec];
     const [name = '', uid = ''] = run.podList[index] ?? [];
     const pod = input.pod(name, uid);
-    const facts = pod && factsOf(input.rollout, pod);
+    const facts = pod && factsOf(input.specFor, pod);
     if (pod && !facts) {
       if (!this.#isFull()) this.#readLive(index);
       return 'blocked';

@@ -9,6 +9,7 @@ import { WorkQueue } from '../../kube/work-queue.ts';
 import { isWholeRollout } from '../cache/trim-others.ts';
 import { statusPatch, type ControllerContext } from '../context.ts';
 import { missingPods } from '../disruption/group.ts';
+import { specForPodOf } from '../staleness/due-containers.ts';
 import { planRollout } from './machine.ts';
 import { Runs, type RolloutId } from './runs.ts';
 import { Snapshot } from './snapshot.ts';
@@ -81,7 +82,7 @@ export class RolloutReconciler {
   async #advance(rollout: Rollout): Promise<number | undefined> {
     const { namespace, uid } = rollout.metadata;
     const run = isCompleted(rollout) ? undefined : await this.#runs.resume(rollout);
-    const snapshot = new Snapshot(this.#context, rollout, run);
+    const snapshot = new Snapshot(this.#context, rollout, run, await specForPodOf(this.#context, rollout));
     await snapshot.confirmMissing();
     let plan = planRollout(snapshot.input());
     while (plan.toRead?.length || plan.toCreate?.length) {

@@ -5,6 +5,7 @@ import { maxUnavailableOf } from '../../domain/rollout.ts';
 import { readWantedPods, resolveTarget, type Target } from '../../kube/workloads.ts';
 import type { ControllerContext } from '../context.ts';
 import { missingPods, sizeOf } from '../disruption/group.ts';
+import { specForPodOf } from '../staleness/due-containers.ts';
 import { readMinReady } from './min-ready.ts';
 import { listPods, MAX_PODS_PER_NAMESPACE, PodListStore, type StoredPodList } from './pod-list.ts';
 import { countedPods, Run } from './run.ts';
@@ -43,7 +44,13 @@ export class Runs {
       return ended(rollout, newRun(rollout, 0, nowMs), { reason: 'Restored', message: RESTORED_ROLLOUT }, nowMs);
     }
     await this.end(rollout.metadata);
-    const { problem, ...stored } = await listPods(client, rollout, MAX_PODS_PER_NAMESPACE - this.#podsIn(namespace));
+    const specFor = await specForPodOf(this.#context, rollout);
+    const { problem, ...stored } = await listPods(
+      client,
+      rollout,
+      specFor,
+      MAX_PODS_PER_NAMESPACE - this.#podsIn(namespace),
+    );
     const { wallMs } = clock.now();
     const status = newRun(rollout, stored.podList.length, wallMs);
     if (problem) return ended(rollout, status, { reason: 'InvalidTarget', message: problem }, wallMs);

@@ -3,11 +3,12 @@ import type { RequestSummary } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { isCompletedOrDeleted } from '../../domain/request.ts';
-import { isConflict } from '../../kube/errors.ts';
+import { isConflict, isRefusal } from '../../kube/errors.ts';
 import { messageOf } from '../../kube/text.ts';
 import { ifSamePod, podKey } from '../cache/pod-key.ts';
 import { isTooLarge, summaryOf, viewOf } from '../cache/pods.ts';
-import { isRefusal, type ControllerContext } from '../context.ts';
+import type { ControllerContext } from '../context.ts';
+import type { SpecForPod } from '../staleness/due-containers.ts';
 import type { Child } from './child.ts';
 import type { Attempt, RolloutInput } from './input.ts';
 import { factsOf, type RunPod } from './pod-facts.ts';
@@ -18,6 +19,7 @@ export class Snapshot {
   readonly #context: ControllerContext;
   readonly #rollout: Rollout;
   readonly #run: Run | undefined;
+  readonly #specFor: SpecForPod;
   /** By UID: what live reads have shown. Undefined stands for a Pod that is gone. */
   readonly #pods = new Map<string, RunPod | undefined>();
   /** By name. */
@@ -25,7 +27,8 @@ export class Snapshot {
   /** By Pod UID. */
   readonly #attempts = new Map<string, Attempt>();
 
-  constructor(context: ControllerContext, rollout: Rollout, run: Run | undefined) {
+  constructor(context: ControllerContext, rollout: Rollout, run: Run | undefined, specFor: SpecForPod) {
+    this.#specFor = specFor;
     this.#context = context;
     this.#rollout = rollout;
     this.#run = run;
@@ -54,6 +57,7 @@ export class Snapshot {
       !isCompletedOrDeleted(request);
     return {
       rollout,
+      specFor: this.#specFor,
       isUninstalling,
       stallSeconds,
       now: clock.now(),
@@ -102,7 +106,7 @@ export class Snapshot {
   async readPod(name: string, uid: string): Promise<void> {
     const { namespace } = this.#rollout.metadata;
     const view = await viewOf(this.#context, { namespace, name, uid }, { isLive: true });
-    this.#pods.set(uid, view && isTooLarge(view) ? { ...summaryOf(view), facts: factsOf(this.#rollout, view) } : view);
+    this.#pods.set(uid, view && isTooLarge(view) ? { ...summaryOf(view), facts: factsOf(this.#specFor, view) } : view);
   }
 
   #pod(name: string, uid: string): RunPod | undefined {

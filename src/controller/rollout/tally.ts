@@ -55,7 +55,7 @@ function canaryOf(
 
 function canaryFailure(input: RolloutInput, entry: ActivePod): Cause {
   const pod = input.pod(entry.pod, entry.podUID);
-  const unready = pod && factsOf(input.rollout, pod)?.unreadyContainers.join(', ');
+  const unready = pod && factsOf(input.specFor, pod)?.unreadyContainers.join(', ');
   const message = `${unready ? `container ${unready}` : 'the Pod'} turned unready soon after the restart; a preStop hook may have harmed it`;
   return { reason: 'PodNotRecovered', message };
 }

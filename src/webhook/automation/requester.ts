@@ -25,6 +25,8 @@ export function changesRequester(next: Version, stored: Version | null | undefin
   if (wasSuspended && !isSuspended) return true;
   const harmless = { suspend: undefined, historyLimit: undefined };
   if (!isSameJson({ ...stored.spec, ...harmless }, { ...next.spec, ...harmless })) return true;
+  const triggerOf = ({ metadata }: Version): string | undefined => metadata.annotations?.[ANNOTATION.trigger];
+  if (triggerOf(next) !== undefined && triggerOf(next) !== triggerOf(stored)) return true;
   // `kubectl replace` drops the annotations, and that must not keep anyone from suspending.
   if (isSuspended && !wasSuspended) return false;
   // Every run's requests carry the reason, so they must not carry it under another user's name.

@@ -9,6 +9,7 @@ import { Ledger } from '../../../src/controller/disruption/ledger.ts';
 import { expireRequests } from '../../../src/controller/request/expiry.ts';
 import { RequestReconciler } from '../../../src/controller/request/reconciler.ts';
 import { RolloutReconciler } from '../../../src/controller/rollout/reconciler.ts';
+import { PodRecords } from '../../../src/controller/staleness/records.ts';
 import { ConfigChecker } from '../../../src/daemon/config/checker.ts';
 import { Dispatcher } from '../../../src/daemon/dispatcher.ts';
 import { Reporter } from '../../../src/daemon/reports.ts';
@@ -232,6 +233,7 @@ class World {
       log: { info() {}, warn() {}, debug: ({ from, to }) => from && this.transitions.add(`${from} --> ${to}`) },
       caches,
       ledger: new Ledger(caches, clock),
+      records: new PodRecords(life.client, caches, { warn() {} }),
       stallSeconds: this.plot.stallSeconds,
       events: { record() {} },
       metrics: { recordRequest() {}, recordRollout: (result) => this.endedRuns.push(result) },

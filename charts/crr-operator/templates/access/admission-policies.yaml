@@ -112,7 +112,7 @@ spec:
   matchConditions:
     - {name: the-controller, expression: "{{ $isController }}"}
   variables:
-    - {name: annotations, expression: "['crr-operator.dev/last-restart', 'crr-operator.dev/nudge']"}
+    - {name: annotations, expression: "['crr-operator.dev/last-restart', 'crr-operator.dev/nudge', 'crr-operator.dev/config', 'crr-operator.dev/config-checked']"}
     - {name: conditions, expression: "['KruisePodReady']"}
   validations:
     {{- /* Each rule is checked in both directions, for what the write adds and for what it removes. */}}

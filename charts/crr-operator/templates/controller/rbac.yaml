@@ -17,11 +17,13 @@ rules:
   - {apiGroups: [crr-operator.dev], resources: [containerrecreateautomations/status], verbs: [patch]}
   # Secrets are granted apart, in read-secrets.yaml.
   - {apiGroups: [""], resources: [pods, nodes, configmaps], verbs: [get, list, watch]}
-  # The gate's condition and two annotations. An admission policy forbids all else.
+  # The gate's condition and our annotations. An admission policy forbids all else.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # To notice that an automation's requester has lost a right.
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   # To notice OpenKruise.
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [containerrecreaterequests.apps.kruise.io], verbs: [list, watch]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [kruise-mutating-webhook-configuration], verbs: [list, watch]}

@@ -49,7 +49,7 @@ matchConditions:
       (oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false)) ||
       [object.spec, oldObject.spec].exists(spec, spec.exists(field, !(field in ['suspend', 'historyLimit']) &&
         !(field in object.spec && field in oldObject.spec && object.spec[field] == oldObject.spec[field]))) ||
-      ['crr-operator.dev/requested-by', 'crr-operator.dev/requester-groups', 'crr-operator.dev/reason'].exists(key,
+      ['crr-operator.dev/requested-by', 'crr-operator.dev/requester-groups', 'crr-operator.dev/reason', 'crr-operator.dev/trigger'].exists(key,
         object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
 {{- end }}
 

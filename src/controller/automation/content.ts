@@ -1,0 +1,148 @@
+// Keeps in the status what each source holds, as digests, and since when. A reading is compared with the status and
+// never with an event, so a change counts whenever it was made, and a rewrite of the same content never does.
+import { createHmac } from 'node:crypto';
+import type { SourceStatus } from '../../api/automation.ts';
+import { ALL_BINARY_DATA, ALL_DATA } from '../../domain/automation.ts';
+import type { RawConfigObject } from '../../kube/config-objects.ts';
+import { lastWriteOf } from '../../kube/object.ts';
+import { quote } from '../../kube/text.ts';
+import { preciseTimestamp } from '../../kube/time.ts';
+import { msOf } from '../staleness/judge.ts';
+import type { AutomationInput, Reading } from './input.ts';
+import type { SourceNeed } from './needs.ts';
+
+/** Where a container reads a whole source, this many keys get a digest of their own, so that a run can name them. */
+const MAX_LISTED_KEYS = 32;
+const MAX_VERSIONS = 3;
+const ABSENT = 'absent';
+
+/** Digests the keys that are needed. Without the key of the HMAC, a digest is no help in guessing the content. */
+export function readingOf(
+  need: SourceNeed,
+  namespace: string,
+  source: RawConfigObject | undefined,
+  hmacKey: string,
+): Reading {
+  const { resourceVersion, creationTimestamp } = source?.metadata ?? {};
+  if (!source && need.isRequired) return { state: 'Missing', message: 'does not exist', resourceVersion };
+  const entriesOf = (values: RawConfigObject['data']): [string, unknown][] =>
+    Object.entries(values ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+  const sections = new Map([
+    [ALL_DATA, entriesOf(source?.data)],
+    [ALL_BINARY_DATA, entriesOf(source?.binaryData)],
+  ]);
+  const values = new Map([...sections.values()].flat());
+  const missingKey = need.requiredKeys.find((key) => !values.has(key));
+  if (missingKey !== undefined)
+    return { state: 'Missing', message: `has no key ${quote(missingKey)}`, resourceVersion };
+
+  const digestOf = (key: string): string => {
+    const content = sections.get(key) ?? values.get(key);
+    if (content === undefined) return ABSENT;
+    // With the names in it, nobody can put a guess in a Secret of their own and compare the digests.
+    const message = JSON.stringify([namespace, need.kind, need.name, key, content]);
+    return createHmac('sha256', hmacKey).update(message).digest('base64url').slice(0, 16);
+  };
+  const all = need.keys.flatMap((key) => sections.get(key) ?? []).map(([key]) => key);
+  const listed = listable(all, need);
+  const writeTime = source && lastWriteOf(source, (fields) => 'f:data' in fields || 'f:binaryData' in fields);
+  return {
+    state: 'Followed',
+    digests: new Map([...need.keys, ...listed].map((key) => [key, digestOf(key)])),
+    isEmpty: values.size === 0,
+    isListedWhole: listed.length === all.length,
+    resourceVersion,
+    writeTime,
+    isOriginal: need.isRequired && writeTime === creationTimestamp,
+  };
+}
+
+function listable(keys: readonly string[], { listedLength }: SourceNeed): string[] {
+  let length = 0;
+  return keys.slice(0, MAX_LISTED_KEYS).filter((key) => (length += key.length) <= listedLength);
+}
+
+/** The source's new entry in the status. Without a reading, the stored content is known to be current. */
+export function foldReading(
+  input: AutomationInput,
+  need: SourceNeed,
+  stored: SourceStatus | undefined,
+  reading: Reading | undefined,
+): SourceStatus {
+  const { kind, name, containers, state } = need;
+  if (need.keys.length === 0) return { kind, name, containers, state };
+  const kept: SourceStatus = { kind, name, state, ...stored, containers };
+  // The digests stay while a source is away, so that it is compared with them when it is back.
+  if (reading?.state !== 'Followed') return { ...kept, ...reading };
+
+  const { resourceVersion, writeTime, isNext } = reading;
+  const before = new Map(Object.entries(kept.digests ?? {}));
+  // The same version has the same content. If its digests differ, the controller's key was replaced.
+  const isSameVersion = kept.state !== 'Missing' && resourceVersion === kept.resourceVersion;
+  const after = new Map(
+    reading.digests.entries().map(([key, digest]) => [key, (isSameVersion && before.get(key)) || digest]),
+  );
+  const differs = (key: string): boolean => before.has(key) && before.get(key) !== (after.get(key) ?? ABSENT);
+  const isLost = (key: string): boolean => differs(key) && (after.get(key) ?? ABSENT) === ABSENT;
+  const hasChanged = need.keys.some(differs);
+  const lostKey = need.subPathKeys.find(isLost);
+  if (lostKey !== undefined || (hasChanged && reading.isEmpty && need.isRequired)) {
+    const message = lostKey === undefined ? 'has lost all its keys' : `has no key ${quote(lostKey)}`;
+    return { ...kept, state: 'Missing', message, resourceVersion };
+  }
+
+  // The API server dates a write to the second, unless it only removes keys.
+  const isRewritten = msOf(writeTime) > msOf(kept.writeTime);
+  const isDated = isRewritten && (isNext || !before.keys().some(isLost));
+  const time = preciseTimestamp(Math.min(input.now.wallMs, isDated ? msOf(writeTime) + 999 : Infinity));
+  const isNewWrite =
+    isWrittenSinceCreation(input, reading) && (!kept.digests || msOf(writeTime) > Date.parse(kept.baselineTime ?? ''));
+  const areListsWhole = reading.isListedWhole && before.size < MAX_LISTED_KEYS;
+  const changed = [
+    ...need.keys.filter((key) => (before.has(key) ? differs(key) : isNewWrite)),
+    ...[...new Set([...before.keys(), ...after.keys()])].filter(
+      (key) => hasChanged && (before.has(key) && after.has(key) ? differs(key) : areListsWhole),
+    ),
+  ];
+  const times = new Map([...Object.entries(kept.changeTimes ?? {}), ...changed.map((key) => [key, time] as const)]);
+  const tracked = new Set(need.keys);
+  const others = [...times.keys()].filter((key) => !tracked.has(key) && !key.endsWith('*'));
+  const dated = [
+    ...tracked,
+    ...listable(
+      others.sort((a, b) => msOf(times.get(b)) - msOf(times.get(a))),
+      need,
+    ),
+  ];
+  // Between two readings it may have held anything, unless the watch has told of this one write alone.
+  const mayHaveDiffered = kept.state === 'Missing' || (!isNext && (isRewritten || !writeTime));
+  const isInDoubt = kept.baselineTime !== undefined && !isSameVersion && mayHaveDiffered;
+  const versions = Object.entries({ ...kept.changeVersions, [time]: resourceVersion ?? '' })
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .slice(-MAX_VERSIONS);
+  return {
+    ...kept,
+    ...(!kept.baselineTime && {
+      baselineTime: writeTime ?? preciseTimestamp(resourceVersion ? input.now.wallMs : 0),
+      isOriginal: (reading.isOriginal && !kept.changeTimes && !hasChanged) || undefined,
+    }),
+    ...(kept.baselineTime && (hasChanged || isInDoubt) && { isOriginal: undefined }),
+    ...((changed.length > 0 || isInDoubt) && { changeVersions: Object.fromEntries(versions) }),
+    ...(isInDoubt && { rewriteTime: time }),
+    state,
+    message: undefined,
+    digests: Object.fromEntries(after),
+    changeTimes: Object.fromEntries(dated.flatMap((key) => (times.has(key) ? [[key, times.get(key) ?? '']] : []))),
+    resourceVersion,
+    writeTime,
+  };
+}
+
+/** Times count whole seconds. Until its status is first written, the automation has the version of its creation. */
+function isWrittenSinceCreation(
+  { automation: { metadata, status } }: AutomationInput,
+  { writeTime, resourceVersion }: Pick<SourceStatus, 'writeTime' | 'resourceVersion'>,
+): boolean {
+  if (writeTime !== metadata.creationTimestamp) return msOf(writeTime) > msOf(metadata.creationTimestamp);
+  return !status?.conditions && Number(resourceVersion) > Number(metadata.resourceVersion);
+}

@@ -1,0 +1,52 @@
+// An automation's run asks at each Pod's turn which containers are due. So it passes over a Pod that has been restarted
+// by hand meanwhile, one whose change was taken back, and one that a new template now holds back.
+import type { Automation } from '../../api/automation.ts';
+import { LABEL } from '../../api/names.ts';
+import { AUTOMATIONS } from '../../api/resources.ts';
+import type { Rollout, RolloutSpec } from '../../api/rollout.ts';
+import { causeTypeOf, workloadKeyOf } from '../../domain/automation.ts';
+import { isCompleted } from '../../domain/request.ts';
+import { runSpecOf } from '../../domain/rollout.ts';
+import { workloadOf } from '../../kube/owners.ts';
+import type { PodView } from '../../kube/resources.ts';
+import { migrated } from '../automation/migration.ts';
+import { isWholeAutomation } from '../cache/trim-others.ts';
+import type { ControllerContext } from '../context.ts';
+import { isRunDue } from '../rollout/status.ts';
+import { followedPodOf } from './followed-pod.ts';
+import { Judge, staleReasonOf } from './judge.ts';
+
+/** The run's spec, with only the containers that are due in this Pod. */
+export type SpecForPod = (pod: PodView) => RolloutSpec;
+
+export async function specForPodOf(context: ControllerContext, rollout: Rollout): Promise<SpecForPod> {
+  const spec = isRunDue(rollout) ? rollout.spec : runSpecOf(rollout);
+  const { cause } = spec;
+  if (!cause || context.isUninstalling || (isCompleted(rollout) && !isRunDue(rollout))) return () => spec;
+  const automation = await readAutomation(context, rollout);
+  const { sources, workloads, triggerTime } = automation?.status ?? {};
+  const judge = automation && new Judge(automation, context.clock.now().wallMs);
+  const states = new Map(workloads?.map((state) => [workloadKeyOf(state.workload), state]));
+  const isSourceMissing = sources?.some(({ state }) => state === 'Missing');
+  return (pod) => {
+    const { heldBack, failure } = states.get(workloadKeyOf(spec.targetRef ?? workloadOf(pod))) ?? {};
+    // A new trigger on the failed rollout asks for another try.
+    const state = { heldBack, failure: failure?.rollout === rollout.metadata.name ? undefined : failure };
+    const stale = judge?.judge(followedPodOf(pod), context.records.of(pod)).stale ?? [];
+    const reasons = new Map(stale.map((one) => [one.container, staleReasonOf(one, state, triggerTime)]));
+    const isDue = ({ name }: { name: string }): boolean =>
+      causeTypeOf(cause) === 'Schedule' ? reasons.get(name) !== 'HeldBack' : reasons.get(name) === 'Pending';
+    return { ...spec, containers: isSourceMissing ? [] : spec.containers.filter(isDue) };
+  };
+}
+
+async function readAutomation(
+  { client, caches }: ControllerContext,
+  { metadata }: Rollout,
+): Promise<Automation | undefined> {
+  const cached = caches.automationByUid(metadata.labels?.[LABEL.automationUid] ?? '');
+  if (!cached && !caches.automations.isWatching) throw new Error('the automations are not listed yet');
+  if (!cached || cached.metadata.namespace !== metadata.namespace) return undefined;
+  const automation = isWholeAutomation(cached) ? cached : await client.get(AUTOMATIONS, cached.metadata);
+  return automation && { ...automation, status: migrated(automation.status ?? {}, []) };
+}

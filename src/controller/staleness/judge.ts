@@ -1,0 +1,171 @@
+// Says which containers of a Pod do not run the current content of their sources.
+//
+// An instance is current if it has read a source since that last changed, or if its record has the current digest, as
+// after a change that was taken back. It has read everything since its Pod was created, since a request checked its
+// files and restarted it, or since shortly before it started. Any other instance is stale: it differs, or nobody knows.
+import { hash } from 'node:crypto';
+import type { Automation, SourceStatus, StaleReason, WorkloadStatus } from '../../api/automation.ts';
+import { canBeJudged, followedReadersOf, trackedKeysOf, type Reader } from '../../domain/automation.ts';
+import { sourceKeyOf } from '../../domain/config.ts';
+import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
+import { oncePer } from '../../kube/look-up.ts';
+import { named } from '../../kube/object.ts';
+import { preciseTimestamp } from '../../kube/time.ts';
+import type { FollowedPod } from './followed-pod.ts';
+import type { InstanceRecord, PodKnowledge } from './records.ts';
+
+/** By the key of a source that an instance is behind on: when it changed, or 0 if that was before the automation. */
+type Changes = Map<string, number>;
+
+export interface StaleContainer {
+  pod: FollowedPod;
+  container: string;
+  /** Those that a restart serves. */
+  changes: Changes;
+  /** Those that reach it through what an init container has written. */
+  initChanges: Changes;
+  /** It has read its sources as they were at this time or later. */
+  readMs: number;
+  hasStarted: boolean;
+}
+
+/** What one container reads of one source, as that is now. */
+interface Content {
+  source: SourceStatus;
+  id: string;
+  digest: string;
+  /** 0 if none of these keys has changed since the automation was made. */
+  changeMs: number;
+}
+
+/** The kubelet refreshes files every 60 to 90 s, and one that caches sources keeps them for a minute. */
+const DELIVERY_MS = 120_000;
+/** Resource versions of two kinds compare only if both are in one etcd, so they are trusted only near the change. */
+const NEAR_MS = 3000;
+/** In a record, this stands for unknown content. */
+const UNKNOWN = '?';
+/** This comes before the digest that the source had when the automation was made, for an instance that is older. */
+const OLDER = '~';
+
+export const msOf = (time: string | undefined): number => Date.parse(time ?? '') || 0;
+export const latestOf = (times: Iterable<number>): number => Iterator.from(times).reduce((a, b) => Math.max(a, b), 0);
+export const shortIdOf = (text: string): string => hash('sha256', text, 'base64url').slice(0, 10);
+
+export class Judge {
+  readonly #nowMs: number;
+  readonly #followed: (readers: Reader[]) => { reader: Reader; contents: Content[] }[];
+
+  constructor({ spec, status }: Pick<Automation, 'spec' | 'status'>, nowMs: number) {
+    const sources = new Map(status?.sources?.map((source) => [sourceKeyOf(source), source]));
+    this.#nowMs = nowMs;
+    this.#followed = oncePer((readers: Reader[]) =>
+      followedReadersOf(spec, readers)
+        .filter(canBeJudged)
+        .map((reader) => ({ reader, contents: contentsOf(reader, sources) })),
+    );
+  }
+
+  /** Also returns the Pod's new record. Store it only if the sources were read after the Pod was. */
+  judge(pod: FollowedPod, knowledge: PodKnowledge): { stale: StaleContainer[]; record: string | undefined } {
+    const records = new Map(knowledge.instances);
+    const judged = this.#followed(pod.readers ?? []).map(({ reader, contents }) => {
+      const { record, ...rest } = this.#judgeInstance(pod, reader.container, contents, knowledge);
+      if (record) records.set(reader.container, record);
+      return { reader, ...rest };
+    });
+    const byVolume = new Map<string, Changes>();
+    for (const { reader, changes } of judged) {
+      for (const volume of reader.obstacle ? reader.sharedVolumes : [])
+        byVolume.set(volume, new Map([...(byVolume.get(volume) ?? []), ...changes]));
+    }
+    const stale = judged.flatMap(({ reader: { container, obstacle, sharedVolumes }, changes: all, ...rest }) => {
+      const initChanges = new Map(sharedVolumes.flatMap((volume) => [...(byVolume.get(volume) ?? [])]));
+      // A restart must not pass for having served a change that the init container has missed.
+      const changes = new Map(all.entries().filter(([source, ms]) => ms > (initChanges.get(source) ?? -1)));
+      return obstacle || changes.size + initChanges.size === 0 ? [] : { pod, container, changes, initChanges, ...rest };
+    });
+    return { stale, record: records.size > 0 ? JSON.stringify(Object.fromEntries(records)) : undefined };
+  }
+
+  #judgeInstance(
+    pod: FollowedPod,
+    name: string,
+    contents: readonly Content[],
+    { instances, checks, creationVersion }: PodKnowledge,
+  ): { changes: Changes; readMs: number; hasStarted: boolean; record?: InstanceRecord } {
+    const { containerID, restartCount = 0, state, lastState } = named(pod.statuses, name) ?? {};
+    const [stored, check] = [instances.get(name), checks.get(name)];
+    const id = containerID?.slice(-12);
+    const isRecorded = stored?.id === id;
+    const createdMs = msOf(pod.metadata.creationTimestamp);
+    const startedMs = msOf(state?.running?.startedAt);
+    // A first instance may have waited long with its files. A start in the future shows that the node's clock is ahead.
+    const isStartTrusted = !isRecorded && restartCount > 0 && startedMs <= this.#nowMs + NEAR_MS;
+    const readMs = Math.max(
+      msOf(stored?.time),
+      check && restartCount > check.restartCount ? msOf(check.time) : 0,
+      isStartTrusted ? startedMs - DELIVERY_MS : 0,
+    );
+    const ranMs = startedMs || msOf((state?.terminated ?? lastState?.terminated)?.finishedAt) || Infinity;
+
+    // One `helm upgrade` changes a source and makes a Pod within the same second, and creation times count whole seconds.
+    const isCreatedAfter = (ms: number, { changeVersions }: SourceStatus): boolean =>
+      createdMs > ms + CLOCK_ERROR_MS ||
+      (Math.abs(createdMs - ms) <= NEAR_MS &&
+        Number(creationVersion) > Number(changeVersions?.[preciseTimestamp(ms)] || NaN));
+    const sources = { ...(isRecorded && stored?.sources) };
+    const changes: Changes = new Map();
+    for (const { source, id: sourceId, digest, changeMs } of contents) {
+      const sinceMs = Math.max(changeMs, msOf(source.rewriteTime));
+      const hasRead =
+        (source.isOriginal && ranMs >= msOf(source.baselineTime)) ||
+        (sinceMs > 0
+          ? readMs >= sinceMs || isCreatedAfter(sinceMs, source)
+          : Math.max(readMs, createdMs) >= msOf(source.baselineTime));
+      const found = hasRead ? digest : (sources[sourceId] ?? (sinceMs > 0 ? UNKNOWN : OLDER + digest));
+      // While a source is away, an instance may start on anything.
+      if (source.state !== 'Missing' && source.state !== 'Forbidden') sources[sourceId] = found;
+      if (found !== digest)
+        changes.set(sourceKeyOf(source), found === OLDER + digest ? 0 : found === UNKNOWN ? sinceMs : changeMs);
+    }
+    const record = id && contents.length > 0 ? { id, time: preciseTimestamp(readMs), sources } : undefined;
+    return { changes, readMs: Math.max(readMs, createdMs), hasStarted: id !== undefined, record };
+  }
+}
+
+/** Leaves out a source that has not been read yet. The digest is as secret as those of its keys. */
+function contentsOf({ uses }: Reader, sources: ReadonlyMap<string, SourceStatus>): Content[] {
+  return [...Map.groupBy(uses, sourceKeyOf)].flatMap(([sourceKey, ofSource]) => {
+    const source = sources.get(sourceKey);
+    const keys = [...new Set(ofSource.flatMap(trackedKeysOf))].sort();
+    const { digests = {}, changeTimes = {} } = source ?? {};
+    if (!source || !keys.every((key) => Object.hasOwn(digests, key))) return [];
+    return {
+      source,
+      id: shortIdOf(sourceKey),
+      digest: shortIdOf(JSON.stringify(keys.map((key) => digests[key]))),
+      changeMs: latestOf(keys.map((key) => (Object.hasOwn(changeTimes, key) ? msOf(changeTimes[key]) : 0))),
+    };
+  });
+}
+
+/** When the latest change that a restart would serve was made. A trigger counts as a change. 0 if there is none. */
+export function changeMsOf({ changes }: StaleContainer, triggerTime: string | undefined): number {
+  return changes.size > 0 ? Math.max(latestOf(changes.values()), msOf(triggerTime)) : 0;
+}
+
+export function staleReasonOf(
+  stale: StaleContainer,
+  { heldBack, failure }: Pick<WorkloadStatus, 'heldBack' | 'failure'>,
+  triggerTime: string | undefined,
+): StaleReason {
+  const { pod, changes, initChanges } = stale;
+  // A restart would bring it every source as it is now, so one that is held back holds back the container.
+  const isHeld = ([source, ms]: [string, number]): boolean =>
+    ms > 0 && (heldBack?.sources?.includes(shortIdOf(source)) ?? true);
+  const isOfOlderTemplate = msOf(pod.metadata.creationTimestamp) < msOf(heldBack?.templateTime);
+  if (isOfOlderTemplate && [...changes, ...initChanges].some(isHeld)) return 'HeldBack';
+  const changeMs = changeMsOf(stale, triggerTime);
+  if (changeMs > 0) return failure && changeMs <= msOf(failure.changeTime) ? failure.reason : 'Pending';
+  return triggerTime || latestOf(initChanges.values()) > 0 ? 'NeedsNewPod' : 'OlderThanSource';
+}

@@ -1,0 +1,175 @@
+// What is known of each container's configuration stands in two annotations of its Pod, so it outlives an automation, a
+// leader and a failed run. Anyone who may edit the Pod can write them, which affects only that Pod's own restarts.
+import { ANNOTATION, CONDITION } from '../../api/names.ts';
+import { CONFIG_REASON } from '../../api/reasons.ts';
+import type { RecreateRequest } from '../../api/request.ts';
+import { conditionOf } from '../../domain/condition.ts';
+import { isStopBegun } from '../../domain/request.ts';
+import { containerRecordsOf } from '../../domain/stage.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { ignoring, isRefusal } from '../../kube/errors.ts';
+import { PODS, type PodSummary } from '../../kube/resources.ts';
+import { WorkQueue } from '../../kube/work-queue.ts';
+import type { Logger } from '../../process/log.ts';
+import { MAX_CACHED } from '../cache/bounds.ts';
+import type { Caches } from '../cache/caches.ts';
+import { parsePodKey, podKey } from '../cache/pod-key.ts';
+
+/** What one instance of a container has read. */
+export interface InstanceRecord {
+  id: string;
+  /** It read its sources as they were at this time or later, and so does every later instance. */
+  time: string;
+  /** By the ID of a source: a digest of what it read there. See judge.ts for the marks of doubt. */
+  sources: Record<string, string>;
+}
+
+/** A request saw the files current at `time`, so each instance after this restart count has read them then or later. */
+export interface Check {
+  time: string;
+  restartCount: number;
+}
+
+/** All that the judge knows of a Pod beyond its spec and status. The maps are by container. */
+export interface PodKnowledge {
+  instances: ReadonlyMap<string, InstanceRecord>;
+  checks: ReadonlyMap<string, Check>;
+  /** The resource version with which the Pod was created, if this leader saw that. */
+  creationVersion?: string;
+}
+
+/** Each write makes a kubelet sync the Pod, so a thousand new automations must not write all at once. */
+const WRITE_INTERVAL_MS = 40;
+/** With these outcomes, the replacement may have started on older files than the check saw. */
+const UNCHECKED = new Set<string | undefined>([
+  CONFIG_REASON.replacedMeanwhile,
+  CONFIG_REASON.tookOver,
+  CONFIG_REASON.noAnswer,
+  CONFIG_REASON.readFailed,
+]);
+
+export class PodRecords {
+  readonly queue: WorkQueue;
+  readonly #caches: Caches;
+  /** By Pod key: annotations that wait for their write, or that the API server has refused. They count already. */
+  readonly #unwritten = new Map<string, Record<string, string>>();
+  /** By Pod key, in the namespaces that have automations. */
+  readonly #creationVersions = new Map<string, string>();
+
+  constructor(client: KubeClient, caches: Caches, log: Logger) {
+    this.#caches = caches;
+    this.queue = new WorkQueue({
+      concurrency: 1,
+      tenantOf: (key) => parsePodKey(key).namespace ?? '',
+      onError: (err, pod) => log.warn({ err, pod }, 'Pod not annotated; retrying'),
+      work: async (key) => {
+        const [pod, annotations] = [parsePodKey(key), this.#unwritten.get(key)];
+        if (!annotations) return undefined;
+        try {
+          const patch = { metadata: { uid: pod.uid, annotations } };
+          const written = await client.patch(PODS, pod, patch, { subresource: 'status' }).catch(ignoring(404, 409));
+          if (written) caches.pods.observe(written);
+          if (this.#unwritten.get(key) === annotations) this.#unwritten.delete(key);
+        } catch (err) {
+          if (!isRefusal(err)) throw err;
+          log.warn({ err, pod: key }, 'Pod not annotated');
+        }
+        await new Promise((resolve) => setTimeout(resolve, WRITE_INTERVAL_MS));
+        return undefined;
+      },
+    });
+    caches.pods.onChange((current, previous, { metadata }) => {
+      if (!current) for (const map of [this.#unwritten, this.#creationVersions]) map.delete(podKey(metadata));
+      // A list shows a Pod's latest version. Only a watch shows its first.
+      else if (!previous && caches.pods.isWatching && caches.automationsIn(metadata.namespace ?? '').length > 0)
+        this.#creationVersions.set(podKey(metadata), metadata.resourceVersion);
+    });
+  }
+
+  of(pod: PodSummary): PodKnowledge {
+    const key = podKey(pod.metadata);
+    const annotations = this.#annotationsOf(pod);
+    return {
+      instances: parseInstances(annotations[ANNOTATION.configRecord]),
+      checks: checksOf(annotations, this.#caches.requestsOfPod(key)),
+      creationVersion: this.#creationVersions.get(key),
+    };
+  }
+
+  /** The value of the Pod's annotation `config-checked` with these requests' checks in it, if that differs. */
+  checksWith(pod: PodSummary, requests: readonly RecreateRequest[]): string | undefined {
+    const annotations = this.#annotationsOf(pod);
+    const value = JSON.stringify(Object.fromEntries(checksOf(annotations, requests)));
+    return value === annotations[ANNOTATION.configChecked] ? undefined : value;
+  }
+
+  /** The value counts from now on, and is written soon. */
+  save(pod: PodSummary, annotation: string, value: string | undefined): void {
+    const key = podKey(pod.metadata);
+    const isPresent = this.#caches.pods.get(pod.metadata)?.metadata.uid === pod.metadata.uid;
+    if (!isPresent || !value || value.length > MAX_CACHED.object || value === this.#annotationsOf(pod)[annotation])
+      return;
+    this.#unwritten.set(key, { ...this.#unwritten.get(key), [annotation]: value });
+    this.queue.add(key);
+  }
+
+  #annotationsOf({ metadata }: PodSummary): Record<string, string> {
+    return { ...metadata.annotations, ...this.#unwritten.get(podKey(metadata)) };
+  }
+}
+
+/** The fields of a JSON object, as anyone may have written it. */
+function fieldsOf(json: string | undefined): Record<string, unknown> {
+  try {
+    return json && json.length <= MAX_CACHED.object ? (Object(JSON.parse(json)) as Record<string, unknown>) : {};
+  } catch {
+    return {};
+  }
+}
+
+const isTime = (value: unknown): value is string => typeof value === 'string' && Date.parse(value) >= 0;
+
+function parseInstances(json: string | undefined): Map<string, InstanceRecord> {
+  const entries = Object.entries(fieldsOf(json)).flatMap(([name, value]) => {
+    const { id, time, sources } = Object(value) as Partial<Record<string, unknown>>;
+    const digests = Object.entries(Object(sources) as object).filter(([, digest]) => typeof digest === 'string');
+    return typeof id === 'string' && isTime(time)
+      ? [[name, { id, time, sources: Object.fromEntries(digests) }] as const]
+      : [];
+  });
+  return new Map(entries);
+}
+
+function checksOf(annotations: Record<string, string>, requests: readonly RecreateRequest[]): Map<string, Check> {
+  const checks = new Map<string, Check>();
+  for (const [name, value] of [...storedChecks(annotations), ...requests.flatMap(checksOfRequest)]) {
+    const { time, restartCount } = Object(value) as Partial<Record<string, unknown>>;
+    if (!isTime(time) || typeof restartCount !== 'number') continue;
+    if (!(Date.parse(checks.get(name)?.time ?? '') >= Date.parse(time))) checks.set(name, { time, restartCount });
+  }
+  return checks;
+}
+
+/** Releases up to 0.2.0 left only `last-restart`, whose containers were checked just before its time. */
+function storedChecks(annotations: Record<string, string>): [string, unknown][] {
+  if (ANNOTATION.configChecked in annotations) return Object.entries(fieldsOf(annotations[ANNOTATION.configChecked]));
+  const { containers, time } = fieldsOf(annotations[ANNOTATION.lastRestart]);
+  const names = Array.isArray(containers) ? containers.filter((name) => typeof name === 'string') : [];
+  return names.map((name) => [name, { time, restartCount: 0 }]);
+}
+
+function checksOfRequest(request: RecreateRequest): [string, unknown][] {
+  const { metadata, status } = request;
+  const outcome = conditionOf(request, CONDITION.configCurrent);
+  if (outcome?.status === 'False' || UNCHECKED.has(outcome?.reason)) return [];
+  return containerRecordsOf(request).map(({ state, report }) => [
+    state.name,
+    // A container that was not stopped was replaced some time after admission.
+    isStopBegun(report) || state.isKilled
+      ? {
+          time: status?.configCheckStartTime ?? status?.startTime,
+          restartCount: report?.restartCount ?? state.previousRestartCount,
+        }
+      : { time: metadata.creationTimestamp, restartCount: state.previousRestartCount },
+  ]);
+}

@@ -1,0 +1,52 @@
+// Why a container is stale and what to do about it, for an automation's conditions and for the plugin.
+import type { Automation, StaleReason } from '../../api/automation.ts';
+import { shell } from '../../kube/shell.ts';
+
+interface StaleAdvice {
+  why: string;
+  remedy: string;
+}
+
+/** `failure` is the reason with which the run failed, and `pod` the Pod that it failed at or that is stale. */
+export function staleAdviceOf(
+  { metadata: { namespace = '', name } }: Pick<Automation, 'metadata'>,
+  { reason, pod = 'POD' }: { reason: StaleReason; pod?: string },
+  failure?: string,
+): StaleAdvice {
+  const trigger = shell`kubectl crr trigger --namespace ${namespace} crra/${name}`;
+  const replace = shell`kubectl delete --namespace ${namespace} pod/${pod}`;
+  const fixes: Partial<Record<string, string>> = {
+    ReplacementFailed: `fix the configuration, and the next run repairs that Pod first. If the configuration is right, replace the Pod, whose volumes may hold leftovers: ${replace}`,
+    DeadlineExceeded:
+      'if a container does not turn ready, fix the configuration; if the run waited for other Pods, repair those',
+    PodNotRecovered: `a preStop hook may have harmed another container; restart that one too, or replace the Pod: ${replace}`,
+    NotRestarted: `replace the Pod: ${replace}`,
+    ConfigMissing: 'restore the source or its key',
+    ConfigNotDelivered: `see to the node's kubelet, or replace the Pod: ${replace}`,
+    DaemonUnavailable: `check the node's daemon: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
+    StopFailed: `check the node's runtime: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
+    Refused: 'meet the policy, or leave the container out',
+  };
+  const fix = failure !== undefined && Object.hasOwn(fixes, failure) ? fixes[failure] : 'remove the cause';
+  const advice: Record<StaleReason, StaleAdvice> = {
+    Pending: { why: 'its run is due, waits or is under way', remedy: 'wait for it' },
+    HeldBack: {
+      why: 'the change came with a new Pod template, which this Pod has not got',
+      remedy: "finish the workload's rollout, or take the change back",
+    },
+    OlderThanSource: {
+      why: 'it was older than the last write to its source when the automation was made, so it may be stale',
+      remedy: `to be sure, restart it: ${trigger}`,
+    },
+    NeedsNewPod: {
+      why: 'an init container prepares its files from the source, and a restart does not run that again',
+      remedy: `replace the Pods, with kubectl rollout restart or ${replace}`,
+    },
+    RunFailed: { why: 'the run for this content failed', remedy: `${fix}. To go on with this content: ${trigger}` },
+    RunCancelled: {
+      why: 'the run for this content was cancelled',
+      remedy: `take the change back, or go on: ${trigger}`,
+    },
+  };
+  return advice[reason];
+}
