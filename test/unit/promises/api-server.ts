@@ -1,8 +1,8 @@
 import { ApiError } from '../../../src/kube/errors.ts';
 
-const copy = (object) => object && JSON.parse(JSON.stringify(object));
+export const copy = (object) => object && JSON.parse(JSON.stringify(object));
 
-function merged(target, patch) {
+export function merged(target, patch) {
   if (typeof patch !== 'object' || Array.isArray(patch)) return patch;
   const result = { ...target };
   for (const [key, value] of Object.entries(patch)) {

@@ -1,5 +1,4 @@
 import { setImmediate as settle } from 'node:timers/promises';
-import { jest } from '@jest/globals';
 
 /** A small seeded generator (xorshift). */
 export function randomFrom(seed) {
@@ -24,17 +23,21 @@ export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export async function inVirtualTime(random, limitMs, start) {
   let nowMs = 0;
   let timers = [];
-  const spies = [
-    jest.spyOn(performance, 'now').mockImplementation(() => nowMs),
-    jest.spyOn(Math, 'random').mockImplementation(random.next),
-  ];
+  // Jest's spies would record every call, which takes longer than the models do.
   const real = { setTimeout, clearTimeout };
+  const realRandom = Math.random;
+  performance.now = () => nowMs;
+  Math.random = random.next;
   globalThis.clearTimeout = (timer) => (timers = timers.filter((other) => other !== timer));
   globalThis.setTimeout = (fire, delayMs = 0) => {
     if (delayMs > 2 ** 31 - 1) throw new Error(`a timer of ${delayMs} ms overflows`);
-    const timer = { atMs: nowMs + Math.max(1, delayMs), fire };
-    timers.splice(timers.findLastIndex(({ atMs }) => atMs <= timer.atMs) + 1, 0, timer);
-    return timer;
+    const set = () => {
+      timer.atMs = nowMs + Math.max(1, delayMs);
+      timers.splice(timers.findLastIndex(({ atMs }) => atMs <= timer.atMs) + 1, 0, timer);
+      return timer;
+    };
+    const timer = { fire, unref: () => timer, refresh: () => (clearTimeout(timer), set()) };
+    return set();
   };
   try {
     const result = start();
@@ -46,6 +49,7 @@ export async function inVirtualTime(random, limitMs, start) {
     return result;
   } finally {
     Object.assign(globalThis, real);
-    for (const spy of spies) spy.mockRestore();
+    Math.random = realRandom;
+    delete performance.now;
   }
 }
