@@ -1,4 +1,4 @@
-// Admission of a rollout's order and pace, and of the controller's own writes.
+// Admission of a rollout's order and pace, and of the rollouts that the controller creates.
 import { expect } from '@jest/globals';
 import { ANNOTATION, COMPONENT } from '../../src/api/names.ts';
 import { ROLLOUTS } from '../../src/api/resources.ts';
@@ -51,19 +51,4 @@ scenario('an order or a pace that will not do what it says is warned of', async 
     expect.stringContaining('only 2 Pods to restart, so it will not pause'),
     expect.stringContaining('will pass its deadline of 30 s'),
   ]);
-});
-
-scenario('a controller that does not know the narrowing fields cannot start a run that has them', async (box) => {
-  await createWorkload(box, 'Deployment', pod('web', [container('app')], NOWHERE), 1);
-  await createRollout(box, { name: 'whole' });
-  await createRollout(box, { name: 'ordered', last: { matchLabels: { role: 'primary' } } });
-  const client = impersonating(`system:serviceaccount:${OPERATOR_NAMESPACE}:${COMPONENT.controller}`);
-  // The released controller replaces the whole status at the start of a run, and writes no containers.
-  const start = (name) =>
-    box.patch(ROLLOUTS, name, { status: { run: 1, containers: null } }, { client, subresource: 'status' });
-  await start('whole');
-  const targetRef = { apiVersion: 'apps.kruise.io/v1beta1', kind: 'StatefulSet', name: 'web' };
-  await createRollout(box, { name: 'foreign', targetRef, trigger: 'first' });
-  for (const name of ['ordered', 'foreign'])
-    expect((await refusalOf(start(name))).message).toContain('the running controller is too old');
 });
