@@ -90,7 +90,7 @@ function checkAuthority({ ca }: RequestOptions): void {
   } catch {
     throw new CliError(
       "the kubeconfig's certificate authority is not a PEM certificate",
-      'Mend certificate-authority or certificate-authority-data, or fetch the kubeconfig again.',
+      'Fix certificate-authority or certificate-authority-data, or fetch the kubeconfig again.',
     );
   }
 }

@@ -117,7 +117,7 @@ async function reportReadiness(applied: Applied, session: Session, io: Invocatio
   }
   if (ready.status === 'False') {
     report.line({ text: `Not ready (${ready.reason}): `, style: 'red' }, ready.message);
-    report.line(`It recovers by itself once that is mended. See ${session.kubectl`crr status ${reference}`}`);
+    report.line(`It recovers by itself once that is fixed. See ${session.kubectl`crr status ${reference}`}`);
     return EXIT.failed;
   }
   if (automation.spec.suspend) report.line(`It is suspended. Resume it: ${session.kubectl`crr resume ${reference}`}`);

@@ -72,7 +72,7 @@ async function checkAdmission(drafts: readonly Draft[], { client }: Session, io:
   if (refused.length === 0) return new Set(warnings);
   throw new CliError(
     `${refused.length} of ${count(drafts.length, 'rollout')} would be refused, so nothing was restarted`,
-    'Mend the causes, or leave those workloads out with -l or --field-selector.',
+    'Fix the causes, or leave those workloads out with -l or --field-selector.',
   );
 }
 
