@@ -649,6 +649,9 @@ spec:
                           message:
                             type: string
                             description: The cause, for people.
+                          isRetried:
+                            type: boolean
+                            description: It harmed no Pod, and is being tried again.
                         description: A run that ended early, and left containers stale.
                       heldBack:
                         type: object

@@ -130,6 +130,7 @@ export const workloadStatus = Fields({
         rollout: text('Its name.'),
         changeTime: time('Changes up to this time get no further run by themselves.'),
         message: text('The cause, for people.'),
+        isRetried: Optional(flag('It harmed no Pod, and is being tried again.')),
       },
       { description: 'A run that ended early, and left containers stale.' },
     ),

@@ -124,8 +124,9 @@ function runProblem(planning: Planning, workload: Workload): AutomationProblem |
   const remedyOf = (reason: StaleReason): string =>
     staleAdviceOf(planning.automation, { reason, pod: failed?.pod }, hasFailed ? verdict.reason : undefined).remedy;
   if (state.failure) {
-    const { reason, rollout, message } = state.failure;
-    return { reason, message: `rollout ${rollout} ${message}; ${remedyOf(reason)}` };
+    const { reason, rollout, message, isRetried } = state.failure;
+    const retry = isRetried || state.retryTime ? 'it harmed no Pod, so it is tried again; ' : '';
+    return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedyOf(reason)}` };
   }
   const isStanding = last?.spec.cause?.scheduleTime
     ? pods.some(({ metadata }) => msOf(metadata.creationTimestamp) <= msOf(last.status?.startTime))

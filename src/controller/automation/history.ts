@@ -60,16 +60,16 @@ export function withStartedRun({ automation, rollouts }: AutomationInput, status
   return { ...status, runs: runNumberOf(rollout), lastRollout: rollout.metadata.name, workloads };
 }
 
-/** Notes how the workload's run has ended, and forgets a failure that is being tried again. */
+/** Notes how the workload's run has ended, and whether it is time to try a failed one again. */
 export function withOutcome(planning: Planning, workload: Workload): Workload {
   const { state, last, active } = workload;
   const { failure, retryTime } = state;
   const changed = (change: WorkloadStatus): Workload => ({ ...workload, state: { ...state, ...change } });
   if (active) {
     const { name } = active.metadata;
-    const isRetried = failure?.rollout === name;
+    const isTriggered = failure?.rollout === name;
     return changed(
-      isRetried ? { rollout: name, isRunning: true, failure: undefined } : active === last ? { isRunning: true } : {},
+      isTriggered ? { rollout: name, isRunning: true, failure: undefined } : active === last ? { isRunning: true } : {},
     );
   }
   if (state.isRunning)
@@ -78,18 +78,19 @@ export function withOutcome(planning: Planning, workload: Workload): Workload {
       changed({ isRunning: undefined, replacedRuns: undefined, ...outcomeOf(planning, workload) }),
     );
   return failure && retryTime && planning.timers.isPast(retryTime, 0)
-    ? changed({ failure: undefined, retryTime: undefined })
+    ? changed({ failure: { ...failure, isRetried: true }, retryTime: undefined })
     : workload;
 }
 
 function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Workload): WorkloadStatus {
-  const { rollout = '', attempts, failure: earlier } = state;
+  const { rollout = '', attempts } = state;
+  const earlier = state.failure?.isRetried ? undefined : state.failure;
   const { failures = [] } = last?.status ?? {};
   const verdict = last && succeededConditionOf(last);
   const retryAfter = (repeats: number): string => preciseTimestamp(now.wallMs + 1000 * growingWaitSeconds(10, repeats));
   // A Pod that was still starting needs another run. If that too leaves a container stale, they must not follow at once.
   if (verdict?.status === 'True')
-    return { retryTime: !earlier && attempts && attempts > 1 ? retryAfter(attempts - 2) : undefined };
+    return { failure: earlier, retryTime: !earlier && attempts && attempts > 1 ? retryAfter(attempts - 2) : undefined };
 
   const isCancelled = !verdict || verdict.reason === 'RequestDeleted';
   const harmed = new Set(failures.flatMap(({ pod, reason }) => (HARMFUL.has(reason) ? pod : [])));

@@ -12,7 +12,7 @@ import type { RolloutSummary } from '../../api/rollout.ts';
 import type { Cause } from '../../api/condition.ts';
 import type { Instant } from '../../kube/clock.ts';
 import type { FollowedPod } from '../staleness/followed-pod.ts';
-import { staleReasonOf, type StaleContainer } from '../staleness/judge.ts';
+import { isDue, staleReasonOf, type StaleContainer } from '../staleness/judge.ts';
 import type { PodKnowledge } from '../staleness/records.ts';
 import type { Timers } from '../timers.ts';
 import type { SourceNeed } from './needs.ts';
@@ -83,4 +83,8 @@ export function staleFor(
   ...reasons: StaleReason[]
 ): StaleContainer[] {
   return stale.filter((one) => reasons.includes(staleReasonOf(one, state, status.triggerTime)));
+}
+
+export function dueContainersOf({ status }: Planning, { stale, state }: Workload): StaleContainer[] {
+  return stale.filter((one) => isDue(staleReasonOf(one, state, status.triggerTime), state));
 }

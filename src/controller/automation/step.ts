@@ -10,7 +10,13 @@ import { named } from '../../kube/object.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { changesOf, childOf, describeCause, type Child } from './child.ts';
 import { missingSourceOf } from './conditions.ts';
-import { staleFor, type AutomationProblem, type AutomationProgress, type Planning, type Workload } from './input.ts';
+import {
+  dueContainersOf,
+  type AutomationProblem,
+  type AutomationProgress,
+  type Planning,
+  type Workload,
+} from './input.ts';
 import { dueRunOf, pendingChangeMs, type Due } from './triggers.ts';
 
 export interface Step {
@@ -80,7 +86,7 @@ function holdOf({ automation, status }: Planning): AutomationProgress | undefine
 
 function start(planning: Planning, workload: Workload, due: Due): Step {
   const { key, state } = workload;
-  const pending = staleFor(planning, workload, 'Pending');
+  const pending = dueContainersOf(planning, workload);
   const served = pending.length > 0 && {
     changeTime: preciseTimestamp(pendingChangeMs(planning, workload)),
     changes: changesOf(planning, pending),
@@ -135,7 +141,7 @@ function start(planning: Planning, workload: Workload, due: Due): Step {
 function isStuckOnOldContent(planning: Planning, workload: Workload, run: RolloutSummary): boolean {
   if (run.spec.cause?.scheduleTime || run.spec.paused || !run.status?.inHand?.length) return false;
   const patienceSeconds = STUCK_SECONDS * 4 ** (workload.state.replacedRuns ?? 0);
-  const pending = Map.groupBy(staleFor(planning, workload, 'Pending'), ({ pod }) => pod.metadata.uid);
+  const pending = Map.groupBy(dueContainersOf(planning, workload), ({ pod }) => pod.metadata.uid);
   return run.status.inHand.every(({ podUID }) =>
     pending.get(podUID)?.some(({ pod, container }) => {
       const request = planning

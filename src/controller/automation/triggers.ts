@@ -4,7 +4,7 @@ import type { RunCause } from '../../api/rollout.ts';
 import { named } from '../../kube/object.ts';
 import { changeMsOf, latestOf, msOf, type StaleContainer } from '../staleness/judge.ts';
 import { echoesOf, growingWaitSeconds } from './history.ts';
-import { staleFor, type AutomationProgress, type Planning, type Workload } from './input.ts';
+import { dueContainersOf, type AutomationProgress, type Planning, type Workload } from './input.ts';
 import { dueScheduleOf, waitForWindow } from './timetable.ts';
 
 export interface Due {
@@ -36,7 +36,7 @@ const onSchedule: Trigger = (planning, { state, pods }) => {
 /** `kubectl crr trigger` means now, so it waits for no window and no quiet time. */
 const onRequest: Trigger = (planning, workload) => {
   const { triggerTime } = planning.status;
-  const pending = staleFor(planning, workload, 'Pending');
+  const pending = dueContainersOf(planning, workload);
   const isAsked =
     msOf(triggerTime) > msOf(workload.state.changeTime) &&
     pending.some((one) => changeMsOf(one, triggerTime) === msOf(triggerTime));
@@ -46,7 +46,7 @@ const onRequest: Trigger = (planning, workload) => {
 };
 
 const onChange: Trigger = (planning, workload, isSettled) => {
-  const pending = staleFor(planning, workload, 'Pending');
+  const pending = dueContainersOf(planning, workload);
   if (pending.length === 0) return undefined;
   const settling = isSettled
     ? undefined
@@ -65,7 +65,7 @@ export function dueRunOf(planning: Planning, workload: Workload, isSettled: bool
 const namesOf = (stale: readonly StaleContainer[]): string[] => stale.map(({ container }) => container);
 
 export function pendingChangeMs(planning: Planning, workload: Workload): number {
-  return latestOf(staleFor(planning, workload, 'Pending').map((one) => changeMsOf(one, planning.status.triggerTime)));
+  return latestOf(dueContainersOf(planning, workload).map((one) => changeMsOf(one, planning.status.triggerTime)));
 }
 
 /** A change that comes while we wait cannot be our own doing, so it ends the wait. */

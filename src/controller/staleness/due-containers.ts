@@ -14,7 +14,7 @@ import { isWholeAutomation } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';
 import { isRunDue } from '../rollout/status.ts';
 import { followedPodOf } from './followed-pod.ts';
-import { Judge, staleReasonOf } from './judge.ts';
+import { isDue, Judge, staleReasonOf } from './judge.ts';
 
 /** The run's spec, with only the containers that are due in this Pod. */
 export type SpecForPod = (pod: PodView) => RolloutSpec;
@@ -34,9 +34,9 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
     const state = { heldBack, failure: failure?.rollout === rollout.metadata.name ? undefined : failure };
     const stale = judge?.judge(followedPodOf(pod), context.records.of(pod)).stale ?? [];
     const reasons = new Map(stale.map((one) => [one.container, staleReasonOf(one, state, triggerTime)]));
-    const isDue = ({ name }: { name: string }): boolean =>
-      causeTypeOf(cause) === 'Schedule' ? reasons.get(name) !== 'HeldBack' : reasons.get(name) === 'Pending';
-    return { ...spec, containers: isSourceMissing ? [] : spec.containers.filter(isDue) };
+    const isChosen = ({ name }: { name: string }): boolean =>
+      causeTypeOf(cause) === 'Schedule' ? reasons.get(name) !== 'HeldBack' : isDue(reasons.get(name), state);
+    return { ...spec, containers: isSourceMissing ? [] : spec.containers.filter(isChosen) };
   };
 }
 

@@ -169,3 +169,8 @@ export function staleReasonOf(
   if (changeMs > 0) return failure && changeMs <= msOf(failure.changeTime) ? failure.reason : 'Pending';
   return triggerTime || latestOf(initChanges.values()) > 0 ? 'NeedsNewPod' : 'OlderThanSource';
 }
+
+/** Whether a run may restart a container that is stale for this reason. */
+export function isDue(reason: StaleReason | undefined, { failure }: Pick<WorkloadStatus, 'failure'>): boolean {
+  return reason === 'Pending' || (reason === 'RunFailed' && failure?.isRetried === true);
+}
