@@ -504,6 +504,11 @@ spec:
                         description: "Internal: the content as last seen, by key. A Secret's is hashed under a key that only the controller has."
                         additionalProperties:
                           type: string
+                      rekeyed:
+                        type: object
+                        description: "Internal: those digests under the controller's present key, if that was replaced."
+                        additionalProperties:
+                          type: string
                       resourceVersion:
                         type: string
                         description: The version that the status reflects.

@@ -30,6 +30,7 @@ const ADMISSION = [
 const AUTOMATIONS = [
   ['Sources that one automation follows', count(AUTOMATION_LIMIT.sources)],
   ['Keys that its containers name one by one', count(AUTOMATION_LIMIT.namedKeys)],
+  ['Workloads that own the Pods of its selector', count(AUTOMATION_LIMIT.workloads)],
   ['Its spec as JSON', kiB(AUTOMATION_LIMIT.specLength)],
   ['Automations in one namespace', count(AUTOMATION_LIMIT.perNamespace)],
 ];

@@ -216,6 +216,12 @@ test.concurrent.each([
     { crr_automation_oldest_pending_seconds: '7200 7260 0' },
     { 0: null, 1: '{}', 2: null },
   ],
+  [
+    'CrrChangeHeldBack',
+    'leaves a day for a canary',
+    { 'crr_automation_stale_containers{reason="HeldBack"}': '2x1441 stale' },
+    { 1439: null, 1440: '{}', 1443: null },
+  ],
   ['CrrNoLeader', 'waits for a failover', { crr_leader: '1 0x5' }, { 2: null, 3: '{}' }],
   [
     'CrrDaemonMissing',

@@ -96,6 +96,7 @@ export const sourceStatus = Fields({
   digests: Optional(
     byKey("Internal: the content as last seen, by key. A Secret's is hashed under a key that only the controller has."),
   ),
+  rekeyed: Optional(byKey("Internal: those digests under the controller's present key, if that was replaced.")),
   resourceVersion: Optional(text('The version that the status reflects.')),
   writeTime: Optional(time('Internal: when its data was last written.')),
   baselineTime: Optional(time('Internal: when its data had last been written as it was first read.')),

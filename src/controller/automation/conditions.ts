@@ -5,7 +5,7 @@ import type { Condition } from '../../api/condition.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { isReady } from '../../domain/pod.ts';
-import { staleAdviceOf } from '../../domain/advice/stale.ts';
+import { fixOf, staleAdviceOf } from '../../domain/advice/stale.ts';
 import { named } from '../../kube/object.ts';
 import { clip, count } from '../../kube/text.ts';
 import { latestOf, msOf, staleReasonOf } from '../staleness/judge.ts';
@@ -52,11 +52,6 @@ export function currencyOf({ automation, status, problem }: Planning): Verdict {
   const { why, remedy } = staleAdviceOf(automation, first);
   const message = `${count(status.stale ?? 0, 'container')} stale, first ${first.container} of Pod ${first.pod}: ${why}; ${remedy}`;
   return { status: first.reason === 'OlderThanSource' ? 'Unknown' : 'False', reason: first.reason, message };
-}
-
-export function missingSourceOf({ sources }: AutomationStatus): string | undefined {
-  const missing = sources?.find(({ state }) => state === 'Missing');
-  return missing && `${sourceKeyOf(missing)} ${missing.message}`;
 }
 
 /** `problem` is what keeps the automation from starting runs. */
@@ -109,9 +104,12 @@ export function readinessOf(
 function sourceProblem(status: AutomationStatus): AutomationProblem | undefined {
   const forbidden = status.sources?.find(({ state }) => state === 'Forbidden');
   if (forbidden) return { reason: 'SecretForbidden', message: `${sourceKeyOf(forbidden)} ${forbidden.message}` };
-  const missing = missingSourceOf(status);
+  const missing = status.sources?.find(({ state }) => state === 'Missing');
   return missing
-    ? { reason: 'SourceMissing', message: `${missing}, and a container requires it; changes wait until it is back` }
+    ? {
+        reason: 'SourceMissing',
+        message: `${sourceKeyOf(missing)} ${missing.message}, and a container requires it; changes wait until it is back`,
+      }
     : undefined;
 }
 
@@ -121,12 +119,11 @@ function runProblem(planning: Planning, workload: Workload): AutomationProblem |
   const verdict = last && !active ? succeededConditionOf(last) : undefined;
   const hasFailed = verdict?.status === 'False';
   const failed = last?.status?.failures?.at(-1);
-  const remedyOf = (reason: StaleReason): string =>
-    staleAdviceOf(planning.automation, { reason, pod: failed?.pod }, hasFailed ? verdict.reason : undefined).remedy;
   if (state.failure) {
     const { reason, rollout, message, isRetried } = state.failure;
+    const { remedy } = staleAdviceOf(planning.automation, { reason, pod: failed?.pod }, verdict?.reason);
     const retry = isRetried || state.retryTime ? 'it harmed no Pod, so it is tried again; ' : '';
-    return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedyOf(reason)}` };
+    return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedy}` };
   }
   const isStanding = last?.spec.cause?.scheduleTime
     ? pods.some(({ metadata }) => msOf(metadata.creationTimestamp) <= msOf(last.status?.startTime))
@@ -137,9 +134,10 @@ function runProblem(planning: Planning, workload: Workload): AutomationProblem |
           msOf(pod.metadata.creationTimestamp) <= msOf(last?.status?.startTime),
       );
   if (!hasFailed || !isStanding || staleFor(planning, workload, 'Pending').length > 0) return undefined;
+  const fix = fixOf(planning.automation.metadata.namespace ?? '', failed?.pod, verdict.reason);
   return {
     reason: 'RunFailed',
-    message: `rollout ${state.rollout} ended with ${verdict.reason}: ${clip(verdict.message, 300)}; ${remedyOf('RunFailed')}`,
+    message: `rollout ${state.rollout} ended with ${verdict.reason}: ${clip(verdict.message, 300)}; ${fix}`,
   };
 }
 
@@ -160,11 +158,7 @@ function crashProblem(
         restartCount > check.restartCount + (state?.running ? 1 : 0) && msOf(finishedAt) >= msOf(completionTime);
       const isSoon = wasFailing || msOf(finishedAt) <= msOf(completionTime) + CRASH_SECONDS * 1000;
       if (!isOfRun || !hasExited || !isSoon || timers.isPast(finishedAt, CRASH_SECONDS)) continue;
-      const { remedy } = staleAdviceOf(
-        automation,
-        { reason: 'RunFailed', pod: pod.metadata.name },
-        'ReplacementFailed',
-      );
+      const remedy = fixOf(automation.metadata.namespace ?? '', pod.metadata.name, 'ReplacementFailed');
       return {
         reason: 'ContainersFailing',
         message: `container ${name} of Pod ${pod.metadata.name} exited with code ${exitCode} after rollout ${last?.metadata.name} had restarted it; ${remedy}`,

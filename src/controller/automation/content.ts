@@ -77,11 +77,15 @@ export function foldReading(
 
   const { resourceVersion, writeTime, isNext } = reading;
   const before = new Map(Object.entries(kept.digests ?? {}));
-  // The same version has the same content. If its digests differ, the controller's key was replaced.
+  // The same version has the same content. If its digests differ, the controller's key was replaced. The Pods' records
+  // hold the earlier digests, so those stay for as long as the content does.
   const isSameVersion = kept.state !== 'Missing' && resourceVersion === kept.resourceVersion;
   const after = new Map(
-    reading.digests.entries().map(([key, digest]) => [key, (isSameVersion && before.get(key)) || digest]),
+    reading.digests
+      .entries()
+      .map(([key, digest]) => [key, ((isSameVersion || kept.rekeyed?.[key] === digest) && before.get(key)) || digest]),
   );
+  const rekeyed = [...reading.digests].filter(([key, digest]) => after.get(key) !== digest);
   const differs = (key: string): boolean => before.has(key) && before.get(key) !== (after.get(key) ?? ABSENT);
   const isLost = (key: string): boolean => differs(key) && (after.get(key) ?? ABSENT) === ABSENT;
   const hasChanged = need.keys.some(differs);
@@ -132,6 +136,7 @@ export function foldReading(
     state,
     message: undefined,
     digests: Object.fromEntries(after),
+    rekeyed: rekeyed.length > 0 ? Object.fromEntries(rekeyed) : undefined,
     changeTimes: Object.fromEntries(dated.flatMap((key) => (times.has(key) ? [[key, times.get(key) ?? '']] : []))),
     resourceVersion,
     writeTime,

@@ -72,6 +72,7 @@ export interface Workload {
   pods: FollowedPod[];
   stale: StaleContainer[];
   state: WorkloadStatus;
+  missingSource: SourceStatus | undefined;
   /** The rollout that `state` names. */
   last: RolloutSummary | undefined;
   active: RolloutSummary | undefined;

@@ -26,6 +26,19 @@ export function registerAutomationMetrics(
       }
     },
   });
+  new Gauge({
+    name: 'crr_automation_stale_containers',
+    help: "Stale containers, by the reason of their automation's Current condition.",
+    labelNames: ['reason'],
+    registers: [registry],
+    collect(): void {
+      this.reset();
+      for (const automation of automations.values()) {
+        const [stale, current] = [automation.status?.stale, conditionOf(automation, CONDITION.current)];
+        if (stale && current) this.inc({ reason: current.reason }, stale);
+      }
+    },
+  });
   const help = 'How long the oldest change has waited for its run, unless a window or suspend holds it.';
   gauge(registry, 'crr_automation_oldest_pending_seconds', help, () => {
     const { wallMs } = clock.now();

@@ -164,10 +164,11 @@ function judgeWorkloads(planning: Planning, groups: Groups, records: AutomationP
       return verdict.stale;
     });
     const state = { ...states.get(key), workload: owner };
+    const missingSource = pods.map((pod) => judge.missingSourceOf(pod)).find(Boolean);
     const last = byName.get(state.rollout ?? '');
     const active = last && isActive(last) ? last : running.get(key);
     const workload = withHeldBack(
-      withOutcome(planning, { key, pods, stale, state, last, active }),
+      withOutcome(planning, { key, pods, stale, state, last, active, missingSource }),
       planning.templates.get(key),
       planning.settleMs,
     );
@@ -234,6 +235,10 @@ function summaryOf(planning: Planning, workloads: readonly Workload[]): Automati
       ? staleStatusOf(planning, workloads)
       : { stale: undefined, staleContainers: undefined }),
     workloads: workloads.map(({ state }) => state).filter((state) => !isSameJson(state, { workload: state.workload })),
+    // A trigger covers what was stale at its time, and nothing that turns up once that is served.
+    triggerTime: workloads.some((one) => one.stale.length > staleFor(planning, one, 'HeldBack').length)
+      ? status.triggerTime
+      : undefined,
     pendingSince: isWaiting ? (status.pendingSince ?? preciseTimestamp(now.wallMs)) : undefined,
     unfinishedChanges: unfinished.length > 0 ? unfinished : undefined,
     lastScheduleTime: isServed ? scheduleTime : status.lastScheduleTime,

@@ -3,13 +3,13 @@ import { LIMIT } from '../../api/limits.ts';
 import { CONDITION, LABEL } from '../../api/names.ts';
 import type { RolloutSummary } from '../../api/rollout.ts';
 import { conditionOf } from '../../domain/condition.ts';
+import { sourceKeyOf } from '../../domain/config.ts';
 import { resumePatch } from '../../domain/resume.ts';
 import { containerRecordsOf, isInStage } from '../../domain/stage.ts';
 import type { EventSpec } from '../../kube/events.ts';
 import { named } from '../../kube/object.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { changesOf, childOf, describeCause, type Child } from './child.ts';
-import { missingSourceOf } from './conditions.ts';
 import {
   dueContainersOf,
   type AutomationProblem,
@@ -38,7 +38,7 @@ const POLL_MS = 1000;
 export function stepOf(planning: Planning, workload: Workload, isSettled: boolean): Step {
   const { active, state } = workload;
   const due = dueRunOf(planning, workload, isSettled);
-  const wait = due && (holdOf(planning) ?? due.wait);
+  const wait = due && (holdOf(planning, workload) ?? due.wait);
   if (active) {
     const { name } = active.metadata;
     // Containers that are being restarted hold up no fix: the run that is stuck on them is what the fix replaces.
@@ -77,11 +77,10 @@ export function stepOf(planning: Planning, workload: Workload, isSettled: boolea
   };
 }
 
-function holdOf({ automation, status }: Planning): AutomationProgress | undefined {
+function holdOf({ automation }: Planning, { missingSource: missing }: Workload): AutomationProgress | undefined {
   if (automation.spec.suspend)
     return { reason: 'WaitingForResume', message: 'a change waits until spec.suspend is false' };
-  const missing = missingSourceOf(status);
-  return missing ? { reason: 'WaitingForSource', message: missing } : undefined;
+  return missing ? { reason: 'WaitingForSource', message: `${sourceKeyOf(missing)} ${missing.message}` } : undefined;
 }
 
 function start(planning: Planning, workload: Workload, due: Due): Step {

@@ -39,7 +39,7 @@ export function isWholeRollout(rollout: RolloutSummary): rollout is Rollout {
 
 /** What the metrics need. */
 export interface AutomationSummary extends KubeObject {
-  status?: Pick<AutomationStatus, 'pendingSince' | 'conditions'>;
+  status?: Pick<AutomationStatus, 'pendingSince' | 'stale' | 'conditions'>;
 }
 
 export function trimAutomation(automation: Automation): Automation | AutomationSummary {
@@ -47,7 +47,10 @@ export function trimAutomation(automation: Automation): Automation | AutomationS
   const whole = { metadata: ownMetadataOf(automation), spec, status };
   if (!exceeds(whole, MAX_CACHED.object)) return whole;
   const conditions = status?.conditions?.slice(0, 3).map((one) => ({ ...one, message: bounded(one.message) }));
-  return { metadata: identityOf(automation), status: { pendingSince: status?.pendingSince, conditions } };
+  return {
+    metadata: identityOf(automation),
+    status: { pendingSince: status?.pendingSince, stale: status?.stale, conditions },
+  };
 }
 
 export function isWholeAutomation(automation: AutomationSummary): automation is Automation {

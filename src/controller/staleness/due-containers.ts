@@ -24,19 +24,19 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
   const { cause } = spec;
   if (!cause || context.isUninstalling || (isCompleted(rollout) && !isRunDue(rollout))) return () => spec;
   const automation = await readAutomation(context, rollout);
-  const { sources, workloads, triggerTime } = automation?.status ?? {};
+  const { workloads, triggerTime } = automation?.status ?? {};
   const judge = automation && new Judge(automation, context.clock.now().wallMs);
   const states = new Map(workloads?.map((state) => [workloadKeyOf(state.workload), state]));
-  const isSourceMissing = sources?.some(({ state }) => state === 'Missing');
   return (pod) => {
     const { heldBack, failure } = states.get(workloadKeyOf(spec.targetRef ?? workloadOf(pod))) ?? {};
     // A new trigger on the failed rollout asks for another try.
     const state = { heldBack, failure: failure?.rollout === rollout.metadata.name ? undefined : failure };
-    const stale = judge?.judge(followedPodOf(pod), context.records.of(pod)).stale ?? [];
+    const followed = followedPodOf(pod);
+    const stale = judge?.judge(followed, context.records.of(pod)).stale ?? [];
     const reasons = new Map(stale.map((one) => [one.container, staleReasonOf(one, state, triggerTime)]));
     const isChosen = ({ name }: { name: string }): boolean =>
       causeTypeOf(cause) === 'Schedule' ? reasons.get(name) !== 'HeldBack' : isDue(reasons.get(name), state);
-    return { ...spec, containers: isSourceMissing ? [] : spec.containers.filter(isChosen) };
+    return { ...spec, containers: judge?.missingSourceOf(followed) ? [] : spec.containers.filter(isChosen) };
   };
 }
 

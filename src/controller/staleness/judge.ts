@@ -53,7 +53,7 @@ export const shortIdOf = (text: string): string => hash('sha256', text, 'base64u
 
 export class Judge {
   readonly #nowMs: number;
-  readonly #followed: (readers: Reader[]) => { reader: Reader; contents: Content[] }[];
+  readonly #followed: (readers: Reader[]) => { reader: Reader; contents: Content[]; missing?: SourceStatus }[];
 
   constructor({ spec, status }: Pick<Automation, 'spec' | 'status'>, nowMs: number) {
     const sources = new Map(status?.sources?.map((source) => [sourceKeyOf(source), source]));
@@ -61,8 +61,17 @@ export class Judge {
     this.#followed = oncePer((readers: Reader[]) =>
       followedReadersOf(spec, readers)
         .filter(canBeJudged)
-        .map((reader) => ({ reader, contents: contentsOf(reader, sources) })),
+        .map((reader) => ({
+          reader,
+          contents: contentsOf(reader, sources),
+          missing: reader.uses.map((use) => sources.get(sourceKeyOf(use))).find((one) => one?.state === 'Missing'),
+        })),
     );
+  }
+
+  /** A source that the Pod's containers read, and that they could not start on now. */
+  missingSourceOf({ readers = [] }: FollowedPod): SourceStatus | undefined {
+    return this.#followed(readers).find(({ reader, missing }) => missing && !reader.obstacle)?.missing;
   }
 
   /** Also returns the Pod's new record. Store it only if the sources were read after the Pod was. */
@@ -91,11 +100,12 @@ export class Judge {
     pod: FollowedPod,
     name: string,
     contents: readonly Content[],
-    { instances, checks, creationVersion }: PodKnowledge,
+    { instances, checks, creationVersion: seenVersion }: PodKnowledge,
   ): { changes: Changes; readMs: number; hasStarted: boolean; record?: InstanceRecord } {
     const { containerID, restartCount = 0, state, lastState } = named(pod.statuses, name) ?? {};
     const [stored, check] = [instances.get(name), checks.get(name)];
     const id = containerID?.slice(-12);
+    const creationVersion = seenVersion ?? stored?.creationVersion;
     const isRecorded = stored?.id === id;
     const createdMs = msOf(pod.metadata.creationTimestamp);
     const startedMs = msOf(state?.running?.startedAt);
@@ -128,7 +138,13 @@ export class Judge {
       if (found !== digest)
         changes.set(sourceKeyOf(source), found === OLDER + digest ? 0 : found === UNKNOWN ? sinceMs : changeMs);
     }
-    const record = id && contents.length > 0 ? { id, time: preciseTimestamp(readMs), sources } : undefined;
+    const time = preciseTimestamp(readMs);
+    // The next leader cannot see the Pod's first version, so it is stored until the first instance has its record.
+    const isNear = contents.some(
+      ({ source, changeMs }) => Math.abs(createdMs - Math.max(changeMs, msOf(source.rewriteTime))) <= NEAR_MS,
+    );
+    const early = isNear && creationVersion && !stored ? { id: '', time, sources: {}, creationVersion } : undefined;
+    const record = id && contents.length > 0 ? { id, time, sources } : early;
     return { changes, readMs: Math.max(readMs, createdMs), hasStarted: id !== undefined, record };
   }
 }

@@ -17,7 +17,9 @@ import { parsePodKey, podKey } from '../cache/pod-key.ts';
 
 /** What one instance of a container has read. */
 export interface InstanceRecord {
+  /** Empty before the first instance, when the record holds only the Pod's `creationVersion`. */
   id: string;
+  creationVersion?: string;
   /** It read its sources as they were at this time or later, and so does every later instance. */
   time: string;
   /** By the ID of a source: a digest of what it read there. See judge.ts for the marks of doubt. */
@@ -131,10 +133,20 @@ const isTime = (value: unknown): value is string => typeof value === 'string' &&
 
 function parseInstances(json: string | undefined): Map<string, InstanceRecord> {
   const entries = Object.entries(fieldsOf(json)).flatMap(([name, value]) => {
-    const { id, time, sources } = Object(value) as Partial<Record<string, unknown>>;
+    const { id, time, sources, creationVersion: version } = Object(value) as Partial<Record<string, unknown>>;
     const digests = Object.entries(Object(sources) as object).filter(([, digest]) => typeof digest === 'string');
     return typeof id === 'string' && isTime(time)
-      ? [[name, { id, time, sources: Object.fromEntries(digests) }] as const]
+      ? [
+          [
+            name,
+            {
+              id,
+              time,
+              sources: Object.fromEntries(digests),
+              creationVersion: typeof version === 'string' ? version : undefined,
+            },
+          ] as const,
+        ]
       : [];
   });
   return new Map(entries);

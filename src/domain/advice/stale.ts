@@ -7,13 +7,8 @@ interface StaleAdvice {
   remedy: string;
 }
 
-/** `failure` is the reason with which the run failed, and `pod` the Pod that it failed at or that is stale. */
-export function staleAdviceOf(
-  { metadata: { namespace = '', name } }: Pick<Automation, 'metadata'>,
-  { reason, pod = 'POD' }: { reason: StaleReason; pod?: string },
-  failure?: string,
-): StaleAdvice {
-  const trigger = shell`kubectl crr trigger --namespace ${namespace} crra/${name}`;
+/** What to do after a run has failed with this reason at this Pod. */
+export function fixOf(namespace: string, pod = 'POD', failure = ''): string {
   const replace = shell`kubectl delete --namespace ${namespace} pod/${pod}`;
   const fixes: Partial<Record<string, string>> = {
     ReplacementFailed: `fix the configuration, and the next run repairs that Pod first. If the configuration is right, replace the Pod, whose volumes may hold leftovers: ${replace}`,
@@ -27,7 +22,18 @@ export function staleAdviceOf(
     StopFailed: `check the node's runtime: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
     Refused: 'meet the policy, or leave the container out',
   };
-  const fix = failure !== undefined && Object.hasOwn(fixes, failure) ? fixes[failure] : 'remove the cause';
+  return (Object.hasOwn(fixes, failure) && fixes[failure]) || 'remove the cause';
+}
+
+/** `failure` is the reason with which the run failed, and `pod` the Pod that it failed at or that is stale. */
+export function staleAdviceOf(
+  { metadata: { namespace = '', name } }: Pick<Automation, 'metadata'>,
+  { reason, pod = 'POD' }: { reason: StaleReason; pod?: string },
+  failure?: string,
+): StaleAdvice {
+  const trigger = shell`kubectl crr trigger --namespace ${namespace} crra/${name}`;
+  const replace = shell`kubectl delete --namespace ${namespace} pod/${pod}`;
+  const fix = fixOf(namespace, pod, failure);
   const advice: Record<StaleReason, StaleAdvice> = {
     Pending: { why: 'its run is due, waits or is under way', remedy: 'wait for it' },
     HeldBack: {

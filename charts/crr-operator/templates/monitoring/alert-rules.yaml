@@ -49,6 +49,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: A changed ConfigMap or Secret has waited two hours for its restart. `kubectl get crra -A` shows for what.
+        - alert: CrrChangeHeldBack
+          expr: sum(crr_automation_stale_containers{reason="HeldBack"}) > 0
+          for: 1d
+          labels: {severity: warning}
+          annotations:
+            summary: Pods of an older template have been held back from a changed ConfigMap or Secret for a day. `kubectl get crra -A` shows which.
         - alert: CrrDaemonMissing
           expr: sum(crr_active_requests{reason="WaitingForDaemon"}) > 0
           for: 30s

@@ -46,15 +46,13 @@ function isForPresentContent(world, instance, atMs) {
 /** For each reason, whether the history bears it out. */
 const REASONS = {
   Pending: (world) => automationOf(world).spec.suspend,
-  HeldBack: (world, { pod, reads }) =>
-    reads.some((read) =>
-      read.keys.some((key) => {
-        const changedMs = changesOf(world, { ...read, keys: [key] }).at(-1)?.atMs ?? 0;
-        const writes = writesOf(world, read).filter(({ atMs }) => atMs > 0 && atMs >= changedMs);
-        const newer = pod.workload.templates.slice(pod.revision + 1);
-        return writes.some(({ atMs }) => newer.some((templateMs) => Math.abs(templateMs - atMs) <= APART_MS));
-      }),
-    ),
+  // A later write does not end the hold, because the source may still have what only the new template can read.
+  HeldBack: (world, { pod, reads }) => {
+    const newer = pod.workload.templates.slice(pod.revision + 1);
+    return reads
+      .flatMap((read) => writesOf(world, read).slice(1))
+      .some(({ atMs }) => newer.some((templateMs) => Math.abs(templateMs - atMs) <= APART_MS));
+  },
   OlderThanSource: (world, { pod, reads }) =>
     reads.some((read) =>
       writesOf(world, read).some(({ atMs }) => pod.createdMs - DOUBT_MS < atMs && atMs < createdMsOf(world) + DOUBT_MS),
