@@ -18,6 +18,9 @@ export async function findKind(client: KubeClient, text: string): Promise<Resour
 
 export async function mustFindKind(client: KubeClient, text: string): Promise<Resource> {
   const found = await findKind(client, text);
+  if (found?.kind === 'CronJob' && groupOf(found) === 'batch') {
+    throw new CliError("a CronJob's Pods belong to its Jobs", 'Name one as job/NAME, or choose the Pods with -l.');
+  }
   if (found) return found;
   const similar = nearest(text, ['pod', ...(await servedKinds(client)).flatMap(spellingsOf)]);
   throw new CliError(

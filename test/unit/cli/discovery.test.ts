@@ -11,7 +11,7 @@ const kind = (name, ...shortNames) => ({
 });
 const SERVED = {
   'batch.volcano.sh/v1alpha1': [kind('Job', 'vcjob')],
-  'batch/v1': [kind('Job')],
+  'batch/v1': [kind('Job'), kind('CronJob', 'cj')],
   'argoproj.io/v1alpha1': [kind('Rollout', 'ro')],
   'apps.kruise.io/v1beta1': [kind('StatefulSet', 'sts', 'asts')],
   'apps.kruise.io/v1alpha1': [kind('StatefulSet', 'sts', 'asts'), kind('CloneSet', 'clone')],
@@ -48,6 +48,7 @@ test.each([
 test.each([
   ['cluster', 'Write one of: clusters.postgresql.cnpg.io, clusters.cluster.x-k8s.io.'],
   ['rolout', 'Did you mean rollout?'],
+  ['cj', 'Name one as job/NAME, or choose the Pods with -l.'],
   ['machine', 'Give Pods, or a kind that owns Pods, such as deploy, sts or ds.'],
 ])('%s is refused', (text, hint) => expect(mustFindKind(client, text)).rejects.toMatchObject({ hint }));
 
