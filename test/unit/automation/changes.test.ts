@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { sourceNeedsOf } from '../../../src/controller/automation/needs.ts';
+import { followedPodOf } from '../../../src/controller/staleness/followed-pod.ts';
 import { configUsesOf } from '../../../src/domain/config.ts';
-import { requestSpecFor } from '../../../src/domain/rollout.ts';
-import { podAt, variable, World } from './world.ts';
+import { podAt, startAgain, variable, World } from './world.ts';
 
 const mounting = (name, subPath?) => ({ name, volumeMounts: [{ name: 'files', mountPath: '/files', subPath }] });
 const volume = (fields) => ({ volumes: [{ name: 'files', ...fields }] });
@@ -61,12 +61,12 @@ test('exactly the containers that read a changed key are restarted', async () =>
       values[3] && { blob: values[3] },
     );
   };
-  const property = fc.property(
+  const property = fc.asyncProperty(
     fc.subarray(readers, { minLength: 1 }),
     content,
     content,
     fc.constantFrom(0, 29, 100),
-    (chosen, before, after, padding) => {
+    async (chosen, before, after, padding) => {
       const world = new World(
         {},
         chosen.map(([container]) => container),
@@ -74,11 +74,12 @@ test('exactly the containers that read a changed key are restarted', async () =>
       );
       put(world, before, padding);
       world.run(0);
+      // A required source that loses all its keys counts as missing, which another test shows.
+      fc.pre(padding > 0 || after.some(Boolean));
       put(world, after, padding);
       world.run(10, 15);
       const expected = chosen.filter(([, seen]) => seen.some((index) => before[index] !== after[index]));
-      const restarted = world.rollouts.flatMap(({ spec }) => requestSpecFor(spec, world.pods[0]).containers);
-      expect(restarted).toEqual(expected.map(([{ name }]) => ({ name })));
+      expect(await world.due()).toEqual(expected.map(([{ name }]) => `web-0/${name}`));
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 500 });
@@ -105,7 +106,7 @@ test('a key that a new Pod is the first to use is first sight, and restarts noth
   const world = new World();
   world.put('ConfigMap web', { v: '1', w: '1' }).run(0);
   world.put('ConfigMap web', { v: '1', w: '2' });
-  world.pods.push(podAt('web-1', 1, [{ name: 'app', env: [variable('web', 'w')] }]));
+  world.written('ConfigMap web', 1).pods.push(podAt('web-1', 5, [{ name: 'app', env: [variable('web', 'w')] }]));
   expect(world.run(10, 20).progress).toBe('Idle');
   expect(world.rollouts).toEqual([]);
 });
@@ -123,13 +124,13 @@ test('a change waits while a required key is missing, and then counts', () => {
 });
 
 test.each([
-  { name: 'restarts nothing', startedAt: -3600, runs: 0 },
-  { name: 'still restarts if a container may have read it meanwhile', startedAt: 11, runs: 1 },
-])('a change that is taken back $name', ({ startedAt, runs }) => {
+  { name: 'restarts nothing', hasCrashed: false, runs: 0 },
+  { name: 'still restarts if a container may have read it meanwhile', hasCrashed: true, runs: 1 },
+])('a change that is taken back $name', ({ hasCrashed, runs }) => {
   const world = new World();
   world.run(0);
   world.put('ConfigMap web', { v: '2' }).run(10);
-  world.pods[0].status = podAt('web-0', startedAt, world.pods[0].spec.containers).status;
+  if (hasCrashed) startAgain(world.pods[0], 11);
   world.put('ConfigMap web', { v: '1' }).run(12, 17, 18);
   expect([world.rollouts.length, world.automation.status.pendingSince]).toEqual([runs, undefined]);
 });
@@ -186,7 +187,7 @@ test.each([
   const sources = Array.from({ length: 250 }, () => ({ configMap: { name: 'web' } }));
   const app = () => ({ name: 'app', volumeMounts: Array(mounts).fill({ name: 'files', mountPath: '' }) });
   const all = Array.from({ length: pods }, () => podAt('web', 0, [app()], volume({ projected: { sources } })));
-  expect(sourceNeedsOf(new World().automation.spec, all)).toEqual({
+  expect(sourceNeedsOf(new World().automation.spec, all.map(followedPodOf))).toEqual({
     needs: [],
     excess: expect.stringContaining('too many keys'),
   });

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { LargePodReader } from '../../../src/controller/automation/references.ts';
 import { createCaches } from '../../../src/controller/cache/caches.ts';
 import { podCompactor } from '../../../src/controller/cache/pods.ts';
+import { FollowedPods } from '../../../src/controller/staleness/followed-pod.ts';
 import { podAt, variable } from './world.ts';
 
 /** Each Pod names 250 keys of the ConfigMap that `mapOf` gives it. */
@@ -13,16 +13,16 @@ function setUp(size, mapOf) {
   };
   const client = { reads: 0, get: async (_, { name }) => (client.reads++, podOf(name)) };
   const caches = createCaches(client, 'crr-system', () => {});
-  const reader = new LargePodReader({ client, caches });
+  const reader = new FollowedPods({ client, caches });
   for (let index = 0; index < size; index++) caches.pods.put(podCompactor()(podOf(`web-${index}`)));
-  return { client, follow: () => reader.withReferences([...caches.pods.values()]) };
+  return { client, follow: () => reader.of([...caches.pods.values()]) };
 }
 
 test('a large Pod is read once, and replicas share what is kept of them', async () => {
   const { client, follow } = setUp(200, () => 'web');
   await follow();
   const pods = await follow();
-  expect([pods.length, client.reads, new Set(pods.map(({ references }) => references)).size]).toEqual([200, 200, 1]);
+  expect([pods.length, client.reads, new Set(pods.map(({ readers }) => readers)).size]).toEqual([200, 200, 1]);
 });
 
 test('large Pods that all differ are given up on before they fill the memory, and are not read again', async () => {

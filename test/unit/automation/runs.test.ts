@@ -1,18 +1,8 @@
-import { expect, jest, test } from '@jest/globals';
-import { RunLimiter } from '../../../src/controller/automation/run-limiter.ts';
-import { isRollingOut } from '../../../src/controller/automation/workload.ts';
-import { requestSpecFor } from '../../../src/domain/rollout.ts';
-import { Store } from '../../../src/kube/store.ts';
-import { podAt, variable, World } from './world.ts';
+import { expect, test } from '@jest/globals';
+import { requesterRefusalOf } from '../../../src/controller/automation/requester.ts';
+import { changed, podAt, restart, timeAt, variable, World } from './world.ts';
 
 const TWO = ['a', 'b'].map((name) => ({ name, env: [variable('web', name)] }));
-
-function changed(spec?) {
-  const world = new World(spec);
-  world.run(0);
-  world.put('ConfigMap web', { v: '2' }).run(10);
-  return world;
-}
 
 test('the quiet time starts again with each change, but sources that never rest get a run after a minute', () => {
   const world = changed();
@@ -34,7 +24,7 @@ test('a run whose leader died before noting it is neither made again nor taken t
     status: { runs: 1 },
   });
   world.end(31).run(31, 32);
-  expect(world.rollouts.map(({ spec }) => spec.cause.stalestFirst)).toEqual([undefined, true]);
+  expect(world.reasons).toEqual(['ConfigMap web (v) changed', 'ConfigMap web (v) changed']);
   expect(world.end(40).run(40, 100).progress).toBe('Idle');
 });
 
@@ -42,7 +32,7 @@ test('a failed run is not repeated, and the next one also serves what it left un
   const world = new World({}, TWO);
   world.put('ConfigMap web', { a: '1', b: '1' }).run(0);
   world.put('ConfigMap web', { a: '2', b: '1' }).run(10, 15, 16);
-  expect(world.end(20, false).run(20, 5000)).toMatchObject({ progress: 'Idle', ready: { reason: 'RunFailed' } });
+  expect(world.fail(20).run(20, 5000)).toMatchObject({ progress: 'Idle', ready: { reason: 'RunFailed' } });
   expect(world.events).toEqual(['RunFailed']);
 
   world.put('ConfigMap web', { a: '2', b: '2' }).run(6000, 6005, 6006);
@@ -51,13 +41,13 @@ test('a failed run is not repeated, and the next one also serves what it left un
   expect(world.rollouts.map(({ spec }) => spec.containers.map(({ name }) => name))).toEqual([['a'], ['a', 'b'], ['b']]);
 });
 
-test('a Pod is left out only if it was surely made after the change', () => {
+test('a Pod is left out only if it was surely made after the change', async () => {
   const world = changed();
-  const { containers } = world.pods[0].spec;
-  const made = (name, seconds, version?) => ({
-    ...podAt(name, seconds, containers),
-    creationVersion: version && String(version),
-  });
+  const made = (name, seconds, version?) => {
+    const pod = podAt(name, seconds);
+    pod.metadata.creationVersion = version && String(version);
+    return pod;
+  };
   world.pods.push(
     made('just-before', 10, world.version - 1),
     made('just-after', 10, world.version + 1),
@@ -65,113 +55,37 @@ test('a Pod is left out only if it was surely made after the change', () => {
     made('in-another-etcd', -100, 999_999),
     made('later', 12),
   );
-  const { spec } = world.plan(15).toCreate;
-  const restarted = world.pods.filter((pod) => requestSpecFor(spec, pod).containers.length > 0);
-  expect(restarted.map(({ metadata }) => metadata.name)).toEqual(['web-0', 'just-before', 'unseen', 'in-another-etcd']);
+  world.plan(15);
+  expect(await world.due()).toEqual(['web-0/app', 'just-before/app', 'unseen/app', 'in-another-etcd/app']);
 });
 
 test('a slow read does not make a change seem later than the Pods that came with it', () => {
   const world = new World();
   world.plan(0);
-  world.put('ConfigMap web', { v: '2' }).announce('ConfigMap web', 10.1);
-  const { containers } = world.pods[0].spec;
-  world.pods = [{ ...podAt('with-it', 10, containers), creationVersion: String(world.version + 1) }];
-  world.run(18, 18.1);
-  expect([world.rollouts, world.events]).toEqual([[], ['NothingToRestart']]);
+  world.put('ConfigMap web', { v: '2' }).written('ConfigMap web', 10);
+  world.pods = [podAt('with-it', 10)];
+  world.pods[0].metadata.creationVersion = String(world.version + 1);
+  expect([world.run(18, 18.1).current.status, world.rollouts]).toEqual(['True', []]);
 });
 
 test('a source that changes during a slow read of another joins its run', () => {
   const world = new World({}, [{ name: 'app', env: [variable('web', 'v'), variable('db', 'v')] }]);
   world.put('ConfigMap db', { v: '1' }).plan(0);
-  world.put('ConfigMap web', { v: '2' }).announce('ConfigMap web', 10);
+  world.put('ConfigMap web', { v: '2' }).written('ConfigMap web', 10);
   expect(world.plan(18)).toMatchObject({ progress: 'Settling', recheckInMs: 0 });
-  world.put('ConfigMap db', { v: '2' }).announce('ConfigMap db', 11).run(18.1, 18.2);
+  world.put('ConfigMap db', { v: '2' }).written('ConfigMap db', 11).run(18.1, 18.2);
   expect(world.reasons).toEqual([expect.stringMatching(/ConfigMap db.*ConfigMap web|ConfigMap web.*ConfigMap db/)]);
 });
 
-test.each([
-  ['Deployment', {}, { replicas: 3, updatedReplicas: 3 }, false],
-  ['Deployment', {}, { replicas: 4, updatedReplicas: 3 }, true],
-  ['Deployment', {}, { replicas: 3, updatedReplicas: 3, observedGeneration: 1 }, true],
-  ['Deployment', { paused: true }, { replicas: 4, updatedReplicas: 1 }, false],
-  ['Deployment', {}, { replicas: 4, updatedReplicas: 1, conditions: [{ reason: 'ProgressDeadlineExceeded' }] }, false],
-  ['StatefulSet', {}, { updatedReplicas: 1, currentRevision: 'a', updateRevision: 'b' }, true],
-  [
-    'StatefulSet',
-    { updateStrategy: { rollingUpdate: { partition: 2 } } },
-    { updatedReplicas: 1, updateRevision: 'b' },
-    false,
-  ],
-  ['StatefulSet', { updateStrategy: { type: 'OnDelete' } }, { updateRevision: 'b' }, false],
-  ['DaemonSet', {}, { updatedNumberScheduled: 1, desiredNumberScheduled: 2 }, true],
-  ['DaemonSet', {}, { updatedNumberScheduled: 2, desiredNumberScheduled: 2 }, false],
-])('a %s with %j and %j is rolling out: %s', (kind, spec, status, expected) => {
-  const workload = {
-    metadata: { generation: 2 },
-    spec: { replicas: 3, ...spec },
-    status: { observedGeneration: 2, ...status },
-  };
-  expect(isRollingOut(kind, workload, [])).toBe(expected);
-});
-
-test('a workload that makes no progress holds a change up for the stall time only', () => {
-  const world = changed();
-  const surge = podAt('new', 12, world.pods[0].spec.containers);
-  surge.metadata.ownerReferences[0].uid = 'next';
-  world.pods.push(surge);
-  expect(world.run(15, 611).progress).toBe('WaitingForWorkload');
-  expect(world.run(612).progress).toBe('Starting');
-});
-
-test('an automation without a requester starts nothing, and says how to take it over', () => {
+test('an automation without a requester is refused, and says how to take it over', async () => {
   const world = changed();
   world.automation.metadata.annotations = {};
-  expect(world.run(15).ready).toMatchObject({
+  const message = await requesterRefusalOf({}, world.automation);
+  expect(world.plan(15, { problem: { reason: 'RunRefused', message } }).ready).toMatchObject({
     reason: 'RunRefused',
     message: expect.stringContaining('kubectl annotate'),
   });
   expect(world.rollouts).toEqual([]);
-});
-
-test("one namespace's runs cannot take every turn, and a run that ends wakes those that wait", () => {
-  const rollouts = new Store();
-  const requeue = jest.fn();
-  const turns = new RunLimiter(rollouts, 4, requeue);
-  const run = (namespace, name, status?) =>
-    rollouts.put({
-      metadata: { namespace, name, uid: name, resourceVersion: status ? '2' : '1' },
-      spec: { cause: { changeTime: 'time' } },
-      status,
-    });
-  for (const name of ['a', 'b', 'c', 'd', 'e']) run('greedy', name);
-  expect([turns.obstacleFor('greedy/new'), turns.obstacleFor('quiet/new')]).toEqual([
-    expect.stringContaining('its share'),
-    undefined,
-  ]);
-
-  run('one', 'a');
-  turns.reserve('two/a');
-  expect(turns.obstacleFor('quiet/new')).toContain('the cluster allows 4');
-  expect(turns.obstacleFor('two/a')).toBeUndefined();
-  turns.setWaiting('quiet/web', true);
-  run('two', 'a');
-  run('two', 'a', { phase: 'Completed' });
-  expect([turns.obstacleFor('quiet/new'), requeue.mock.calls]).toEqual([undefined, [['quiet/web']]]);
-});
-
-test('a run that is paused gives up its turn', () => {
-  const rollouts = new Store();
-  const turns = new RunLimiter(rollouts, 1, () => {});
-  const put = (resourceVersion, inHand) => {
-    const status = { inHand, conditions: [{ type: 'Succeeded', reason: 'Paused' }] };
-    rollouts.put({
-      metadata: { namespace: 'a', name: 'a', resourceVersion },
-      spec: { cause: { changeTime: 'time' } },
-      status,
-    });
-    return turns.obstacleFor('b/b');
-  };
-  expect([put('1', [{}]), put('2', [])]).toEqual([expect.any(String), undefined]);
 });
 
 test('a change that has waited long does not take the quiet time from the next', () => {
@@ -184,22 +98,84 @@ test('once the Pods of a failed run are replaced, neither its failure nor its ch
   const world = new World({}, TWO);
   world.put('ConfigMap web', { a: '1', b: '1' }).run(0);
   world.put('ConfigMap web', { a: '2', b: '1' }).run(10, 15, 16);
-  expect(world.end(20, false).run(20).ready.reason).toBe('RunFailed');
+  expect(world.fail(20).run(20).ready.reason).toBe('RunFailed');
   world.pods = [podAt('new', 30, TWO)];
   expect(world.run(31).ready.reason).toBe('Watching');
   world.put('ConfigMap web', { a: '2', b: '2' }).run(100, 105);
   expect(world.rollouts.at(-1).spec.containers).toEqual([{ name: 'b' }]);
 });
 
-test("Pods that a selector chooses wait for their own workload's rollout, not for there being two workloads", () => {
-  const ofSet = (name, hash) => ({
-    metadata: {
-      labels: { 'pod-template-hash': hash },
-      ownerReferences: [
-        { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: `${name}-${hash}`, uid: hash, controller: true },
+test('under a selector each workload has its own run, and one that fails holds up no other', () => {
+  const world = new World({ rollout: { selector: { matchLabels: { team: 'shop' } } } });
+  world.pods.push(podAt('api-0', -3600, undefined, {}, 'api'));
+  world.run(0);
+  world.put('ConfigMap web', { v: '2' }).run(10, 15);
+  world.fail(16).run(16, 17, 18);
+  expect(world.rollouts.map(({ spec }) => spec.targetRef.name)).toEqual(['web', 'api']);
+  expect(world.stale).toEqual(['web-0/app RunFailed', 'api-0/app Pending']);
+});
+
+test('a waiting change survives a moment in which the target has no Pods', async () => {
+  const world = changed();
+  const { pods } = world;
+  Object.assign(world, { pods: [] }).run(12, 15, 100);
+  expect(world.rollouts).toEqual([]);
+  Object.assign(world, { pods }).run(101, 106);
+  expect(await world.due()).toEqual(['web-0/app']);
+});
+
+test('a failure survives such a moment too, so the bad content reaches no further Pod', () => {
+  const world = changed({}, 2);
+  world.run(15, 16);
+  restart(world.pods[0], 16);
+  world.fail(20).run(20);
+  const { pods } = world;
+  Object.assign(world, { pods: [] }).run(30);
+  Object.assign(world, { pods }).run(31, 40, 100);
+  expect([world.rollouts.length, world.stale]).toEqual([1, ['web-1/app RunFailed']]);
+});
+
+/** A run whose one Pod was restarted at second 15 and does not turn ready. A fix follows at second 20. */
+function stuck() {
+  const world = changed();
+  world.run(15, 15);
+  const [run] = world.rollouts;
+  run.metadata.uid = 'run';
+  run.status = { inHand: [{ podUID: 'web-0-uid' }] };
+  restart(world.pods[0], 15);
+  world.requests[0] = {
+    metadata: { labels: { 'crr-operator.dev/rollout-uid': 'run' } },
+    spec: { containers: [{ name: 'app' }] },
+    status: {
+      containerRecreateStates: [
+        { name: 'app', phase: 'Recreating', previousContainerID: 'id-0', stopTime: timeAt(15), containerID: 'id-1' },
       ],
+      stopReports: [{ name: 'app', phase: 'Stopped', containerID: 'id-0', restartCount: 0 }],
     },
-  });
-  expect(isRollingOut(undefined, undefined, [ofSet('web', 'a'), ofSet('api', 'b')])).toBe(false);
-  expect(isRollingOut(undefined, undefined, [ofSet('web', 'a'), ofSet('web', 'b')])).toBe(true);
+  };
+  return { world, run };
+}
+
+test('a fix replaces the run that is stuck on the earlier content', () => {
+  const { world, run } = stuck();
+  world.put('ConfigMap web', { v: '3' });
+  expect([20, 29].map((seconds) => world.plan(seconds).progress)).toEqual(['Running', 'Running']);
+  expect([world.plan(30).toDelete, world.events]).toEqual([[run], ['RunReplaced']]);
+  world.requests = [];
+  expect(world.run(31)).toMatchObject({ progress: 'Starting', ready: { status: 'True' } });
+});
+
+test('a run that is slow is not replaced while its content is current', () => {
+  const { world, run } = stuck();
+  expect([world.plan(500).progress, world.rollouts]).toEqual(['Running', [run]]);
+});
+
+test('the history keeps as many rollouts as it is told to', () => {
+  const world = new World({ historyLimit: 2 });
+  world.run(0);
+  for (const at of [100, 200, 300, 400]) {
+    world.put('ConfigMap web', { v: String(at) }).run(at, at + 5, at + 6);
+    world.end(at + 7).run(at + 7);
+  }
+  expect(world.rollouts.map(({ metadata }) => metadata.name.at(-1))).toEqual(['3', '4']);
 });

@@ -10,7 +10,7 @@ import { timestamp } from '../../../src/kube/time.ts';
 import { START_MS, timeAt, World } from './world.ts';
 
 const HOUR = 3600;
-const ROLLOUT = { targetRef: { kind: 'Deployment', name: 'web' }, containers: [{ name: 'app' }] };
+const ROLLOUT = { targetRef: { kind: 'StatefulSet', name: 'web' }, containers: [{ name: 'app' }] };
 const scheduled = (cron, spec?) =>
   new World({ rollout: ROLLOUT, onConfigChange: undefined, schedule: { cron }, ...spec });
 const served = (world) => world.rollouts.map(({ spec }) => spec.cause.scheduleTime);

@@ -1,6 +1,5 @@
 // Objects whose lists are as long as a tenant likes. Each case builds them with `n` entries, and returns the work to count.
-import { READINESS_GATE } from '../../../src/api/names.ts';
-import { changesToServe } from '../../../src/controller/automation/changes.ts';
+import { LABEL, READINESS_GATE } from '../../../src/api/names.ts';
 import { podCompactor } from '../../../src/controller/cache/pods.ts';
 import { trimPod } from '../../../src/controller/cache/trim-pod.ts';
 import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
@@ -10,7 +9,6 @@ import { Timers } from '../../../src/controller/timers.ts';
 import { Coverage } from '../../../src/domain/advice/automation.ts';
 import { adviseOnPod } from '../../../src/domain/advice/pod.ts';
 import { isFitToServe } from '../../../src/domain/gate.ts';
-import { restartSpecFor } from '../../../src/domain/rollout.ts';
 import { matchesSelector } from '../../../src/kube/selector.ts';
 import { mutatePod } from '../../../src/webhook/pod-gate.ts';
 import { violationsOf } from '../../../src/webhook/policy/rules.ts';
@@ -48,12 +46,6 @@ function podWithKeys(n, keyCount) {
 }
 
 export const CASES = {
-  'a rollout whose cause has many keys, over a Pod that mounts many others'(n) {
-    const { containers, volumes, changed } = podWithKeys(n, n);
-    const cause = { changeTime: timeAt(0), changes: [{ kind: 'ConfigMap', name: 'web', keys: changed }] };
-    const pod = podAt('web', -3600, containers, { volumes });
-    return () => restartSpecFor({ containers, cause }, pod);
-  },
   'an automation that sees many keys change'(n) {
     const { containers, volumes, kept, changed } = podWithKeys(n, Math.min(500, n / 4));
     const data = (value) =>
@@ -63,9 +55,25 @@ export const CASES = {
     world.put('ConfigMap web', data('new'));
     return () => world.run(10, 20).toCreate;
   },
-  'an automation that owes many keys'(n) {
-    const source = { kind: 'ConfigMap', name: 'web' };
-    return () => changesToServe([{ ...source, keys: names(n, 'a') }], [], [{ ...source, keys: names(n, 'b') }]);
+  'an automation over many Pods'(n) {
+    const world = new World();
+    world.pods = many(n, (index) => podAt(`web-${100_000 + index}`, -3600));
+    world.plan(0);
+    return () => world.put('ConfigMap web', { v: '2' }).run(10, 20, 21).status.runs;
+  },
+  'an automation over many workloads that have all had a run'(n) {
+    const world = new World({ rollout: { selector: {} } });
+    world.pods = names(n / 8, 'w').map((name) => podAt(`${name}-0`, -3600, undefined, {}, name));
+    world.plan(0);
+    world.automation.status.workloads = world.pods.map(({ metadata }, index) => {
+      const workload = metadata.ownerReferences[0];
+      const labels = { [LABEL.automationRun]: String(index + 1) };
+      world.rollouts.push({ metadata: { name: workload.name, labels }, spec: { cause: { workload } } });
+      world.complete(1, 'Recreated');
+      return { workload, rollout: workload.name };
+    });
+    world.automation.status.runs = world.rollouts.length;
+    return () => world.put('ConfigMap web', { v: '2' }).run(100, 110, 111).toCreate;
   },
   'an automation over a Pod with many containers'(n) {
     const pod = crowdedPod(n);
@@ -99,7 +107,7 @@ export const CASES = {
   'a rollout over such a Pod, and its canary'(n) {
     const pod = crowdedPod(n);
     const spec = { containers: lastSidecars(pod, n), cause: { scheduleTime: timeAt(0) } };
-    return () => factsOf({ spec }, pod);
+    return () => factsOf(() => spec, pod);
   },
   'a Pod with many readiness gates, conditions and holders of our gate'(n) {
     const types = names(n / 2, 'g');

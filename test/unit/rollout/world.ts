@@ -3,7 +3,7 @@ import { Ledger } from '../../../src/controller/disruption/ledger.ts';
 import { Run } from '../../../src/controller/rollout/run.ts';
 import { planRollout } from '../../../src/controller/rollout/machine.ts';
 import { newRun } from '../../../src/controller/rollout/status.ts';
-import { maxUnavailableOf } from '../../../src/domain/rollout.ts';
+import { maxUnavailableOf, runSpecOf } from '../../../src/domain/rollout.ts';
 import { Store } from '../../../src/kube/store.ts';
 
 export const START_MS = Date.parse('2030-01-01T00:00:00Z');
@@ -172,6 +172,7 @@ export class World {
     });
     return {
       rollout: this.rollout,
+      specFor: () => runSpecOf(this.rollout),
       pod: counted((name) => this.pods.get({ namespace: 'shop', name })),
       request: counted((name) => this.requests.get(name)),
       isPodLive: () => true,
