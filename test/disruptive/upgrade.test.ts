@@ -5,13 +5,14 @@ import { ANNOTATION, COMPONENT, DRAIN_FINALIZER, LABEL } from '../../src/api/nam
 import { AUTOMATIONS, POLICIES, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { CONFIG_MAPS, PODS, resource } from '../../src/kube/resources.ts';
 import { withoutFailure } from '../support/admissions.ts';
-import { createAutomation, grantSecrets, untilReady } from '../support/automations.ts';
+import { createAutomation, untilReady } from '../support/automations.ts';
 import { helm, RELEASE, startUpgrade } from '../support/chart.ts';
 import { crr } from '../support/cli.ts';
 import { hack, IMAGE, kube, kubectl, OPERATOR_NAMESPACE, run, until } from '../support/cluster.ts';
 import { configOf, readings, startReader } from '../support/config.ts';
 import { gateOf, inService, untilRequest, verdictOn } from '../support/faults-witness.ts';
-import { createMap, editMap, idleAfter, reader, runReasons, untilProgress, valuesRead } from '../support/followed.ts';
+import { runReasons, trigger, untilProgress, untilStale, valuesRead, verdictOf } from '../support/followed.ts';
+import { leaveChangeFailed, leaveChangeServed, leaveChangeWaiting } from '../support/followed-by-release.ts';
 import { inOperator, podsOf, publishedBundles, restoreDefaults, untilRolledOut } from '../support/operator.ts';
 import { container, execHook, pod, shell } from '../support/pods.ts';
 import { refuseStatusWrites } from '../support/refusals.ts';
@@ -99,22 +100,6 @@ async function leaveWorkUnfinished(box) {
   return lift;
 }
 
-/** A suspended automation notes a change of a ConfigMap, and a new version of a Secret with the same content. */
-async function leaveChangeWaiting(box) {
-  await createMap(box, 'web', { v: '1' });
-  await box.create(SECRETS, { metadata: { name: 'token' }, stringData: { v: 'same' } });
-  await grantSecrets(box);
-  const other = container('other', { envFrom: [{ secretRef: { name: 'token' } }] });
-  await startWorkload(box, 'StatefulSet', pod('web', [reader('app', 'web', 'v'), other]), 1);
-  const rollout = { targetRef: { kind: 'StatefulSet', name: 'web' } };
-  await createAutomation(box, { rollout, suspend: true });
-  await untilReady(box);
-  await editMap(box, 'web', { v: '2' });
-  await box.patch(SECRETS, 'token', { metadata: { labels: { team: 'a' } } });
-  const { spec, status } = await untilProgress(box, 'WaitingForResume');
-  return { spec, status: { sources: status.sources, pendingSince: status.pendingSince } };
-}
-
 /** What an upgrade must not change. A later release may add to it. */
 async function readStored(box) {
   const rollout = await box.get(ROLLOUTS, 'roll');
@@ -153,20 +138,26 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
   const folder: string = folders.find((path) => basename(path) === tag);
   const isFirstRelease = tag === 'release-4da298a';
   const [ofFirst, ofLater] = isFirstRelease ? [test, test.skip] : [test.skip, test];
-  let box, stored, lift, followed, waiting;
+  let box, stored, lift, pendingSince;
+  const followed = {};
   const oldImages = Array(2).fill(`crr.test/crr-operator:${tag}`);
   const releasedPlugin = (line) => run(`${folder}/dist/kubectl-crr`, ['-n', box.namespace, ...line.split(' ')]);
 
   beforeAll(async () => {
     await installRelease(folder);
-    [box, followed] = await Promise.all([Sandbox.create(), Sandbox.create()]);
-    [lift, waiting] = await Promise.all([leaveWorkUnfinished(box), isFirstRelease || leaveChangeWaiting(followed)]);
+    box = await Sandbox.create();
+    for (const name of isFirstRelease ? [] : ['waiting', 'failed', 'served']) followed[name] = await Sandbox.create();
+    const changes = isFirstRelease
+      ? []
+      : [leaveChangeWaiting(followed.waiting), leaveChangeFailed(followed.failed), leaveChangeServed(followed.served)];
+    [lift, pendingSince] = await Promise.all([leaveWorkUnfinished(box), ...changes]);
     stored = await readStored(box);
   }, 480_000);
 
   afterAll(async () => {
     await lift?.();
-    if (box) await Promise.all([kube.delete(POLICIES, { name: box.namespace }), box.dispose(), followed.dispose()]);
+    if (box) await Promise.all([kube.delete(POLICIES, { name: box.namespace }), box.dispose()]);
+    await Promise.all(Object.values(followed).map((one) => one.dispose()));
   });
 
   const admit = () => box.request('finished', ['app'], { dryRun: true });
@@ -297,12 +288,36 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
   });
 
   ofLater('keeps the change that an automation had waiting, and serves that alone', async () => {
-    expect(await followed.get(AUTOMATIONS, 'web')).toMatchObject(waiting);
-    expect(valuesRead(followed)).toEqual({ 'web-0': ['1'] });
-    await followed.patch(AUTOMATIONS, 'web', { spec: { suspend: false } });
-    await idleAfter(followed, 1);
-    expect(await runReasons(followed)).toEqual(['ConfigMap web (v) changed']);
-    expect([valuesRead(followed), stoppedPods(followed, 'other')]).toEqual([{ 'web-0': ['1', '2'] }, []]);
+    const { waiting } = followed;
+    const { status } = await untilProgress(waiting, 'WaitingForResume', ({ stale }) => stale > 0);
+    expect(status).toMatchObject({
+      pendingSince,
+      staleContainers: [{ pod: 'web-0', container: 'app', sources: ['ConfigMap web'], reason: 'Pending' }],
+    });
+    expect(valuesRead(waiting)).toEqual({ 'web-0': ['1'] });
+    await waiting.patch(AUTOMATIONS, 'web', { spec: { suspend: false } });
+    await untilStale(waiting, []);
+    await waiting.saw('app', 'read 2');
+    expect(await runReasons(waiting)).toEqual(['ConfigMap web (v) changed']);
+    expect([valuesRead(waiting), stoppedPods(waiting, 'other')]).toEqual([{ 'web-0': ['1', '2'] }, []]);
+  });
+
+  ofLater('keeps the change whose run had failed, and goes on with it only when asked', async () => {
+    const { failed } = followed;
+    const automation = await untilStale(failed, ['web-0/app RunFailed']);
+    expect(verdictOf(automation, 'Ready')).toBe('False RunFailed');
+    expect([automation.status.runs, stoppedPods(failed)]).toEqual([1, ['web-1']]);
+    await trigger(failed);
+    expect(verdictOf(await untilStale(failed, []), 'Ready')).toBe('True Watching');
+    await failed.saw('app', 'read 2', { pod: 'web-0' });
+    expect(stoppedPods(failed)).toEqual(['web-1', 'web-0']);
+  });
+
+  ofLater('restarts nothing for a change that was served, or that is older than its automation', async () => {
+    const { served } = followed;
+    const automation = await untilStale(served, ['web-0/other OlderThanSource']);
+    expect([automation.status.runs, verdictOf(automation, 'Ready')]).toEqual([1, 'True Watching']);
+    expect([valuesRead(served), valuesRead(served, 'other')]).toEqual([{ 'web-0': ['1', '2'] }, { 'web-0': ['1'] }]);
   });
 
   test('cuts no long wait short, and opens the gate when its request is deleted', async () => {

@@ -1,7 +1,12 @@
 // Workloads whose containers say which configuration they started on, and the runs that an automation made for them.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from '@jest/globals';
+import { ANNOTATION } from '../../src/api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../src/api/resources.ts';
 import { conditionOf } from '../../src/domain/condition.ts';
 import { resource } from '../../src/kube/resources.ts';
+import { createAutomation, untilReady } from './automations.ts';
+import { until } from './cluster.ts';
 import { container } from './pods.ts';
 
 export const CONFIG_MAPS = resource('v1', 'ConfigMap', 'configmaps');
@@ -39,3 +44,40 @@ export async function runReasons(box) {
   const rollouts = (await box.list(ROLLOUTS)).sort((a, b) => runOf(a) - runOf(b));
   return rollouts.map(({ metadata }) => metadata.annotations['crr-operator.dev/reason']);
 }
+
+export const OF_SET = { targetRef: { kind: 'StatefulSet', name: 'web' } };
+
+/** Creates an automation, and resolves to its `Ready` condition once that is True. */
+export async function follow(box, options) {
+  await createAutomation(box, options);
+  return untilReady(box, 'True', options?.name);
+}
+
+/** Resolves to the condition once it has this reason. */
+export async function untilReason(box, type, reason, name = 'web') {
+  const hasReason = (automation) => conditionOf(automation, type)?.reason === reason;
+  return conditionOf(await box.until(AUTOMATIONS, name, `${type} to say ${reason}`, hasReason), type);
+}
+
+/** Resolves to the automation once it is idle, with these stale containers and no others, as "POD/CONTAINER REASON". */
+export function untilStale(box, expected) {
+  return until(`the stale containers to be [${expected}]`, async () => {
+    const automation = await box.get(AUTOMATIONS, 'web');
+    const { stale, staleContainers = [] } = automation.status;
+    const found = staleContainers.map(({ pod, container, reason }) => `${pod}/${container} ${reason}`);
+    expect([stale, found, conditionOf(automation, 'Progressing').reason]).toEqual([expected.length, expected, 'Idle']);
+    return automation;
+  });
+}
+
+/** Such as "True Watching". */
+export function verdictOf(automation, type) {
+  const { status, reason } = conditionOf(automation, type);
+  return `${status} ${reason}`;
+}
+
+export const trigger = (box) =>
+  box.patch(AUTOMATIONS, 'web', { metadata: { annotations: { [ANNOTATION.trigger]: new Date().toISOString() } } });
+
+/** Times of writes and of creation count whole seconds, so a test that needs their order waits for the next. */
+export const nextSecond = () => sleep(1100);

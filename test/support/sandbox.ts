@@ -1,7 +1,7 @@
 // A namespace for one test.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
+import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { isReady, restartableContainers } from '../../src/domain/pod.ts';
 import { hasReleasedPod } from '../../src/domain/request.ts';
@@ -157,7 +157,10 @@ export class Sandbox {
   }
 
   async describe() {
-    const objects = (await Promise.all([PODS, REQUESTS, ROLLOUTS].map((kind) => this.list(kind)))).flat();
+    // The first release has no automations.
+    const automations = await this.list(AUTOMATIONS).catch(() => []);
+    const others = await Promise.all([PODS, REQUESTS, ROLLOUTS].map((kind) => this.list(kind)));
+    const objects = [...automations, ...others.flat()];
     const brief = ({ hostIPs: _hostIPs, conditions, containerStatuses, ...status } = {}) => ({
       ...status,
       conditions: conditions?.map(({ type, status, reason, message }) => [type, status, reason, message].join(' ')),
