@@ -3,7 +3,8 @@ import { createHash, randomBytes } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { ANNOTATION, COMPONENT, LABEL } from '../../src/api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../src/api/resources.ts';
-import { CONFIG_MAPS } from '../../src/kube/resources.ts';
+import { readingOf } from '../../src/controller/automation/content.ts';
+import { CONFIG_MAPS, PODS } from '../../src/kube/resources.ts';
 import { createAutomation, firstRun, untilReady } from '../support/automations.ts';
 import { crr } from '../support/cli.ts';
 import { refusalOf, run, until } from '../support/cluster.ts';
@@ -31,8 +32,14 @@ function readerOf(name, spec) {
   return pod(name, [app], { volumes: [{ name: 'secret', secret: { secretName: name } }], ...spec });
 }
 
-/** The starts of the value and of its plain hashes, in each common encoding. */
-function giveawaysOf(value) {
+/** What the controller would store if its key were empty, as it is for a ConfigMap. */
+function unkeyedDigestsOf(namespace, password) {
+  const need = { kind: 'Secret', name: 'web', keys: ['password', 'data.*'], requiredKeys: [], listedLength: 0 };
+  return [...readingOf(need, namespace, { metadata: {}, data: { password } }, '').digests.values()];
+}
+
+/** The starts of the value and of its plain hashes, in each common encoding. A Pod's record has ten characters of a digest. */
+function giveawaysOf(namespace, value) {
   const stored = Buffer.from(value).toString('base64');
   const inputs = [value, stored, `password=${value}`, JSON.stringify({ password: stored })];
   const hashes = ['md5', 'sha1', 'sha256', 'sha512'].flatMap((algorithm) =>
@@ -41,7 +48,7 @@ function giveawaysOf(value) {
   const encoded = [Buffer.from(value), ...hashes].flatMap((bytes) =>
     ['hex', 'base64', 'base64url'].map((encoding) => bytes.toString(encoding)),
   );
-  return [value, ...encoded].map((text) => text.slice(0, 12));
+  return [value, ...encoded, ...unkeyedDigestsOf(namespace, stored)].map((text) => text.slice(0, 10));
 }
 
 /** All that the operator has written, by where it is. */
@@ -79,17 +86,22 @@ scenario('it names the command that grants a Secret, recovers with it, and gives
   await untilReady(box);
   await storeSecret(box, 'web', values[1]);
   const pending = await box.until(AUTOMATIONS, 'web', 'a pending change', ({ status }) => status.pendingSince);
+  const recordOfPod = async () => (await box.list(PODS))[0].metadata.annotations[ANNOTATION.configRecord];
+  const oldRecord = await until("the Pod's record", recordOfPod);
   await box.patch(AUTOMATIONS, 'web', { spec: { suspend: false } });
   expect(await firstRun(box)).toMatchObject({ succeeded: 1 });
   const read = () => run('cat', [`${box.dir}/read`]);
   await until('the new content', async () => (await read()) === `${values[1]} ${values[1]}\n`);
+  await until('the new record', async () => (await recordOfPod()) !== oldRecord);
 
   const places = {
+    oldRecord,
     ...(await writtenBy(box)),
     pending: JSON.stringify(pending),
     plugin: refused.stdout + refused.stderr,
   };
-  const leaksIn = (text) => values.flatMap(giveawaysOf).filter((giveaway) => text.includes(giveaway));
+  const giveaways = values.flatMap((value) => giveawaysOf(box.namespace, value));
+  const leaksIn = (text) => giveaways.filter((giveaway) => text.includes(giveaway));
   expect(leaksIn(await box.kubectl(['get', 'secret', 'web', '-o', 'json']))).not.toEqual([]);
   for (const [place, text] of Object.entries(places)) {
     expect({ place, isRead: text.length > 0, leaks: leaksIn(text) }).toEqual({ place, isRead: true, leaks: [] });

@@ -1,7 +1,17 @@
 // What automations of an earlier release have stored when the upgrade comes. These use only fields that it had.
 import { SECRETS } from '../../src/kube/resources.ts';
 import { grantSecrets } from './automations.ts';
-import { createMap, editMap, follow, idleAfter, nextSecond, OF_SET, reader, untilProgress, untilReason } from './followed.ts';
+import {
+  createMap,
+  editMap,
+  follow,
+  idleAfter,
+  nextSecond,
+  OF_SET,
+  reader,
+  untilProgress,
+  untilReason,
+} from './followed.ts';
 import { container, pod, shell } from './pods.ts';
 import { readyPods, startWorkload } from './workloads.ts';
 

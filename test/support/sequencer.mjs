@@ -11,6 +11,7 @@ const FIRST = [
   'e2e/back-off',
   'e2e/verdicts',
   'e2e/automation',
+  'e2e/automation-failures',
   'e2e/rollout',
   'e2e/config',
   'e2e/monitoring',
