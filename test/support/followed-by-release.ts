@@ -27,7 +27,7 @@ export async function leaveChangeWaiting(box) {
   await startWorkload(box, 'StatefulSet', pod('web', [reader('app', 'web', 'v'), other]), 1);
   await follow(box, { rollout: OF_SET, suspend: true });
   await editMap(box, 'web', { v: '2' });
-  await box.patch(SECRETS, 'token', { metadata: { labels: { team: 'a' } } });
+  await box.kubectl(['label', 'secret/token', 'team=a']);
   return (await untilProgress(box, 'WaitingForResume')).status.pendingSince;
 }
 
