@@ -1,10 +1,11 @@
 // A container counts as stale until it runs the current content, whatever has become of the run.
 import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
-import { ROLLOUTS } from '../../src/api/resources.ts';
+import { AUTOMATIONS, ROLLOUTS } from '../../src/api/resources.ts';
 import { isReady } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { crr } from '../support/cli.ts';
+import { until } from '../support/cluster.ts';
 import {
   createMap,
   editMap,
@@ -84,6 +85,11 @@ scenario("whoever edits a Pod's record affects only that Pod's restarts", async 
   await box.saw('app', 'read new', { pod: 'web-0' });
   await untilStale(box, []);
 
+  async function isRewritten() {
+    // An edit of a Pod's annotations does not wake the automation, but one of its own does.
+    await box.patch(AUTOMATIONS, 'web', { metadata: { labels: { woken: String(Date.now()) } } });
+    return JSON.parse(recordOf(await box.get(PODS, 'web-1'))).app.id.length > 0;
+  }
   const junk = [
     '{"app":',
     'null',
@@ -93,7 +99,7 @@ scenario("whoever edits a Pod's record affects only that Pod's restarts", async 
   ];
   for (const record of junk) {
     await store(record);
-    await box.until(PODS, 'web-1', 'a sound record', (now) => JSON.parse(recordOf(now)).app.id.length > 0);
+    await until('a sound record', isRewritten, { everyMs: 500 });
   }
   await box.saw('app', 'read new', { pod: 'web-1' });
   expect(verdictOf(await untilStale(box, []), 'Ready')).toBe('True Watching');
