@@ -82,13 +82,16 @@ scenario('taking a bad change back repairs the Pod that read it, and spares the 
 });
 
 scenario('a crash soon after a run that succeeded is reported until a fix runs', async (box) => {
-  await createMap(box, 'web', { v: 'good' });
+  await createMap(box, 'web', { v: 'good', other: '1' });
   const app = reader('app', 'web', 'v', { onStart: `[ $V != bad ] || { ${awaitSignal('crash')}; exit 3; }` });
-  await startWorkload(box, 'StatefulSet', pod('web', [app]), 1);
+  await startWorkload(box, 'StatefulSet', pod('web', [app, reader('other', 'web', 'other')]), 1);
   await follow(box, { rollout: { ...OF_SET, ...QUICK } });
 
   await editMap(box, 'web', { v: 'bad' });
-  expect(verdictOf(await idleAfter(box, 1), 'Ready')).toBe('True Watching');
+  await idleAfter(box, 1);
+  // A later run for another container must not hide the crash.
+  await editMap(box, 'web', { other: '2' });
+  expect(verdictOf(await idleAfter(box, 2), 'Ready')).toBe('True Watching');
   box.signal('crash');
   expect(await untilReady(box, 'False')).toMatchObject({
     reason: 'ContainersFailing',
