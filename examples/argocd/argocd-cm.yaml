@@ -46,15 +46,21 @@ data:
     -- Progressing only for what ends by itself, and Degraded only for what the rest of the sync cannot fix.
     local passing = { Settling = true, Starting = true, Running = true }
     local awaited = { TargetNotFound = true, SourceMissing = true }
+    local fixable = { RunFailed = true, RunCancelled = true, ContainersFailing = true }
+    -- A run that is refused stays at Starting, and a loop runs again and again.
+    local endless = { RunRefused = true, RestartLoop = true }
 
     if obj.spec.suspend then
       return report("Healthy", ready)
-    -- A run that is refused stays at Starting.
-    elseif passing[progressing.reason] and ready.reason ~= "RunRefused" then
+    elseif passing[progressing.reason] and not endless[ready.reason] then
       return report("Progressing", progressing)
-    -- After a failed run, the change that waits may be the fix.
-    elseif progressing.status == "True" and (ready.status == "True" or ready.reason == "RunFailed") then
+    -- After a failed run, the change that waits may be the fix. Another try with the same content is none.
+    elseif progressing.status == "True"
+      and (ready.status == "True" or (fixable[ready.reason] and progressing.reason ~= "WaitingToRetry")) then
       return report("Healthy", progressing)
+    -- These containers wait for the workload's own rollout, or for a person.
+    elseif ready.status == "True" and conditions.Current and conditions.Current.status ~= "True" then
+      return report("Healthy", conditions.Current)
     -- A later wave may bring the workload or the source.
     elseif ready.status == "True" or awaited[ready.reason] then
       return report("Healthy", ready)

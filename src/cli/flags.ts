@@ -43,6 +43,14 @@ export function timeoutFlag(): Option {
   return new Option('--timeout <duration>', description).argParser(duration);
 }
 
+export function waitFlags(): Option[] {
+  return [
+    timeoutFlag(),
+    new Option('--wait', 'follow the restart to its end; --wait=false is --no-wait').default(true, 'true'),
+    new Option('--no-wait', 'exit 0 as soon as the restart is admitted'),
+  ];
+}
+
 /** Which containers, in which of a target's Pods. */
 export function choiceFlags(): Option[] {
   return group('What:', [
@@ -127,13 +135,6 @@ export function restartFlags(): Option[] {
       .argParser(wholeSeconds(LIMIT.ttlSeconds))
       .default(TTL_SECONDS, formatDuration(TTL_SECONDS)),
   ];
-  const waiting = [
-    timeoutFlag(),
-    new Option('--wait', 'follow the restart to its end; --wait=false is --no-wait').default(true, 'true'),
-    new Option('--no-wait', 'exit 0 as soon as the restart is admitted'),
-    dryRunFlag(),
-    outputFlag(),
-  ];
   return [
     ...choiceFlags(),
     ...group('What:', what),
@@ -141,6 +142,6 @@ export function restartFlags(): Option[] {
     ...group('How:', how),
     ...paceFlags(),
     ...group('For several Pods:', [parallel]),
-    ...group('Waiting and output:', waiting),
+    ...group('Waiting and output:', [...waitFlags(), dryRunFlag(), outputFlag()]),
   ];
 }

@@ -11,6 +11,7 @@ import { listVerb } from './commands/list.ts';
 import { pauseVerb, resumeVerb } from './commands/pause.ts';
 import { restartVerb } from './commands/restart.ts';
 import { statusVerb } from './commands/status.ts';
+import { triggerVerb } from './commands/trigger.ts';
 import { versionVerb } from './commands/version.ts';
 import { waitVerb } from './commands/wait.ts';
 import { complete } from './completion/complete.ts';
@@ -31,6 +32,7 @@ export interface Launch {
 export const VERBS: readonly Verb[] = [
   restartVerb,
   autoVerb,
+  triggerVerb,
   listVerb,
   waitVerb,
   statusVerb,

@@ -217,6 +217,16 @@ scenario("an automation neither hangs Argo CD's sync nor fails the one that brin
     ['RunFailed', 'Settling', 'Progressing', 'Settling'],
     ['RunFailed', 'Starting', 'Progressing', 'Starting'],
     ['RunFailed', 'WaitingForWindow', 'Healthy', 'WaitingForWindow'],
+    ['RunFailed', 'WaitingToRetry', 'Degraded', 'RunFailed'],
+    ['RunCancelled', 'Idle', 'Degraded', 'RunCancelled'],
+    ['RunCancelled', 'WaitingForWindow', 'Healthy', 'WaitingForWindow'],
+    ['ContainersFailing', 'Idle', 'Degraded', 'ContainersFailing'],
+    ['ContainersFailing', 'Settling', 'Progressing', 'Settling'],
+    ['NeedsNewPod', 'Idle', 'Degraded', 'NeedsNewPod'],
+    ['RestartLoop', 'Running', 'Degraded', 'RestartLoop'],
+    ['RestartLoop', 'WaitingToRetry', 'Degraded', 'RestartLoop'],
+    ['Watching', 'Idle', 'Healthy', 'HeldBack'],
+    ['Watching', 'Idle', 'Healthy', 'OlderThanSource'],
     ['RunRefused', 'Starting', 'Degraded', 'RunRefused'],
     ['SecretForbidden', 'Idle', 'Degraded', 'SecretForbidden'],
     ['InvalidSchedule', 'Idle', 'Degraded', 'InvalidSchedule'],
@@ -225,6 +235,7 @@ scenario("an automation neither hangs Argo CD's sync nor fails the one that brin
     const conditions = [
       { type: 'Ready', reason: ready, status: /Watching|Suspended/.test(ready) ? 'True' : 'False' },
       { type: 'Progressing', reason: progress, status: progress === 'Idle' ? 'False' : 'True' },
+      { type: 'Current', reason, status: { HeldBack: 'False', OlderThanSource: 'Unknown' }[reason] ?? 'True' },
     ];
     const object = { ...AUTOMATIONS, metadata: { generation: 1 }, spec, status: { observedGeneration: 1, conditions } };
     expect([ready, progress, await healthOf(object)]).toEqual([ready, progress, health(expected, `${reason}: `)]);

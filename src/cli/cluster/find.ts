@@ -1,8 +1,10 @@
+import type { Automation, WorkloadStatus } from '../../api/automation.ts';
 import { LABEL } from '../../api/names.ts';
 import { ROLLOUTS } from '../../api/resources.ts';
 import { isBareName, parseReference, type ObjectOf, type OwnKind } from '../input/reference.ts';
 import type { AutomationView, RestartView } from '../view/model.ts';
 import { latestFirst, viewOf } from '../view/view.ts';
+import { inParallel } from './in-parallel.ts';
 import { lookUp, mustLookUp } from './look-up.ts';
 import type { Session } from './session.ts';
 
@@ -28,6 +30,17 @@ export async function findByName<K extends OwnKind>(
     if (found) return found;
   }
   return undefined;
+}
+
+/** The run that `choose` names for each workload. Runs only add detail, so one that cannot be read is left out. */
+export async function getRuns(
+  session: Session,
+  { status }: Automation,
+  choose: (workload: WorkloadStatus) => string | false | undefined,
+): Promise<RestartView[]> {
+  const names = status?.workloads?.flatMap((workload) => choose(workload) || []) ?? [];
+  const runs = await inParallel(names, (name) => lookUp(session, { kind: 'Rollout', name }).catch(() => undefined));
+  return runs.flatMap((run) => (run ? viewOf(run) : []));
 }
 
 /** The latest comes first. */

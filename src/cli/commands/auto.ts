@@ -14,10 +14,8 @@ import type { Invocation } from '../invocation.ts';
 import { targetText } from '../restart-object.ts';
 import { readOneTarget } from '../restart/target.ts';
 import type { Line } from '../terminal/printer.ts';
+import { RECOVERY_MS } from '../view/currency.ts';
 import type { Connect, Verb } from '../verb.ts';
-
-/** Users fix a cause and retry at once, but `Ready: False` stays until the controller checks again, within 10 s. */
-const RECOVERY_MS = 12_000;
 
 export const autoVerb: Verb<AutoFlags> = {
   name: 'auto',

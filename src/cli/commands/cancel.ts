@@ -30,7 +30,7 @@ Examples:
   kubectl crr cancel crro/web-x7k2p
   kubectl crr cancel crr/web-0-djn4n crr/api-0-hzj2x
 
-  # The run that an automation has under way
+  # The runs that an automation has under way
   kubectl crr cancel crra/web
 
 A stop that has begun is finished. The object is deleted, and leaves the
@@ -171,9 +171,12 @@ function aftermathOf({ object: request, subject }: RequestView): string {
   return `  ${subject}: ${parts.filter(Boolean).join('; ')}.`;
 }
 
-function reapplyWarning({ metadata }: KubeObject): string[] {
-  const isManaged = MANAGERS.some((key) => key in { ...metadata.labels, ...metadata.annotations });
-  return isManaged
+export function isManaged({ metadata }: KubeObject): boolean {
+  return MANAGERS.some((key) => key in { ...metadata.labels, ...metadata.annotations });
+}
+
+function reapplyWarning(object: KubeObject): string[] {
+  return isManaged(object)
     ? ['  Helm or a GitOps tool applied it. If that tool makes it again, it starts from the beginning.']
     : [];
 }

@@ -1,4 +1,6 @@
 import { AUTOMATIONS } from '../../api/resources.ts';
+import { diagnosisLines } from '../automation/diagnosis.ts';
+import { sourceChecker } from '../automation/sources.ts';
 import {
   readControllerState,
   trustedProgress,
@@ -84,7 +86,9 @@ async function findLatest(topic: Topic, session: Session, report: Printer): Prom
     readRecords(topic, namespace, session),
     client.list(AUTOMATIONS, { namespace }).catch(() => []),
   ]);
-  const automations = all.filter(({ spec }) => restartsTopic(spec.rollout, topic, records.pods)).map(automationView);
+  const automations = all
+    .filter(({ spec }) => restartsTopic(spec.rollout, topic, records.pods))
+    .map((one) => automationView(one));
   const restarts = selectHistory(records, topic).sort(latestFirst);
   // Of several under way, the oldest is the one that the others wait for.
   const running = restarts.filter(isRunning).toReversed();
@@ -104,23 +108,28 @@ async function showAutomation(
   io: Invocation,
 ): Promise<ExitCode> {
   const { report } = io;
-  const { object, reference, containers, row } = view;
+  const { object, reference, containers } = view;
+  const { unseen } = await sourceChecker(session)(object);
+  const { row } = automationView(object, unseen);
   report.lines([
     heading(view, `restarts ${containers.join(', ') || 'the containers that use what changed'}, set up`, session),
     ...frameOf({ whole: trustedRow(row, outage), parts: [] }, { nowMs: session.nowMs(), width: report.width }),
     ...(outage ? [[`Next: ${outage.remedy}`]] : triggerLines(object)),
   ]);
-  const [run] = await listRuns(session, view).catch(() => []);
-  if (run) {
+  const runs = await listRuns(session, view).catch(() => []);
+  for (const run of runs.filter(isRunning)) {
     report.line();
     await showRestart(run, restarts, session, report);
   }
+  // A run that has ended says nothing of the present, so it gets no tick.
+  const last = runs.find((run) => !isRunning(run));
+  if (last) report.line(`Earlier run: ${last.reference}, started ${ageOf(last, session)} ago, ${last.outcome}`);
+  if (!outage && unseen.length === 0) report.lines(await diagnosisLines(object, session));
   if (object.spec.suspend && !outage) report.line(`Resume it: ${session.kubectl`crr resume ${reference}`}`);
   io.printObjects(object);
   if (outage) return outage.isCertain ? EXIT.failed : EXIT.stillRunning;
-  const ready = readinessOf(object)?.status;
-  if (ready === 'True') return EXIT.succeeded;
-  return ready === 'False' ? EXIT.failed : EXIT.stillRunning;
+  if (row.tone === 'bad') return EXIT.failed;
+  return readinessOf(object)?.status === 'True' && unseen.length === 0 ? EXIT.succeeded : EXIT.stillRunning;
 }
 
 /** Resolves to the view that it has shown, which includes a rollout's requests. */
@@ -138,7 +147,12 @@ async function showRestart(
   return view;
 }
 
-function heading({ reference, startMs, who, why }: View, what: string, { nowMs }: Session): Line {
-  const age = formatDuration((nowMs() - startMs) / 1000);
+function ageOf({ startMs }: View, { nowMs }: Session): string {
+  return formatDuration((nowMs() - startMs) / 1000);
+}
+
+function heading(view: View, what: string, session: Session): Line {
+  const { reference, who, why } = view;
+  const age = ageOf(view, session);
   return [{ text: reference, style: 'bold' }, `: ${what} ${age} ago`, who ? ` by ${who}` : '', why ? ` (${why})` : ''];
 }

@@ -5,7 +5,7 @@ import { hasStatus } from '../../kube/errors.ts';
 import { count } from '../../kube/text.ts';
 import type { Outage } from '../cluster/controller-state.ts';
 import type { Session } from '../cluster/session.ts';
-import { automationReference, readinessOf } from '../view/automation.ts';
+import { automationReference, readinessOf, staleTextOf } from '../view/automation.ts';
 import { about, type Finding } from './finding.ts';
 
 export async function checkAutomations(
@@ -37,9 +37,9 @@ export function judgeAutomations(automations: readonly Automation[], kubectl: Se
     }
     if (ready?.status !== 'True')
       return [warn('the controller has not seen it yet', 'if this lasts, check the controller')];
-    return automation.spec.suspend
-      ? [warn('it is paused, so it starts no runs', kubectl`crr resume ${reference}`)]
-      : [];
+    if (automation.spec.suspend) return [warn('it is paused, so it starts no runs', kubectl`crr resume ${reference}`)];
+    const stale = staleTextOf(automation);
+    return stale ? [warn(stale, see)] : [];
   });
   const working = automations.length - findings.length;
   if (working === 0) return findings;

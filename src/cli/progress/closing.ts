@@ -40,7 +40,7 @@ export function failureLines(view: RestartView, evidence: readonly FailedContain
   ];
 }
 
-function containerLines({ pod, state, log, logProblem }: FailedContainer, verdict: string): Line[] {
+export function containerLines({ pod, state, log, logProblem }: FailedContainer, verdict: string): Line[] {
   const exitCode = state.replacementExitCode;
   const subject = `the replacement of ${state.name} in ${pod}${exitCode === undefined ? '' : ` (exit code ${exitCode})`}`;
   const lines: Line[] = state.message && !verdict.includes(state.message) ? [[`${state.name}: ${state.message}`]] : [];

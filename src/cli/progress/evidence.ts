@@ -8,9 +8,17 @@ import { explain, isForbidden } from '../cluster/failure.ts';
 import { readLogLines } from '../cluster/logs.ts';
 import type { RestartView } from '../view/model.ts';
 
+type Replacement = Pick<ContainerState, 'name' | 'message' | 'containerID' | 'replacementExitCode'>;
+
+interface PodKey {
+  namespace: string;
+  name: string;
+  uid?: string;
+}
+
 export interface FailedContainer {
   pod: string;
-  state: ContainerState;
+  state: Replacement;
   /** The end of the replacement's log. */
   log?: string[];
   /** Why there is none. */
@@ -25,16 +33,18 @@ export async function gatherEvidence(client: KubeClient, view: RestartView): Pro
   const request = await failedRequest(client, view);
   if (!request) return [];
   const states = request.status?.containerRecreateStates?.filter(({ phase }) => phase === 'Failed') ?? [];
-  return Promise.all(
-    states.slice(0, MAX_CONTAINERS).map(async (state) => {
-      const failed = { pod: request.spec.podName, state };
-      try {
-        return { ...failed, log: await replacementLog(client, request, state) };
-      } catch (error) {
-        return { ...failed, logProblem: isForbidden(error) ? 'you may not read it' : explain(error).message };
-      }
-    }),
-  );
+  const pod = { namespace: view.namespace, name: request.spec.podName, uid: podUidOf(request) };
+  return Promise.all(states.slice(0, MAX_CONTAINERS).map((state) => evidenceOf(client, pod, state)));
+}
+
+/** It never throws. */
+export async function evidenceOf(client: KubeClient, pod: PodKey, state: Replacement): Promise<FailedContainer> {
+  const failed = { pod: pod.name, state };
+  try {
+    return { ...failed, log: await replacementLog(client, pod, state) };
+  } catch (error) {
+    return { ...failed, logProblem: isForbidden(error) ? 'you may not read it' : explain(error).message };
+  }
 }
 
 async function failedRequest(client: KubeClient, view: RestartView): Promise<RecreateRequest | undefined> {
@@ -43,15 +53,11 @@ async function failedRequest(client: KubeClient, view: RestartView): Promise<Rec
   return client.get(REQUESTS, { namespace: view.namespace, name: request }).catch(() => undefined);
 }
 
-async function replacementLog(
-  client: KubeClient,
-  request: RecreateRequest,
-  state: ContainerState,
-): Promise<string[] | undefined> {
+async function replacementLog(client: KubeClient, key: PodKey, state: Replacement): Promise<string[] | undefined> {
   const hasCrashed = state.replacementExitCode !== undefined;
   if (!hasCrashed && !state.containerID) return undefined;
-  const pod = await client.get(PODS, { namespace: request.metadata.namespace, name: request.spec.podName });
-  if (!pod || pod.metadata.uid !== podUidOf(request)) return undefined;
+  const pod = await client.get(PODS, key);
+  if (!pod || (key.uid && pod.metadata.uid !== key.uid)) return undefined;
 
   // Unless another instance runs by now, the kubelet serves the one that exited last.
   const previous = hasCrashed && containerStatusOf(pod, state.name)?.state?.running !== undefined;

@@ -19,7 +19,7 @@ export interface Ending {
 }
 
 /** An API server that is starting refuses everyone for a moment. With the informer's back-off, this is 10 to 20 s. */
-const MAX_REFUSALS = 9;
+export const MAX_REFUSALS = 9;
 
 /** A rollout's requests only add detail, so a caller who may not list them goes without. */
 export async function listRequestsOf(client: KubeClient, { requestsQuery }: RestartView): Promise<RecreateRequest[]> {

@@ -1,47 +1,9 @@
-import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { describe, expect, test } from '@jest/globals';
 import { run, VERBS } from '../../../src/cli/program.ts';
-import { invocation, pod, verdict } from '../../support/cli-fixtures.ts';
-
-/** These tests must not depend on which kubectl the machine has. */
-const WITHOUT_KUBECTL = { PATH: join(tmpdir(), 'crr-no-such-directory') };
-
-/** Runs the plugin against a stand-in on loopback, for command lines and for faults that no real server makes on demand. */
-async function crr(line, answer = () => undefined) {
-  const calls = [];
-  async function serve(request, response) {
-    const call = { method: request.method, url: request.url, body: request.method === 'POST' && (await json(request)) };
-    calls.push(call);
-    const fallback = call.url.endsWith('/pods/web-0')
-      ? [200, pod('web-0', { containers: ['a', 'b', 'c'] })]
-      : [404, {}];
-    const reply = answer(call, calls) ?? fallback;
-    if (reply === 'hang up') request.socket.destroy();
-    else response.writeHead(reply[0]).end(JSON.stringify(reply[1]));
-  }
-  const server = createServer((request, response) => void serve(request, response));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const directory = mkdtempSync(join(tmpdir(), 'crr-program-'));
-  const config = {
-    'current-context': 'a',
-    contexts: [{ name: 'a', context: { cluster: 'a', namespace: 'shop' } }],
-    clusters: [{ name: 'a', cluster: { server: `http://127.0.0.1:${server.address().port}` } }],
-  };
-  writeFileSync(join(directory, 'config'), JSON.stringify(config));
-  const { io, stdout, stderr } = invocation();
-  const code = await run(
-    { words: line.split(' '), env: { ...WITHOUT_KUBECTL, KUBECONFIG: join(directory, 'config') }, version: '1' },
-    io,
-  );
-  server.close();
-  rmSync(directory, { recursive: true });
-  return { code, stdout: stdout.text, stderr: stderr.text, calls };
-}
+import { invocation, verdict } from '../../support/cli-fixtures.ts';
+import { crr, WITHOUT_KUBECTL } from '../../support/cli-stand-in.ts';
 
 const manifestFor = async (line) => JSON.parse((await crr(`${line} --dry-run=client -o=json`)).stdout);
 
@@ -114,6 +76,8 @@ describe('the command line', () => {
     ['wait', 'crr/NAME, crro/NAME'],
     ['cancel', 'crr/NAME, crro/NAME, crra/NAME'],
     ['cancel deploy/web', 'crr/NAME, crro/NAME, crra/NAME'],
+    ['trigger', 'crra/NAME, crro/NAME'],
+    ['trigger crr/x', 'kubectl crr restart'],
     ['list web', 'takes no name'],
     ['list -w -o name', 'cannot be used with'],
     ['history -A web', 'all namespaces'],

@@ -1,0 +1,55 @@
+import type { Automation } from '../../api/automation.ts';
+import { staleAdviceOf } from '../../domain/advice/stale.ts';
+import { getRuns } from '../cluster/find.ts';
+import type { Session } from '../cluster/session.ts';
+import { listSome } from '../input/suggest.ts';
+import { containerLines } from '../progress/closing.ts';
+import { evidenceOf, gatherEvidence } from '../progress/evidence.ts';
+import type { Line } from '../terminal/printer.ts';
+import { readinessOf } from '../view/automation.ts';
+import type { RestartView } from '../view/model.ts';
+
+const MAX_FAILED_RUNS = 3;
+/** Only the message of `ContainersFailing` names the container. */
+const CRASH = /^container (\S+) of Pod (\S+) exited with code (\d+)/;
+
+/** The logs of what has crashed, and which containers are stale. It never throws. */
+export async function diagnosisLines(automation: Automation, session: Session): Promise<Line[]> {
+  const { client, namespace } = session;
+  const { reason, message = '' } = readinessOf(automation) ?? {};
+  // A failed run can leave a Pod broken and none stale. Then only the message names it.
+  const runs = await getRuns(
+    session,
+    automation,
+    ({ failure, rollout }) => failure?.rollout ?? (message.startsWith(`rollout ${rollout} `) && rollout),
+  );
+  const failed = runs.filter(({ outcome }) => outcome === 'failed');
+  const [, name, pod, code] = (reason === 'ContainersFailing' && CRASH.exec(message)) || [];
+  const evidence = await Promise.all([
+    ...failed.slice(0, MAX_FAILED_RUNS).map((run) => gatherEvidence(client, run)),
+    name && pod ? evidenceOf(client, { namespace, name: pod }, { name, replacementExitCode: Number(code) }) : [],
+  ]);
+  return [...evidence.flat().flatMap((one) => containerLines(one, message)), ...staleLines(automation, failed)];
+}
+
+/** Containers that are behind on the same sources for the same reason share their lines. */
+export function staleLines(automation: Automation, failedRuns: readonly RestartView[] = []): Line[] {
+  const { stale = 0, staleContainers = [] } = automation.status ?? {};
+  const groups = Map.groupBy(staleContainers, ({ container, sources, reason }) => [container, sources, reason].join());
+  const lines = [...groups.values()].flatMap((group): Line[] => {
+    const [first] = group;
+    if (!first) return [];
+    const pods = group.map(({ pod }) => pod);
+    const { container, sources, reason } = first;
+    // The status does not say which workload a Pod belongs to, so a run's cause counts only if there is no other.
+    const run = reason === 'RunFailed' && failedRuns.length === 1 ? failedRuns[0] : undefined;
+    const { why, remedy } = staleAdviceOf(automation, { reason, pod: run?.failure.pod ?? first.pod }, run?.reason);
+    return [
+      [{ text: `Stale (${reason}): `, style: 'yellow' }, `${container} in ${listSome(pods)}, on ${sources.join(', ')}`],
+      [`  Why: ${why}`],
+      [`  Next: ${remedy}`],
+    ];
+  });
+  const more = stale - staleContainers.length;
+  return more > 0 ? [...lines, [`… and ${more} more`]] : lines;
+}

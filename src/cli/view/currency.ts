@@ -1,0 +1,37 @@
+// Whether an automation's sources run everywhere, have failed to, or may yet.
+import type { Automation } from '../../api/automation.ts';
+import { CONDITION } from '../../api/names.ts';
+import { conditionOf } from '../../domain/condition.ts';
+import { isBlocked, readinessOf } from './automation.ts';
+
+export interface Verdict {
+  outcome: 'succeeded' | 'failed';
+  reason: string;
+  message: string;
+}
+
+/** Users fix a cause and retry at once, but `Ready: False` stays until the controller checks again, within 10 s. */
+export const RECOVERY_MS = 12_000;
+
+/** `unseen` are the sources whose latest change the status does not reflect. Undefined means to wait. */
+export function verdictOf(
+  automation: Automation,
+  { unseen, waitedMs, isForRuns }: { unseen: readonly string[]; waitedMs: number; isForRuns?: boolean },
+): Verdict | undefined {
+  const ready = readinessOf(automation);
+  if (!ready) return undefined;
+  const failure = ready.status === 'False' ? ({ ...ready, outcome: 'failed' } as const) : undefined;
+  // The same apply may have brought the workload or the right that is missing.
+  if (isBlocked(ready)) return waitedMs >= RECOVERY_MS ? failure : undefined;
+  if (unseen.length > 0 || conditionOf(automation, CONDITION.progressing)?.reason !== 'Idle') return undefined;
+  if (failure) return failure;
+
+  const { status, reason = '' } = conditionOf(automation, CONDITION.current) ?? {};
+  if (status === 'True')
+    return { outcome: 'succeeded', reason, message: 'every container runs the current content of its sources.' };
+  if (reason === 'HeldBack' && isForRuns)
+    return { outcome: 'succeeded', reason, message: 'every container that a run may restart is current.' };
+  return reason === 'OlderThanSource'
+    ? { outcome: 'failed', reason, message: 'some containers may be stale, and no run starts for them by itself.' }
+    : undefined;
+}
