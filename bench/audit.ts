@@ -14,7 +14,8 @@ export function recordOperatorCalls() {
     for await (const line of createInterface({ input: createReadStream(LOG, { start }) })) {
       const event = line.includes(OPERATOR) ? parseWhole(line) : undefined;
       if (event?.stage !== 'ResponseComplete' || !event.user.username?.startsWith(OPERATOR)) continue;
-      calls.push({ ...event.objectRef, verb: event.verb, code: event.responseStatus?.code });
+      const atMs = Date.parse(event.requestReceivedTimestamp);
+      calls.push({ ...event.objectRef, verb: event.verb, code: event.responseStatus?.code, atMs });
     }
     return calls;
   };

@@ -1,6 +1,7 @@
 // Measures the operator on the cluster that `hack/cluster run` has put us in. See README.md in this folder.
 import { parseArgs } from 'node:util';
 import { installChart, isInstalled } from '../test/support/chart.ts';
+import { measureAutomationGrowth } from './automations/measure.ts';
 import { describeSetting } from './machine.ts';
 import { measureAdmission } from './real/admission.ts';
 import { measureAutomations } from './real/automations.ts';
@@ -27,13 +28,13 @@ const REAL = {
   automations: measureAutomations,
 };
 const SIMULATED = { bystanders: measureBystanders, requests: measureRequests, rollouts: measureRollouts };
-const SECTIONS = { ...REAL, tenants: measureTenants, ...SIMULATED };
+const SECTIONS = { ...REAL, tenants: measureTenants, 'automation-growth': measureAutomationGrowth, ...SIMULATED };
 const GROUPS = { real: Object.keys(REAL), simulated: Object.keys(SIMULATED) };
 
 const USAGE = `Usage: make bench ARGS="[--small] [SECTION...]"
   real       ${GROUPS.real.join(' ')}
   simulated  ${GROUPS.simulated.join(' ')}
-  tenants    is a section outside both groups
+tenants and automation-growth are sections outside both groups.
 Name sections or groups; the default is all. --small only shows that they run.`;
 
 function readArguments() {

@@ -13,3 +13,13 @@ export const ms = (value) => `${value.toFixed(1)} ms`;
 export const seconds = (valueMs) => `${(valueMs / 1000).toFixed(1)} s`;
 export const mib = (value) => `${value.toFixed(1)} MiB`;
 export const times = (ratio) => `${ratio.toFixed(2)} x`;
+
+/** The most calls, as {atMs}, that fall within any one second. */
+export function peakPerSecond(calls) {
+  const all = calls.map(({ atMs }) => atMs).sort((a, b) => a - b);
+  let first = 0;
+  return all.reduce((peak, atMs, index) => {
+    while (all[first] <= atMs - 1000) first++;
+    return Math.max(peak, index - first + 1);
+  }, 0);
+}

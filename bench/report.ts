@@ -21,6 +21,8 @@ export class Report {
   #runs = [];
   #comparisons = [];
   #tenantRuns = [];
+  #automationGrowth = [];
+  #automationRuns = [];
 
   /** A row without a target is there to explain the others. */
   add(row) {
@@ -51,6 +53,17 @@ export class Report {
     this.#tenantRuns.push(cells);
   }
 
+  addAutomationGrowth(row) {
+    const { Floor: _floor, ...cells } = resultRow(row);
+    this.#automationGrowth.push(cells);
+  }
+
+  /** So many automations, as cells by heading. */
+  addAutomationRun(cells) {
+    progress(`  ${Object.values(cells).join(', ')}`);
+    this.#automationRuns.push(cells);
+  }
+
   tables() {
     const titled = (title, rows) => (rows.length > 0 ? [`### ${title}`, table(rows)] : []);
     const simulated = this.#simulated.map(({ Floor: _floor, ...row }) => row);
@@ -58,6 +71,8 @@ export class Report {
       ...titled('Real nodes', this.#real),
       ...titled('Restarting a whole workload', this.#comparisons),
       ...titled('One tenant beside a bystander', this.#tenantRuns),
+      ...titled('Many automations, simulated API server', this.#automationGrowth),
+      ...titled('Many automations, simulated API server: each run', this.#automationRuns),
       ...titled('Simulated nodes, real API server', simulated),
       ...titled('Simulated nodes, real API server: each run', this.#runs),
     ];

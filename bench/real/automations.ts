@@ -9,7 +9,7 @@ import { kube, until } from '../../test/support/cluster.ts';
 import { container, pod } from '../../test/support/pods.ts';
 import { Sandbox } from '../../test/support/sandbox.ts';
 import { recordOperatorCalls, summarise } from '../audit.ts';
-import { median, mib, range, seconds, whole } from '../numbers.ts';
+import { median, mib, peakPerSecond, range, seconds, whole } from '../numbers.ts';
 import { LEASES, processesOf, REAL_NODES, restartServers, untilQuiet } from '../operator.ts';
 import { progress } from '../report.ts';
 import { Watcher } from '../watcher.ts';
@@ -31,7 +31,13 @@ export async function measureAutomations({ scale, report }) {
   try {
     await Promise.all([...boxes.map(grantSecrets), pMap(apps, createApp, CLIENTS)]);
     const baseMib = (await freshController()).peakMib();
+    const readCalls = recordOperatorCalls();
     await pMap(apps, automate, CLIENTS);
+    const calls = await readCalls();
+    report.add({
+      measure: `API calls of the controller and the webhook, while ${CLIENTS.concurrency} clients create ${count} automations`,
+      result: `${(calls.length / count).toFixed(1)} for each, and at most ${peakPerSecond(calls)} a second`,
+    });
     progress(`  creating ${whole(unrelated)} unrelated objects`);
     await pMap(range(unrelated), (index) => createUnrelated(boxes[index % namespaces], index / namespaces), CLIENTS);
     const runningMib = (await processesOf('controller')).peakMib();
