@@ -498,17 +498,19 @@ spec:
                         type: array
                         items:
                           type: string
-                        description: The containers that use it.
+                        description: The first containers that use it.
                       digests:
                         type: object
                         description: "Internal: the content as last seen, by key. A Secret's is hashed under a key that only the controller has."
                         additionalProperties:
                           type: string
+                        x-kubernetes-map-type: atomic
                       rekeyed:
                         type: object
                         description: "Internal: those digests under the controller's present key, if that was replaced."
                         additionalProperties:
                           type: string
+                        x-kubernetes-map-type: atomic
                       resourceVersion:
                         type: string
                         description: The version that the status reflects.
@@ -528,6 +530,7 @@ spec:
                         description: "Internal: when each key last changed, if that was after the automation was made."
                         additionalProperties:
                           type: string
+                        x-kubernetes-map-type: atomic
                       rewriteTime:
                         type: string
                         description: "Internal: until then it may have held other content, unseen."
@@ -537,11 +540,13 @@ spec:
                         description: "Internal: the versions of the latest changes, by their time."
                         additionalProperties:
                           type: string
+                        x-kubernetes-map-type: atomic
                       changedFrom:
                         type: object
                         description: "Internal: set only by release 0.2.0."
                         additionalProperties:
                           type: string
+                        x-kubernetes-map-type: atomic
                   description: The ConfigMaps and Secrets that the Pods use.
                 stale:
                   type: integer
@@ -654,6 +659,12 @@ spec:
                           message:
                             type: string
                             description: The cause, for people.
+                          result:
+                            type: string
+                            description: The reason of the rollout's Succeeded condition.
+                          pod:
+                            type: string
+                            description: The last Pod that failed.
                           isRetried:
                             type: boolean
                             description: It harmed no Pod, and is being tried again.

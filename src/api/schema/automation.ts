@@ -83,7 +83,12 @@ export const automationSpec = Fields(
 );
 
 const byKey = (description: string): ReturnType<typeof Type.Unsafe<Record<string, string>>> =>
-  Type.Unsafe<Record<string, string>>({ type: 'object', description, additionalProperties: { type: 'string' } });
+  Type.Unsafe<Record<string, string>>({
+    type: 'object',
+    description,
+    additionalProperties: { type: 'string' },
+    'x-kubernetes-map-type': 'atomic',
+  });
 
 export const sourceStatus = Fields({
   ...sourceFields,
@@ -92,7 +97,7 @@ export const sourceStatus = Fields({
     'Followed, or why not. InitContainerOnly and NotRestartable mean that a restart in place cannot serve it.',
   ),
   message: Optional(text('What is missing, or how to allow the read.')),
-  containers: Optional(List(Type.String(), { description: 'The containers that use it.' })),
+  containers: Optional(List(Type.String(), { description: 'The first containers that use it.' })),
   digests: Optional(
     byKey("Internal: the content as last seen, by key. A Secret's is hashed under a key that only the controller has."),
   ),
@@ -131,6 +136,8 @@ export const workloadStatus = Fields({
         rollout: text('Its name.'),
         changeTime: time('Changes up to this time get no further run by themselves.'),
         message: text('The cause, for people.'),
+        result: Optional(text("The reason of the rollout's Succeeded condition.")),
+        pod: Optional(text('The last Pod that failed.')),
         isRetried: Optional(flag('It harmed no Pod, and is being tried again.')),
       },
       { description: 'A run that ended early, and left containers stale.' },

@@ -43,13 +43,19 @@ export function staleStatusOf(
   return { stale: all.length, staleContainers: all.length > 0 ? staleContainers : undefined };
 }
 
-export function currencyOf({ automation, status, problem }: Planning): Verdict {
+export function currencyOf({ automation, status, problem }: Planning, workloads: readonly Workload[]): Verdict {
   const [first] = status.staleContainers ?? [];
   const doubt = problem ?? sourceProblem(status);
   if (doubt && (!first || first.reason === 'OlderThanSource')) return { status: 'Unknown', ...doubt };
   if (!first)
     return { status: 'True', reason: 'Current', message: 'every container runs the current content of its sources' };
-  const { why, remedy } = staleAdviceOf(automation, first);
+  const { failure } =
+    workloads.find(({ pods }) => pods.some(({ metadata }) => metadata.name === first.pod))?.state ?? {};
+  const { why, remedy } = staleAdviceOf(
+    automation,
+    first.reason === 'RunFailed' ? { ...first, pod: failure?.pod } : first,
+    failure?.result,
+  );
   const message = `${count(status.stale ?? 0, 'container')} stale, first ${first.container} of Pod ${first.pod}: ${why}; ${remedy}`;
   return { status: first.reason === 'OlderThanSource' ? 'Unknown' : 'False', reason: first.reason, message };
 }
@@ -119,9 +125,9 @@ function runProblem(planning: Planning, workload: Workload): AutomationProblem |
   const verdict = last && !active ? succeededConditionOf(last) : undefined;
   const hasFailed = verdict?.status === 'False';
   const failed = last?.status?.failures?.at(-1);
-  if (state.failure) {
-    const { reason, rollout, message, isRetried } = state.failure;
-    const { remedy } = staleAdviceOf(planning.automation, { reason, pod: failed?.pod }, verdict?.reason);
+  if (state.failure && pods.length > 0) {
+    const { reason, rollout, message, result, isRetried } = state.failure;
+    const { remedy } = staleAdviceOf(planning.automation, state.failure, result);
     const retry = isRetried || state.retryTime ? 'it harmed no Pod, so it is tried again; ' : '';
     return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedy}` };
   }
@@ -141,28 +147,34 @@ function runProblem(planning: Planning, workload: Workload): AutomationProblem |
   };
 }
 
-function crashProblem(
-  { automation, status, knowledgeOf, requestsOf, timers }: Planning,
-  { last, active, pods, stale }: Workload,
-): AutomationProblem | undefined {
-  const { startTime, completionTime } = last?.status ?? {};
-  if (active || !completionTime) return undefined;
+function crashProblem(planning: Planning, { pods, stale }: Workload): AutomationProblem | undefined {
+  const { automation, status, rollouts, knowledgeOf, requestsOf, timers } = planning;
   const wasFailing = status.conditions?.some(({ reason }) => reason === 'ContainersFailing');
-  const stalePods = new Set(stale.map(({ pod }) => pod));
-  for (const pod of pods.filter((one) => !stalePods.has(one) && requestsOf(one).length === 0)) {
+  const staleByPod = Map.groupBy(stale, ({ pod }) => pod);
+  for (const pod of pods) {
     for (const [name, check] of knowledgeOf(pod).checks) {
       const { restartCount = 0, state, lastState } = named(pod.statuses, name) ?? {};
       const { exitCode, finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
-      const isOfRun = msOf(check.time) + 1000 >= msOf(startTime) && msOf(check.time) <= msOf(completionTime) + 1000;
-      const hasExited =
-        restartCount > check.restartCount + (state?.running ? 1 : 0) && msOf(finishedAt) >= msOf(completionTime);
-      const isSoon = wasFailing || msOf(finishedAt) <= msOf(completionTime) + CRASH_SECONDS * 1000;
-      if (!isOfRun || !hasExited || !isSoon || timers.isPast(finishedAt, CRASH_SECONDS)) continue;
+      if (restartCount <= check.restartCount + (state?.running ? 1 : 0)) continue;
+      // One that is stale again may have its fix coming, and one that a request stops has not crashed.
+      if (staleByPod.get(pod)?.some(({ container }) => container === name)) continue;
+      if (requestsOf(pod).some(({ spec }) => named(spec.containers, name))) continue;
+      const run = rollouts.find(
+        (one) =>
+          msOf(one.status?.startTime) <= msOf(check.time) + 1000 &&
+          msOf(check.time) <= msOf(one.status?.completionTime) + 1000,
+      );
+      const afterMs = msOf(finishedAt) - msOf(run?.status?.completionTime);
+      if (
+        !run ||
+        afterMs < 0 ||
+        (afterMs > CRASH_SECONDS * 1000 && !wasFailing) ||
+        timers.isPast(finishedAt, CRASH_SECONDS)
+      )
+        continue;
       const remedy = fixOf(automation.metadata.namespace ?? '', pod.metadata.name, 'ReplacementFailed');
-      return {
-        reason: 'ContainersFailing',
-        message: `container ${name} of Pod ${pod.metadata.name} exited with code ${exitCode} after rollout ${last?.metadata.name} had restarted it; ${remedy}`,
-      };
+      const message = `container ${name} of Pod ${pod.metadata.name} exited with code ${exitCode} after rollout ${run.metadata.name} had restarted it; ${remedy}`;
+      return { reason: 'ContainersFailing', message };
     }
   }
   return undefined;

@@ -96,7 +96,7 @@ function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Worklo
   const harmed = new Set(failures.flatMap(({ pod, reason }) => (HARMFUL.has(reason) ? pod : [])));
   // The Pod that failed may have started on a later change than the run was made for.
   const checks = pods.flatMap((pod) => (harmed.has(pod.metadata.name) ? [...knowledgeOf(pod).checks.values()] : []));
-  const changeMs = latestOf([state.changeTime, ...checks.map(({ time }) => time)].map(msOf));
+  const changeMs = latestOf([msOf(state.changeTime), ...checks.map(({ time }) => Math.min(msOf(time), now.wallMs))]);
   const message = verdict ? `ended with ${verdict.reason}: ${clip(verdict.message, 300)}` : 'was cancelled';
   return {
     failure: {
@@ -104,6 +104,8 @@ function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Worklo
       rollout,
       changeTime: preciseTimestamp(changeMs),
       message,
+      result: verdict?.reason,
+      pod: failures.at(-1)?.pod,
     },
     retryTime: isCancelled || harmed.size > 0 || earlier || !attempts ? undefined : retryAfter(attempts - 1),
   };

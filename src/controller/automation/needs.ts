@@ -20,7 +20,7 @@ export interface SourceNeed extends Pick<SourceStatus, 'kind' | 'name' | 'state'
   requiredKeys: string[];
   /** The keys that a `subPath` names. Once such a key has existed, it is required. */
   subPathKeys: string[];
-  /** How many characters the names of its other keys may take in the status. */
+  /** How many characters the names of its other keys, and those of its containers, may each take in the status. */
   listedLength: number;
 }
 
@@ -58,14 +58,13 @@ function needOf(uses: readonly FollowedUse[], listedLength: number): SourceNeed 
   const served = uses.filter(({ obstacle }) => !obstacle);
   const required = served.filter(({ optional }) => !optional);
   const sorted = (names: string[]): string[] => [...new Set(names)].sort();
+  let length = 0;
+  const containers = sorted((served.length > 0 ? served : uses).map(({ container }) => container));
   return {
     kind: first.kind,
     name: first.name,
     state: served.length > 0 ? 'Followed' : first.obstacle === 'InitContainer' ? 'InitContainerOnly' : 'NotRestartable',
-    containers: sorted((served.length > 0 ? served : uses).map(({ container }) => container)).slice(
-      0,
-      LIMIT.containers,
-    ),
+    containers: containers.slice(0, LIMIT.containers).filter((name) => (length += name.length) <= listedLength),
     keys: sorted(uses.filter(canBeJudged).flatMap(trackedKeysOf)),
     isRequired: required.length > 0,
     requiredKeys: sorted(required.flatMap(({ requiredKeys }) => requiredKeys)),

@@ -8,7 +8,7 @@
 //   conditions.ts           tells who is stale and why
 //
 // reconciler.ts gathers the input and applies the plan. The run then asks the judge again at each Pod's turn.
-import type { AutomationStatus } from '../../api/automation.ts';
+import type { AutomationStatus, StaleReason } from '../../api/automation.ts';
 import { ANNOTATION, CONDITION } from '../../api/names.ts';
 import type { RolloutSummary } from '../../api/rollout.ts';
 import { workloadKeyOf } from '../../domain/automation.ts';
@@ -46,6 +46,9 @@ export interface AutomationPlan {
   recheckInMs: number | undefined;
 }
 
+const IDLE = { status: 'False', reason: 'Idle', message: '' } as const;
+const MAX_ABSENT_WORKLOADS = 20;
+
 export function planAutomation(input: AutomationInput): AutomationPlan {
   const { automation, now } = input;
   const planning: Planning = {
@@ -56,15 +59,10 @@ export function planAutomation(input: AutomationInput): AutomationPlan {
   };
   const update = (change: AutomationStatus): void => void (planning.status = { ...planning.status, ...change });
   const groups = input.problem ? new Map<string, never>() : groupsOf(input);
-  if (!input.problem)
-    planning.status = withStartedRun(
-      input,
-      migrated(
-        planning.status,
-        [...groups.values()].map(({ owner }) => owner),
-      ),
-    );
-  if (!input.problem) update({ ...sourcesOf(planning), ...triggerOf(planning) });
+  const owners = [...groups.values()].map(({ owner }) => owner);
+  if (!input.problem) planning.status = withStartedRun(input, migrated(planning.status, owners));
+  if (!input.problem) update(sourcesOf(planning));
+  update(triggerOf(planning));
   const { missed, ...schedule } = withSchedule(planning);
   update(schedule);
 
@@ -81,29 +79,22 @@ export function planAutomation(input: AutomationInput): AutomationPlan {
   const ready = readinessOf(planning, workloads, blocker ?? steps.find(({ problem }) => problem)?.problem);
   const progress = (steps.find(({ workload }) => workload.active) ?? steps.find((step) => step.progress))?.progress;
   const observedGeneration = automation.metadata.generation;
-  const conditions = [
+  const verdicts = [
     { type: CONDITION.ready, ...ready },
-    {
-      type: CONDITION.progressing,
-      status: progress ? 'True' : 'False',
-      reason: 'Idle',
-      message: '',
-      ...progress,
-    } as const,
-    ...(automation.spec.onConfigChange ? [{ type: CONDITION.current, ...currencyOf(planning) }] : []),
-  ].map(
-    (next) =>
-      withCondition(planning.status.conditions, { ...next, observedGeneration }, now.wallMs).find(
-        ({ type }) => type === next.type,
-      ) ?? [],
-  );
+    { type: CONDITION.progressing, ...(progress ? ({ status: 'True', ...progress } as const) : IDLE) },
+    ...(automation.spec.onConfigChange ? [{ type: CONDITION.current, ...currencyOf(planning, workloads) }] : []),
+  ];
+  const conditions = verdicts.flatMap((next) => {
+    const stored = planning.status.conditions?.filter(({ type }) => type === next.type);
+    return withCondition(stored, { ...next, observedGeneration }, now.wallMs);
+  });
   const hasTurnedUnready =
     ready.status === 'False' && ready.reason !== conditionOf(automation, CONDITION.ready)?.reason;
   return {
     toRead: steps
       .filter((step) => (step === starting && step.needsTemplate) || mayGetNewTemplate(planning, step.workload))
       .map(({ workload }) => workload.state.workload),
-    status: { ...planning.status, observedGeneration, conditions: conditions.flat() },
+    status: { ...planning.status, observedGeneration, conditions },
     events: [
       missed,
       hasTurnedUnready ? ({ type: 'Warning', reason: ready.reason, message: ready.message } as const) : undefined,
@@ -139,12 +130,11 @@ function sourcesOf(planning: Planning): AutomationStatus {
   };
 }
 
-/** An automation that is created with the annotation, as from a backup, has not been triggered. */
-function triggerOf({ automation, status, now }: Planning): AutomationStatus {
+/** A trigger means now. So none counts that the automation was created with, as from a backup, or that cannot be served. */
+function triggerOf({ automation, status, problem, now }: Planning): AutomationStatus {
   const trigger = bounded(automation.metadata.annotations?.[ANNOTATION.trigger]) ?? status.trigger;
-  return trigger === status.trigger || !status.conditions
-    ? { trigger }
-    : { trigger, triggerTime: preciseTimestamp(now.wallMs) };
+  const isNew = trigger !== status.trigger && status.conditions && !problem;
+  return isNew ? { trigger, triggerTime: preciseTimestamp(now.wallMs) } : { trigger };
 }
 
 function judgeWorkloads(planning: Planning, groups: Groups, records: AutomationPlan['records']): Workload[] {
@@ -172,18 +162,12 @@ function judgeWorkloads(planning: Planning, groups: Groups, records: AutomationP
       planning.templates.get(key),
       planning.settleMs,
     );
-    const { heldBack, failure } = workload.state;
-    // What holds no container any more is forgotten.
-    const isHolding = staleFor(planning, workload, 'HeldBack').length > 0;
-    const isFailing = staleFor(planning, workload, 'RunFailed', 'RunCancelled').length > 0;
-    return {
-      ...workload,
-      state: {
-        ...workload.state,
-        heldBack: isHolding ? heldBack : undefined,
-        failure: isFailing ? failure : undefined,
-      },
-    };
+    // What holds no container any more is forgotten. Pods that are away may come back as they were.
+    const holds = (...reasons: StaleReason[]): boolean =>
+      pods.length === 0 || staleFor(planning, workload, ...reasons).length > 0;
+    const heldBack = holds('HeldBack') ? workload.state.heldBack : undefined;
+    const failure = holds('RunFailed', 'RunCancelled') ? workload.state.failure : undefined;
+    return { ...workload, state: { ...workload.state, heldBack, failure } };
   });
 }
 
@@ -230,11 +214,16 @@ function summaryOf(planning: Planning, workloads: readonly Workload[]): Automati
   const scheduleTime = dueScheduleOf(planning);
   const isServed = scheduleTime && workloads.every(({ state }) => state.scheduleTime === scheduleTime);
   if (isServed) planning.timers.recheckIn(0);
+  const keys = new Set(workloads.map(({ key }) => key));
+  const absent = (status.workloads ?? []).filter(
+    (one) => !keys.has(workloadKeyOf(one.workload)) && (one.failure ?? one.heldBack),
+  );
+  const states = [...workloads.map(({ state }) => state), ...absent.slice(0, MAX_ABSENT_WORKLOADS)];
   return {
     ...(automation.spec.onConfigChange
       ? staleStatusOf(planning, workloads)
       : { stale: undefined, staleContainers: undefined }),
-    workloads: workloads.map(({ state }) => state).filter((state) => !isSameJson(state, { workload: state.workload })),
+    workloads: states.filter((state) => !isSameJson(state, { workload: state.workload })),
     // A trigger covers what was stale at its time, and nothing that turns up once that is served.
     triggerTime: workloads.some((one) => one.stale.length > staleFor(planning, one, 'HeldBack').length)
       ? status.triggerTime

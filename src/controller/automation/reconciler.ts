@@ -102,8 +102,10 @@ export class AutomationReconciler {
     }
     const memory = this.#memories.get(key) ?? { rightsUntilMs: 0, refusals: new Map() };
     this.#memories.set(key, memory);
+    // The Pods are taken after the rollouts, so that they show all that a finished run has done.
+    const rollouts = await this.#rolloutsOf(automation);
     const survey = await this.#survey(automation, memory);
-    const plan = await this.#plan(automation, survey, memory);
+    const plan = await this.#plan({ ...survey, automation, rollouts }, memory);
     if (!(await this.#write(automation, plan))) return undefined;
     survey.confirm();
     for (const [pod, record] of plan.records) records.save(pod, ANNOTATION.configRecord, record);
@@ -167,17 +169,18 @@ export class AutomationReconciler {
     return [...rollouts.values()];
   }
 
-  async #plan(automation: Automation, survey: Survey, { refusals }: Memory): Promise<AutomationPlan> {
+  async #plan(
+    facts: Survey & Pick<AutomationInput, 'automation' | 'rollouts'>,
+    { refusals }: Memory,
+  ): Promise<AutomationPlan> {
     const { caches, clock, records } = this.#context;
-    const { namespace } = automation.metadata;
+    const { metadata } = facts.automation;
+    const { namespace } = metadata;
     for (const [key, { untilMs }] of refusals) if (untilMs <= clock.now().monotonicMs) refusals.delete(key);
-    const rollouts = await this.#rolloutsOf(automation);
     const templates = new Map<string, Template>();
     for (;;) {
       const plan = planAutomation({
-        ...survey,
-        automation,
-        rollouts,
+        ...facts,
         templates,
         refusals,
         knowledgeOf: (pod) => records.of(pod),
@@ -188,7 +191,7 @@ export class AutomationReconciler {
       for (const owner of plan.toRead) templates.set(workloadKeyOf(owner), await this.#readTemplate(namespace, owner));
       if (plan.toRead.length > 0) continue;
       // Nothing may be awaited between the plan and these, or two automations could take the same place.
-      this.#limiter.waiting[plan.isWaitingForPlace ? 'add' : 'delete'](keyOf(automation.metadata));
+      this.#limiter.waiting[plan.isWaitingForPlace ? 'add' : 'delete'](keyOf(metadata));
       if (plan.toCreate && plan.toCreate.spec.cause?.type !== 'Schedule') this.#limiter.reserve(plan.toCreate.metadata);
       return plan;
     }

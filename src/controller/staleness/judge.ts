@@ -110,10 +110,10 @@ export class Judge {
     const createdMs = msOf(pod.metadata.creationTimestamp);
     const startedMs = msOf(state?.running?.startedAt);
     // A first instance may have waited long with its files. A start in the future shows that the node's clock is ahead.
-    const isStartTrusted = !isRecorded && restartCount > 0 && startedMs <= this.#nowMs + NEAR_MS;
+    const isStartTrusted = !isRecorded && !check?.isOutdated && restartCount > 0 && startedMs <= this.#nowMs + NEAR_MS;
     const readMs = Math.max(
       msOf(stored?.time),
-      check && restartCount > check.restartCount ? msOf(check.time) : 0,
+      check && !check.isOutdated && restartCount > check.restartCount ? msOf(check.time) : 0,
       isStartTrusted ? startedMs - DELIVERY_MS : 0,
     );
     const ranMs = startedMs || msOf((state?.terminated ?? lastState?.terminated)?.finishedAt) || Infinity;

@@ -30,6 +30,8 @@ export interface InstanceRecord {
 export interface Check {
   time: string;
   restartCount: number;
+  /** It saw them outdated instead, so a later start proves nothing. */
+  isOutdated?: true;
 }
 
 /** All that the judge knows of a Pod beyond its spec and status. The maps are by container. */
@@ -155,9 +157,10 @@ function parseInstances(json: string | undefined): Map<string, InstanceRecord> {
 function checksOf(annotations: Record<string, string>, requests: readonly RecreateRequest[]): Map<string, Check> {
   const checks = new Map<string, Check>();
   for (const [name, value] of [...storedChecks(annotations), ...requests.flatMap(checksOfRequest)]) {
-    const { time, restartCount } = Object(value) as Partial<Record<string, unknown>>;
+    const { time, restartCount, isOutdated } = Object(value) as Partial<Record<string, unknown>>;
     if (!isTime(time) || typeof restartCount !== 'number') continue;
-    if (!(Date.parse(checks.get(name)?.time ?? '') >= Date.parse(time))) checks.set(name, { time, restartCount });
+    if (!(Date.parse(checks.get(name)?.time ?? '') >= Date.parse(time)))
+      checks.set(name, { time, restartCount, isOutdated: isOutdated === true || undefined });
   }
   return checks;
 }
@@ -173,15 +176,15 @@ function storedChecks(annotations: Record<string, string>): [string, unknown][] 
 function checksOfRequest(request: RecreateRequest): [string, unknown][] {
   const { metadata, status } = request;
   const outcome = conditionOf(request, CONDITION.configCurrent);
-  if (outcome?.status === 'False' || UNCHECKED.has(outcome?.reason)) return [];
-  return containerRecordsOf(request).map(({ state, report }) => [
-    state.name,
+  const isOutdated = outcome?.status === 'False';
+  if (UNCHECKED.has(outcome?.reason)) return [];
+  return containerRecordsOf(request).flatMap(({ state, report }): [string, unknown][] => {
+    const restartCount = report?.restartCount ?? state.previousRestartCount;
+    const time = status?.configCheckStartTime ?? status?.startTime;
+    if (isStopBegun(report) || state.isKilled) return [[state.name, { time, restartCount, isOutdated }]];
     // A container that was not stopped was replaced some time after admission.
-    isStopBegun(report) || state.isKilled
-      ? {
-          time: status?.configCheckStartTime ?? status?.startTime,
-          restartCount: report?.restartCount ?? state.previousRestartCount,
-        }
-      : { time: metadata.creationTimestamp, restartCount: state.previousRestartCount },
-  ]);
+    return isOutdated
+      ? []
+      : [[state.name, { time: metadata.creationTimestamp, restartCount: state.previousRestartCount }]];
+  });
 }

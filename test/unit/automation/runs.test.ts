@@ -28,7 +28,7 @@ test('a run whose leader died before noting it is neither made again nor taken t
   expect(world.end(40).run(40, 100).progress).toBe('Idle');
 });
 
-test('a failed run is not repeated, and the next one also serves what it left undone', () => {
+test('a failed run is not repeated, not even as part of a run for another container', () => {
   const world = new World({}, TWO);
   world.put('ConfigMap web', { a: '1', b: '1' }).run(0);
   world.put('ConfigMap web', { a: '2', b: '1' }).run(10, 15, 16);
@@ -38,7 +38,7 @@ test('a failed run is not repeated, and the next one also serves what it left un
   world.put('ConfigMap web', { a: '2', b: '2' }).run(6000, 6005, 6006);
   world.end(6010).run(6010);
   world.put('ConfigMap web', { a: '2', b: '3' }).run(7000, 7005);
-  expect(world.rollouts.map(({ spec }) => spec.containers.map(({ name }) => name))).toEqual([['a'], ['a', 'b'], ['b']]);
+  expect(world.rollouts.map(({ spec }) => spec.containers.map(({ name }) => name))).toEqual([['a'], ['b'], ['b']]);
 });
 
 test('a Pod is left out only if it was surely made after the change', async () => {
