@@ -41,6 +41,10 @@ unit disruptive-1 disruptive-2: lint typecheck
 api: unit
 e2e-shared: api
 endif
+# Two cores carry two clusters at most.
+ifdef SIDE_BY_SIDE
+e2e-shared: disruptive-1
+endif
 
 deps: node node_modules/.package-lock.json ## Install Node, if needed, and the npm packages
 
@@ -88,15 +92,15 @@ e2e: ## Run the end-to-end tests in throwaway clusters (root)
 e2e-shared: cluster-tools integration-tools build releases
 	@exec hack/with-cluster $(NPM) test:parallel
 
-# These tests need a cluster to themselves, and often wait. So two clusters share the files, in halves that take about
-# the same time. Jest's own shards go by the files' names.
-FIRST_HALF := '/(certificates|lifecycle|upgrade)\.test'
+# These tests need a cluster to themselves, and often wait. So two clusters share the files. The first takes about as
+# long as `unit` and `api`, and then makes room for `e2e-shared`. Jest's own shards go by the files' names.
+FIRST_PART := '/(certificates|upgrade)\.test'
 
 disruptive-1: cluster-tools build releases
-	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathPatterns $(FIRST_HALF)
+	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathPatterns $(FIRST_PART)
 
 disruptive-2: cluster-tools build
-	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathIgnorePatterns $(FIRST_HALF)
+	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathIgnorePatterns $(FIRST_PART)
 
 chaos: cluster-tools build ## Run the fault tests and the soak in a throwaway cluster (root); RESTARTS=N sets its size
 	@exec hack/with-cluster $(NPM) test:chaos $(NPM_ARGS)
