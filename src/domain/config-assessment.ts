@@ -57,6 +57,8 @@ export interface ConfigAssessment {
 /** For all volumes together. Each of a Pod's volumes may hold every key of the same large source. */
 const MAX_FILES = 20_000;
 
+const RESTORE = 'restore it, and keep the Pod: a new one from the same template could not start';
+
 type Chosen = readonly { name: string }[];
 
 function containersOf(pod: Pod, chosen: Chosen): Container[] {
@@ -98,11 +100,11 @@ export function assessConfig(pod: Pod, chosen: Chosen, sources: Sources): Config
       }
       const lack = lackOf(use, read);
       if (lack && use.volume) {
-        const message = `${lack}, so the kubelet keeps the old files of volume ${use.volume}; restore it, or replace the Pod`;
+        const message = `${lack}, so the kubelet keeps the old files of volume ${use.volume}; ${RESTORE}`;
         result.undeliverable ??= { reason: CONFIG_REASON.volumeSourceMissing, message };
         unchecked.add(use.volume);
       } else if (lack) {
-        const message = `${lack}, and container ${container.name} cannot start without it; restore it, or replace the Pod`;
+        const message = `${lack}, and container ${container.name} cannot start without it; ${RESTORE}`;
         result.missing ??= { reason: CONFIG_REASON.missing, message };
       } else if (!use.volume && isImmutableAndNewer(read, pod)) {
         const finding = judgeImmutableVariables(status, use, read);
@@ -120,6 +122,7 @@ export function assessConfig(pod: Pod, chosen: Chosen, sources: Sources): Config
   for (const [volume, ofVolume] of byVolume) {
     const isRead = !unchecked.has(volume.name);
     const subPaths = ofVolume.flatMap(({ container, index, mount }): SubPath[] => {
+      if (mount.subPathExpr) return [{ container, index }];
       const mounted = mountedPathOf(mount);
       if (mounted.length === 0) return [];
       const isLacking = isRead && isAbsent(volume, mounted, (source) => objectOf(source, sources));
@@ -143,6 +146,8 @@ export function presumeSubPaths(volumes: readonly ExpectedVolume[]): { gone?: Ca
   for (const { name, subPaths, isOptional } of volumes) {
     const absent = subPaths.find((subPath) => subPath.isAbsent);
     if (absent) result[isOptional ? 'doubt' : 'gone'] ??= subPathGone(name, absent, false);
+    const unresolved = subPaths.find(({ path }) => path === undefined);
+    if (unresolved) result.doubt ??= subPathGone(name, unresolved, false);
   }
   return result;
 }

@@ -24,12 +24,20 @@ export function isAbsent(
 
 /** Only the node can make it certain: the sources do not show whether a container has always run without the key. */
 export function subPathGone(volume: string, { container, path }: SubPath, isCertain: boolean): Cause {
-  const lack = `volume ${volume} has no ${quote(path)}, which container ${container} mounts by subPath`;
   const effect = 'a restart would put an empty folder there for good';
+  // What an expression stands for may come from a Secret, so the node does not tell it.
+  const lack =
+    path === undefined
+      ? `volume ${volume} ${isCertain ? 'has lost' : 'may lack'} the key that container ${container} mounts by subPathExpr`
+      : `volume ${volume} has no ${quote(path)}, which container ${container} mounts by subPath`;
+  const doubt =
+    path === undefined
+      ? `if so, which only its node can tell, ${effect}`
+      : `unless it has always run without, which only its node can tell, ${effect}; restore that key, or set spec.strategy.forceRecreate`;
   return {
     reason: CONFIG_REASON.volumeSourceMissing,
     message: isCertain
-      ? `${lack}, so ${effect}; restore that key, or replace the Pod`
-      : `${lack}; unless it has always run without, which only its node can tell, ${effect}; restore that key, or set spec.strategy.forceRecreate`,
+      ? `${lack}, so ${effect}; restore that key, and keep the Pod: a new one from the same template would get that folder too`
+      : `${lack}; ${doubt}`,
   };
 }

@@ -34,6 +34,8 @@ export interface Projection extends SourceName {
 }
 
 export const SERVICE_ACCOUNT_PATH = '/var/run/secrets/kubernetes.io/serviceaccount';
+/** Stands for any `subPathExpr` that cannot be resolved, and cannot be resolved itself. */
+const UNRESOLVED = '$';
 /** Characters of a volume's JSON, counted for each mount of it. 200 mounts of a volume with 200 items take half of it. */
 const MAX_MOUNTED_LENGTH = 4_000_000;
 /** Each source of each mount counts this much more, which allows a Pod 5,000 of them. */
@@ -58,7 +60,8 @@ export function configMountsOf(pod: Pod, container: Container): { mount: Mount; 
     if (mount.mountPath === SERVICE_ACCOUNT_PATH || mount.name.startsWith('kube-api-access-')) return [];
     const volume = configVolumesOf(pod.spec).get(mount.name);
     const subPath = mount.subPathExpr ? resolveSubPath(mount.subPathExpr, pod, container) : mount.subPath;
-    return volume ? [{ mount: { ...mount, subPath }, index, volume }] : [];
+    const subPathExpr = mount.subPathExpr && subPath === undefined ? UNRESOLVED : undefined;
+    return volume ? [{ mount: { ...mount, subPath, subPathExpr }, index, volume }] : [];
   });
 }
 

@@ -128,3 +128,17 @@ scenario('a key that subPathExpr gives to one Pod restarts only that Pod', async
   expect(await runReasons(box)).toEqual(['ConfigMap web (web-0) changed']);
   expect(valuesRead(box)).toEqual({ 'web-0': ['a1', 'a2'], 'web-1': ['b1'] });
 });
+
+scenario('removing the key behind an unresolved subPathExpr stops nothing', async (box) => {
+  await createMap(box, 'web', { v: 'old', other: '' });
+  const volumeMounts = [{ name: 'web', mountPath: '/own', subPathExpr: '$(K)' }];
+  const env = Object.entries({ A: 'v', K: '$(A)' }).map(([name, value]) => ({ name, value }));
+  const app = container('app', { env, volumeMounts, onStart: 'say read $(cat /own)' });
+  const volumes = [{ name: 'web', configMap: { name: 'web' } }];
+  await startWorkload(box, 'StatefulSet', pod('web', [app], { volumes }), 1);
+  await follow(box, { rollout: OF_SET });
+
+  await editMap(box, 'web', { v: null });
+  expect((await box.event('web-0', 'ConfigMissing')).message).toContain('subPathExpr');
+  expect(valuesRead(box)).toEqual({ 'web-0': ['old'] });
+});

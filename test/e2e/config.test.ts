@@ -57,6 +57,7 @@ scenario('a container whose variables lack their ConfigMap is not stopped, unles
   const dryRun = await crr(box, 'restart web --dry-run=server');
   expect(dryRun.stdout).toContain('ConfigMissing: ConfigMap "settings" does not exist');
   expect(dryRun.code).not.toBe(0);
+  expect((await crr(box, 'doctor web')).stdout).toMatch(/fail +container app +refused: ConfigMissing: .*keep the Pod/);
   for (const strategy of [{ unreadyGracePeriodSeconds: 5 }, { ...REQUIRED, forceRecreate: true }]) {
     const request = await box.restart('web', ['app'], { strategy });
     expect(request.verdict).toMatchObject({ status: 'False', reason: 'ConfigMissing' });
@@ -107,6 +108,29 @@ describe('a key that a subPath names', () => {
     await changeSettings(box, { v: 'new' });
     expect(configOf(await box.restart('web', ['app'], { strategy: REQUIRED })).status).toBe('True');
     expect(await readings(box, 'web', 2)).toEqual(['old', 'new']);
+  });
+
+  scenario('is missed behind a subPathExpr that only the node can resolve', async (box) => {
+    await allowSecrets(box);
+    await createSettings(box, 'old');
+    await changeSettings(box, { which: 'v', other: '' });
+    await createSecret(box, 'old');
+    const by = (env, more?) => ({ ...options, mount: { subPathExpr: '$(K)' }, fields: { env }, ...more });
+    const nested = Object.entries({ A: 'v', K: '$(A)' }).map(([name, value]) => ({ name, value }));
+    const pods = Object.entries({
+      map: by([{ name: 'K', valueFrom: { configMapKeyRef: { name: 'settings', key: 'which' } } }]),
+      secret: by(nested, SECRET_FOLDER),
+    });
+    const restartAll = () => Promise.all(pods.map(async ([name]) => (await box.restart(name, ['app'])).verdict));
+    await Promise.all(pods.map(([name, fields]) => startReader(box, name, fields)));
+    await changeSettings(box, { other: null });
+    expect(await restartAll()).toMatchObject(Array(2).fill({ reason: 'Recreated' }));
+
+    await changeSettings(box, { v: null });
+    await box.patch(SECRETS, 'settings', { data: { v: null } });
+    const message = expect.stringContaining('has lost the key that container app mounts by subPathExpr');
+    expect(await restartAll()).toMatchObject(Array(2).fill({ reason: 'ConfigMissing', message }));
+    for (const [name] of pods) expect(await readings(box, name, 2)).toEqual(['old', 'old']);
   });
 
   scenario('is missed when its optional source is deleted, unless the container has run without it', async (box) => {

@@ -580,7 +580,6 @@ spec:
                               required:
                                 - container
                                 - index
-                                - path
                               properties:
                                 container:
                                   type: string
@@ -593,7 +592,7 @@ spec:
                                   format: int32
                                 path:
                                   type: string
-                                  description: Its subPath.
+                                  description: Its subPath. Unset for a subPathExpr that only the node can resolve.
                                 isAbsent:
                                   type: boolean
                                   description: Whether the sources have nothing for that path.
@@ -1369,7 +1368,6 @@ spec:
                               required:
                                 - container
                                 - index
-                                - path
                               properties:
                                 container:
                                   type: string
@@ -1382,7 +1380,7 @@ spec:
                                   format: int32
                                 path:
                                   type: string
-                                  description: Its subPath.
+                                  description: Its subPath. Unset for a subPathExpr that only the node can resolve.
                                 isAbsent:
                                   type: boolean
                                   description: Whether the sources have nothing for that path.

@@ -21,7 +21,7 @@ export const configOrder = Fields(
             Fields({
               container: containerName,
               index: integer("The mount's place in the container's volumeMounts."),
-              path: text('Its subPath.'),
+              path: Optional(text('Its subPath. Unset for a subPathExpr that only the node can resolve.')),
               isAbsent: Optional(flag('Whether the sources have nothing for that path.')),
             }),
             { description: 'The mounts that have a subPath.' },

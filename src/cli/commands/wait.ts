@@ -38,8 +38,7 @@ ${EXIT_CODES_HELP}`,
     const session = await connect();
     const view = viewOf(await findObject(words, OWN_KINDS, session));
     if (view.kind === 'Automation') return waitForSources(view.object, timeout, session, io);
-    const controller = isRunning(view) ? await readControllerState(session) : {};
-    return followToEnd(view, { timeout, outage: controller.restarts }, session, io);
+    return followToEnd(view, { timeout }, session, io);
   },
 };
 
@@ -66,10 +65,11 @@ function waitForSources(
 
 export async function followToEnd(
   first: RestartView,
-  { timeout, outage }: { timeout?: number; outage?: Outage },
+  { timeout }: { timeout?: number },
   session: Session,
   io: Invocation,
 ): Promise<ExitCode> {
+  let outage = isRunning(first) ? (await readControllerState(session)).restarts : undefined;
   io.startWaiting(timeout);
   const { note, ...display } = openDisplay(io.report, session.nowMs);
   let latest: Progress | undefined;

@@ -15,6 +15,7 @@ import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
 import { referenceTo } from '../restart-object.ts';
 import { manifestOf, requestSpecOf } from '../restart/manifest.ts';
+import { configCheck } from '../restart/preflight-config.ts';
 import { about, type Finding } from './finding.ts';
 
 export interface PodFacts {
@@ -27,16 +28,17 @@ export interface PodFacts {
 
 export async function checkPod(session: Session, pod: Pod): Promise<Finding[]> {
   const { client, namespace } = session;
+  const withConfig = configCheck(client, namespace);
   const [trials, budgets = [], activeRequests = []] = await Promise.all([
-    inParallel(restartableContainers(pod), ({ name: container }) =>
-      tryAdmission(
-        client,
-        manifestOf(requestSpecOf(pod, [container], { ordered: true }), namespace, 'kubectl crr doctor'),
-      ).then(
-        (admission) => ({ container, admission }),
-        (error: unknown) => ({ container, obstacle: explain(error).message }),
-      ),
-    ),
+    inParallel(restartableContainers(pod), async ({ name: container }) => {
+      const spec = requestSpecOf(pod, [container], { ordered: true });
+      try {
+        const admission = await tryAdmission(client, manifestOf(spec, namespace, 'kubectl crr doctor'));
+        return { container, admission: await withConfig(admission, pod, spec) };
+      } catch (error) {
+        return { container, obstacle: explain(error).message };
+      }
+    }),
     client.list(BUDGETS, { namespace }).catch(ignoring(403)),
     client.list(REQUESTS, { namespace, labelSelector: LABEL.active }).catch(ignoring(403)),
   ]);

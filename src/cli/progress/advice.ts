@@ -28,7 +28,7 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
   PodGone: ({ kubectl }) => `a new Pod starts with new containers, so see whether one exists: ${kubectl`get pods`}`,
   ContainerNotRestartable: () => 'replace the Pod, or add --force-recreate to stop the container anyway',
   ConfigMissing: ({ kubectl }) =>
-    `restore what is named above, or replace the Pod. See what exists with ${kubectl`get configmaps,secrets`}`,
+    `restore what is named above, then repeat the restart. See what exists with ${kubectl`get configmaps,secrets`}`,
   ConfigNotDelivered: (failure) =>
     `do what is said above, or restart on the old files without --require-current-config. See ${describe(failure)}`,
   DaemonUnavailable: (failure) => `check the node's daemon with ${doctor(failure)}`,

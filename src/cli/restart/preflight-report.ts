@@ -46,7 +46,7 @@ function cellsOf(step: CheckedStep, preflight: Preflight): Span[] {
   let verdict: Span = { text: 'allowed', style: 'green' };
   if (admission?.warnings.length || preflight.risks.length > 0)
     verdict = { text: 'allowed, with warnings', style: 'yellow' };
-  if (refusalOf(step, preflight)) verdict = { text: 'refused', style: 'red' };
+  if (preflight.admission.refusal ?? refusalOf(step, preflight)) verdict = { text: 'refused', style: 'red' };
   return [
     pod.metadata.name,
     orderCell(pod, spec),

@@ -4,6 +4,7 @@ import { CAUSE } from '../../api/causes.ts';
 import { hasCause } from '../../kube/errors.ts';
 import { PODS } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
+import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
 import { explain } from '../cluster/failure.ts';
 import { isLive } from '../cluster/pods.ts';
 import { inNamespace, type Session } from '../cluster/session.ts';
@@ -42,6 +43,8 @@ export async function runSweep(
 ): Promise<SweepItem[]> {
   const items = drafts.map((draft): SweepItem => ({ draft, state: 'never started' }));
   const { signal } = io;
+  const { restarts: outage } = await readControllerState(session);
+  if (outage?.isCertain) io.warn(describeOutage(outage));
   const display = openDisplay(io.report, session.nowMs);
   const mayStart = (): boolean => !signal.aborted && !items.some(({ state }) => ENDS_SWEEP.has(state));
   const redraw = (): void => display.show(sweepProgress(items));

@@ -71,7 +71,7 @@ function configReferencesOf(pod: Pod, container: Container): Partial<Container> 
     .map(({ valueFrom }) => ({ name: '', valueFrom }));
   const ofConfig = new Map(configMountsOf(pod, container).map(({ mount, index }) => [index, mount]));
   // The kubelet names a subPath's bind mount by its index among all the mounts, so then none may be left out.
-  const keepsAll = ofConfig.values().some(({ subPath }) => subPath);
+  const keepsAll = ofConfig.values().some(({ subPath, subPathExpr }) => subPath ?? subPathExpr);
   const volumeMounts = (container.volumeMounts ?? []).flatMap(({ name, mountPath, readOnly }, index) => {
     const isOfInit = initVolumesOf(pod).has(name);
     if (!keepsAll && !isOfInit && !ofConfig.has(index)) return [];
@@ -80,6 +80,7 @@ function configReferencesOf(pod: Pod, container: Container): Partial<Container> 
     return {
       name,
       subPath: ofConfig.get(index)?.subPath,
+      subPathExpr: ofConfig.get(index)?.subPathExpr,
       mountPath: path,
       readOnly: (!ofConfig.has(index) && (!isOfInit || readOnly)) || undefined,
     };

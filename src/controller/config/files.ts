@@ -37,6 +37,8 @@ export interface FileFindings {
   isGoneForGood?: boolean;
   /** The same may be so. */
   doubt?: Cause;
+  /** Whether the refresh that is due may remove the file of a subPathExpr that only the node can judge. */
+  awaitsRefresh?: boolean;
   /** Why a container would not get some volume's files, however long the request waited. */
   undeliverable?: Cause;
   /** Why some volume could not be compared. */
@@ -104,6 +106,9 @@ export function compareFiles(
     else if (volume.lossy) findings.unknown ??= volume.lossy;
     else findings.stale.push(volume);
   }
+  findings.awaitsRefresh = findings.stale.some(
+    ({ frozen, subPaths }) => !frozen && subPaths.some(({ path }) => path === undefined),
+  );
   return findings;
 }
 

@@ -24,14 +24,14 @@ const REPEAT_SECONDS = 1;
 /** How long the kubelet gets for files that we cannot see. */
 const UNSEEN_FILES_WAIT_SECONDS = 2;
 
-const CHECKING: Wait = { reason: 'CheckingConfig', message: 'checking its ConfigMaps and Secrets', isBounded: true };
+const CHECKING: Wait = { reason: 'CheckingConfig', message: 'reading its ConfigMaps and Secrets', isBounded: true };
 const DELIVERING: Wait = { ...CHECKING, message: 'waiting for the kubelet to update its ConfigMap and Secret files' };
 
 /** What one look at the sources and the daemon's report has shown. */
 interface Findings {
   /** Whether the daemon has reported on the present order, if there is one. */
   isAnswered: boolean;
-  /** A subPath's key may have gone, and the request is not forced. */
+  /** A subPath's key may have gone, the node has yet to tell, and the request is not forced. */
   mayLoseFile: boolean;
   /** What may pass if the request waits: stale files, or a source that the API server did not return. */
   obstacle: Cause | undefined;
@@ -54,9 +54,10 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
   if (ofNode && (isGoneForGood || undeliverable)) return refuse(input, ofNode.reason, ofNode.cause);
   const unread = unreadCause(assessment, request.metadata.namespace ?? '', config.ownNamespace);
   const stale = files.stale.length > 0 ? staleCause(files.stale) : undefined;
+  const isUndecided = files.isAnswered ? files.awaitsRefresh === true : (gone ?? files.doubt) !== undefined;
   const findings = {
     isAnswered: files.isAnswered,
-    mayLoseFile: !request.spec.strategy?.forceRecreate && (gone ?? files.doubt) !== undefined,
+    mayLoseFile: !request.spec.strategy?.forceRecreate && isUndecided,
     obstacle: stale ?? (unread?.reason === CONFIG_REASON.readFailed ? unread : undefined),
     cannotCompareFiles: files.unknown !== undefined || assessment.unread.some(({ volume }) => volume),
   };
@@ -92,14 +93,14 @@ function awaitFiles(input: StageInput, findings: Findings, isDrained: boolean): 
 
   const isHurried = isUrgent(request) && terminationGracePeriodSeconds === 0 && !requireCurrentConfig;
   if (timers.hasLasted(stopwatch, isHurried ? HURRIED_WAIT_SECONDS : WAIT_SECONDS)) {
-    // If a stop could cost the container a subPath's file, never go on without the daemon's answer.
-    if (!requireCurrentConfig && (isAnswered || !mayLoseFile)) return undefined;
+    // If a stop could cost the container a subPath's file, never go on before the node has told.
+    if (!requireCurrentConfig && !mayLoseFile) return undefined;
     if (obstacle || !isAnswered) return awaitDelivery(input, obstacle ?? NO_ANSWER);
   }
 
   // If waiting did not help before the drain, do not wait for the same thing while the Pod is out of service.
   const reasonBeforeDrain = isDrained ? conditionOf(request, CONDITION.configCurrent)?.reason : undefined;
-  if (obstacle && (requireCurrentConfig || !isAnswered || reasonBeforeDrain !== obstacle.reason)) {
+  if (obstacle && (requireCurrentConfig || mayLoseFile || !isAnswered || reasonBeforeDrain !== obstacle.reason)) {
     if (obstacle.reason === CONFIG_REASON.readFailed) {
       timers.recheckIn(REPEAT_SECONDS * 1000);
       return { status, wait: CHECKING };

@@ -51,7 +51,7 @@ export function waitToBegin(
   const isListed = rollout?.status?.inHand?.some((entry) => entry.request === name);
   if (!rollout || !isListed || isCompleted(rollout) || rollout.metadata.deletionTimestamp || !group?.limit) {
     // A new leader may not have loaded the run yet.
-    return { reason: 'WaitingForRollout', message: 'waiting for its rollout to let it begin', needsPolling: isListed };
+    return { reason: 'WaitingForRollout', message: 'its rollout has not let it begin', needsPolling: isListed };
   }
   if (rollout.spec.paused) return { reason: 'WaitingForRollout', message: 'its rollout is paused', isBounded: true };
   const alsoDown = podsKeepingTheirPlace(rollout, (other) => caches.requests.get({ namespace, name: other }));

@@ -25,6 +25,7 @@ export async function goneSubPaths(
 
 async function isGone({ folder, root, binds }: VolumeFolders, subPath: SubPath): Promise<boolean | undefined> {
   const { container, index, path, isAbsent = false } = subPath;
+  if (path === undefined) return undefined;
   const segments = path.split('/');
   const [first = ''] = segments;
   const bind = `${container}/${index}`;

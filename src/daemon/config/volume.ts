@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { constants, open, opendir, readlink, realpath } from 'node:fs/promises';
 import type { ConfigOrder, ConfigReport } from '../../api/request.ts';
 import { volumeDigest } from '../../domain/config-digest.ts';
+import { boundPaths } from './binds.ts';
 import { goneSubPaths, hasOwnFolder, type VolumeFolders } from './sub-paths.ts';
 
 type Volume = ConfigOrder['volumes'][number];
@@ -28,7 +29,7 @@ const LASTING_ERRORS = new Set(['EACCES', 'EPERM', 'EINVAL', 'ELOOP', 'ENOTDIR',
 class TooLarge extends Error {}
 
 /** `podsFolder` is where the kubelet's folder `pods` is mounted. */
-export function kubeletVolumes(podsFolder: string): Volumes {
+export function kubeletVolumes(podsFolder: string, mountInfo = '/proc/self/mountinfo'): Volumes {
   const folderOf = (podUid: string, { type, name }: Volume): string | undefined =>
     [podUid, type, name].every((part) => NAME.test(part))
       ? `${podsFolder}/${podUid}/volumes/kubernetes.io~${type}/${name}`
@@ -41,9 +42,17 @@ export function kubeletVolumes(podsFolder: string): Volumes {
     async read(podUid, volumes) {
       const left = { ...LIMIT };
       const readings: VolumeReading[] = [];
-      for (const volume of volumes) {
-        const folder = folderOf(podUid, volume);
-        const binds = `${podsFolder}/${podUid}/volume-subpaths/${volume.name}`;
+      const allBinds = `${podsFolder}/${podUid}/volume-subpaths`;
+      const lacksPath = volumes.some(({ subPaths }) => subPaths?.some(({ path }) => path === undefined));
+      const bound = lacksPath ? await boundPaths(mountInfo, allBinds) : undefined;
+      for (const ordered of volumes) {
+        const folder = folderOf(podUid, ordered);
+        const binds = `${allBinds}/${ordered.name}`;
+        const subPaths = ordered.subPaths?.map((one) => ({
+          ...one,
+          path: one.path ?? bound?.get(`${binds}/${one.container}/${one.index}`),
+        }));
+        const volume = { ...ordered, subPaths };
         readings.push(
           folder ? await readVolume(folder, binds, volume, left).catch(problemOf) : { problem: 'NotFound' },
         );
@@ -74,7 +83,7 @@ async function readVolume(folder: string, binds: string, volume: Volume, left: t
 }
 
 async function digest({ folder, root }: VolumeFolders, volume: Volume, left: typeof LIMIT): Promise<VolumeReading> {
-  const mounted = new Set(volume.subPaths?.map(({ path }) => path.split('/', 1)[0]));
+  const mounted = new Set(volume.subPaths?.map(({ path }) => path?.split('/', 1)[0]));
   const skip = new Set(volume.skip);
   const files = new Map<string, string>();
   const buffer = Buffer.allocUnsafe(64 * 1024);

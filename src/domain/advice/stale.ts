@@ -17,7 +17,7 @@ export function fixOf(namespace: string, pod = 'POD', failure = ''): string {
     PodNotRecovered: `a preStop hook may have harmed another container; restart that one too, or replace the Pod: ${replace}`,
     NotRestarted: `replace the Pod: ${replace}`,
     ConfigMissing: 'restore the source or its key',
-    ConfigNotDelivered: `see to the node's kubelet, or replace the Pod: ${replace}`,
+    ConfigNotDelivered: `if a source or its key is missing, restore it; otherwise see to the node's kubelet, or replace the Pod: ${replace}`,
     DaemonUnavailable: `check the node's daemon: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
     StopFailed: `check the node's runtime: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
     Refused: 'meet the policy, or leave the container out',

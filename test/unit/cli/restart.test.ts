@@ -108,6 +108,11 @@ describe('the preflight', () => {
     expect(report(facts).match(/.*policy says no/g)).toEqual(['Refused: a, b: policy says no']);
   });
 
+  test('calls no Pod allowed if the rollout itself is refused', () => {
+    const facts = preflight([step(meshed('a'))], { admission: { refusal: 'no Jobs', warnings: [] } });
+    expect(report(facts).split('\n')[1]).toMatch(/^a .* refused$/);
+  });
+
   test('names a spent budget once', () => {
     const warnings = [
       'PodDisruptionBudget pdb allows no disruption now, so the run will wait; add a ready Pod, or relax the budget',

@@ -5,7 +5,7 @@ import { expect, test } from '@jest/globals';
 import { kubeletVolumes } from '../../../src/daemon/config/volume.ts';
 
 /** A name that ends in a slash is a folder. `had` is the container's bind mount, and `own` a folder beside the links. */
-async function read({ had, files = [], own, ...subPath }, fields = {}) {
+async function read({ had, files = [], own, source, ...subPath }, fields = {}) {
   const pods = mkdtempSync(`${tmpdir()}/kubelet-`);
   const folder = `${pods}/uid/volumes/kubernetes.io~secret/config`;
   const make = (path) => {
@@ -17,9 +17,13 @@ async function read({ had, files = [], own, ...subPath }, fields = {}) {
     symlinkSync('..1', `${folder}/..data`);
     if (own) make(`${folder}/${own}/`);
     if (had) make(`${pods}/uid/volume-subpaths/config/app/1${had === 'folder' ? '/' : ''}`);
-    const subPaths = subPath.path && [{ container: 'app', index: 1, ...subPath }];
+    const bind = `${pods}/uid/volume-subpaths/config/app/${source ? 1 : 2}`;
+    writeFileSync(`${pods}/mountinfo`, `9 1 8:1 ${source ?? '/v'} ${bind} rw shared:1 - ext4 /dev/sda1 rw\n`);
+    const subPaths = 'path' in subPath ? [{ container: 'app', index: 1, ...subPath }] : undefined;
     return (
-      await kubeletVolumes(pods).read('uid', [{ name: 'config', type: 'secret', skip: [], subPaths, ...fields }])
+      await kubeletVolumes(pods, `${pods}/mountinfo`).read('uid', [
+        { name: 'config', type: 'secret', skip: [], subPaths, ...fields },
+      ])
     )[0];
   } finally {
     rmSync(pods, { recursive: true });
@@ -42,6 +46,20 @@ test.each([
   ['leads out of the volume', { path: '../v', had: 'file' }, undefined],
 ])('what a subPath names %s', async (_, state, gone) => {
   expect((await read(state)).goneSubPaths).toEqual(gone);
+});
+
+const DISK = '/var/lib/kubelet/pods/uid/volumes/kubernetes.io~configmap/config';
+test.each([
+  ['is still there', { source: `${DISK}/..2029_01.1/v`, files: ['v'] }, []],
+  ['has been refreshed', { source: `${DISK}/..2029_01.0/v//deleted`, files: ['v'] }, []],
+  ['has gone', { source: `${DISK}/..2029_01.0/v//deleted`, files: ['other'] }, [0]],
+  ['is in memory', { source: '/..2029_01.0/dir/a\\040b//deleted', files: ['dir/a b'] }, []],
+  ['has gone from memory', { source: '/..2029_01.0/dir/v//deleted', files: ['dir/other'] }, [0]],
+  ['was never there', { source: `${DISK}/v`, had: 'folder', own: 'v' }, []],
+  ['is the whole volume', { source: DISK, had: 'folder' }, []],
+  ['is not among the mounts', {}, undefined],
+])('what an unresolved subPathExpr stood for %s', async (_, state, gone) => {
+  expect((await read({ path: undefined, had: 'file', ...state })).goneSubPaths).toEqual(gone);
 });
 
 test('files that the controller cannot compare are not digested', async () => {

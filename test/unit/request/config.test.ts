@@ -1,11 +1,14 @@
 // The check of a request's configuration: what it finds in the sources, and how long it waits for what.
 import { describe, expect, test } from '@jest/globals';
+import { nextStep } from '../../../src/cli/progress/advice.ts';
 import { withConfigFindings } from '../../../src/cli/restart/preflight-config.ts';
+import { viewOf } from '../../../src/cli/view/view.ts';
 import { isPodView, podCompactor } from '../../../src/controller/cache/pods.ts';
 import { trimPod } from '../../../src/controller/cache/trim-pod.ts';
 import { conditionOf } from '../../../src/domain/condition.ts';
 import { assessConfig, presumeSubPaths } from '../../../src/domain/config-assessment.ts';
 import { DigestKey } from '../../../src/domain/config-digest.ts';
+import { subPathGone } from '../../../src/domain/config-sub-paths.ts';
 import { configUsesOf } from '../../../src/domain/config.ts';
 import { digestConfigObject, readConfigObjects } from '../../../src/kube/config-objects.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
@@ -51,6 +54,16 @@ describe('the sources', () => {
     ['an item is optional', mounting({ configMap: { name: 'c', items, optional: true } }), other, []],
   ])('when %s', (_, pod, read, findings) => {
     expect(findingsOf(assess(pod, read))).toEqual(findings);
+  });
+
+  test('what is missing is to be restored, since a new Pod would lack it too', () => {
+    const causes = [
+      assess(podUsing(keyRef({})), other).missing,
+      assess(mounting({ configMap: { name: 'c' } }), 'NotFound').undeliverable,
+      subPathGone('config', { container: 'app', index: 0, path: 'v' }, true),
+    ];
+    for (const { message } of causes) expect(message).toMatch(/; restore (it|that key), and keep the Pod/);
+    expect(nextStep('ConfigMissing', { reference: 'crr/a', kubectl: () => '' })).not.toContain('replace');
   });
 
   test.each([
@@ -261,6 +274,15 @@ describe('the wait for files', () => {
     expect(check.at(seconds)).toMatchObject(end);
   });
 
+  test("its message adds to the plugin's word for it", () => {
+    const check = new Check({});
+    check.at(0);
+    expect(viewOf(check.request).progress.whole).toMatchObject({
+      state: 'checking its configuration',
+      detail: 'reading its ConfigMaps and Secrets',
+    });
+  });
+
   describe("a subPath's key", () => {
     const EMPTY = source({});
     const MISSING = { reason: 'ConfigMissing', config: 'False VolumeSourceMissing' };
@@ -292,6 +314,30 @@ describe('the wait for files', () => {
       const [back, late] = [1, 2].map(() => reported({}, bySubPath(), NEW, EMPTY, [0]));
       expect([back.at(0), late.at(0)]).toMatchObject([WAITS, WAITS]);
       expect([back.answer(NEW, [], []).at(1), late.at(5)]).toMatchObject([stops('True FilesCurrent'), MISSING]);
+    });
+
+    describe('behind an unresolved subPathExpr', () => {
+      const volumeMounts = [
+        { name: 'other', mountPath: '/other' },
+        { ...MOUNT, subPathExpr: '$(V)' },
+      ];
+      const pod = trimPod(podUsing({ volumeMounts }, [{ name: 'config', configMap: { name: 'c' } }]));
+
+      test('is left to the node, by the index of its mount', () => {
+        expect(assess(pod, NEW).volumes[0].subPaths).toEqual([{ container: 'app', index: 1 }]);
+        expect([[0], [], undefined].map((gone) => reported({}, pod, NEW, NEW, gone).at(0))).toMatchObject([
+          MISSING,
+          stops('True FilesCurrent'),
+          stops('Unknown VolumeSourceMissing'),
+        ]);
+      });
+
+      test('is not trusted while the files are stale, unless the request is forced', () => {
+        const [check, forced] = [{}, { forceRecreate: true }].map((one) => reported(one, pod, EMPTY, OLD, []));
+        const reasons = [0, 5, 120].map((seconds) => check.at(seconds, EMPTY).reason);
+        expect(reasons).toEqual([WAITS.reason, WAITS.reason, 'ConfigNotDelivered']);
+        expect(forced.at(5, EMPTY)).toMatchObject(stops('False FilesStale'));
+      });
     });
 
     test('that may have gone makes the request wait for a silent daemon', () => {
