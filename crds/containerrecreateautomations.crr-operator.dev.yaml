@@ -685,6 +685,28 @@ spec:
                             description: "Internal: the IDs of the sources. Unset for all."
                         description: A change that came with a new Pod template.
                   description: The workloads that have had a run, or hold a change back.
+                hasNoPods:
+                  type: boolean
+                  description: The target has no Pods, so no source is read.
+                failing:
+                  type: object
+                  required:
+                    - rollout
+                  properties:
+                    rollout:
+                      type: string
+                      description: Name of the rollout.
+                    pod:
+                      type: string
+                      description: The Pod of a container that has crashed since.
+                    container:
+                      type: string
+                      description: Its name.
+                    exitCode:
+                      type: integer
+                      description: Its exit code.
+                      format: int32
+                  description: What Ready reports, if its reason is RunFailed or ContainersFailing.
                 trigger:
                   type: string
                   description: The value of the annotation crr-operator.dev/trigger that was last seen.

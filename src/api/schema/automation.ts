@@ -165,6 +165,18 @@ export const automationStatus = Fields(
     workloads: Optional(
       List(workloadStatus, { description: 'The workloads that have had a run, or hold a change back.' }),
     ),
+    hasNoPods: Optional(flag('The target has no Pods, so no source is read.')),
+    failing: Optional(
+      Fields(
+        {
+          rollout: text('Name of the rollout.'),
+          pod: Optional(text('The Pod of a container that has crashed since.')),
+          container: Optional(text('Its name.')),
+          exitCode: Optional(integer('Its exit code.')),
+        },
+        { description: 'What Ready reports, if its reason is RunFailed or ContainersFailing.' },
+      ),
+    ),
     trigger: Optional(text('The value of the annotation crr-operator.dev/trigger that was last seen.')),
     triggerTime: Optional(time('Internal: when that annotation last asked for a run.')),
     pendingSince: Optional(time('Since when a change has been waiting for its run.')),

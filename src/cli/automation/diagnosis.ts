@@ -10,24 +10,22 @@ import { readinessOf } from '../view/automation.ts';
 import type { RestartView } from '../view/model.ts';
 
 const MAX_FAILED_RUNS = 3;
-/** Only the message of `ContainersFailing` names the container. */
-const CRASH = /^container (\S+) of Pod (\S+) exited with code (\d+)/;
 
 /** The logs of what has crashed, and which containers are stale. It never throws. */
 export async function diagnosisLines(automation: Automation, session: Session): Promise<Line[]> {
   const { client, namespace } = session;
-  const { reason, message = '' } = readinessOf(automation) ?? {};
-  // A failed run can leave a Pod broken and none stale. Then only the message names it.
+  const { message = '' } = readinessOf(automation) ?? {};
+  const { rollout: failing, pod, container: name, exitCode } = automation.status?.failing ?? {};
+  // A failed run can leave a Pod broken and none stale.
   const runs = await getRuns(
     session,
     automation,
-    ({ failure, rollout }) => failure?.rollout ?? (message.startsWith(`rollout ${rollout} `) && rollout),
+    ({ failure, rollout }) => failure?.rollout ?? (rollout === failing && rollout),
   );
   const failed = runs.filter(({ outcome }) => outcome === 'failed');
-  const [, name, pod, code] = (reason === 'ContainersFailing' && CRASH.exec(message)) || [];
   const evidence = await Promise.all([
     ...failed.slice(0, MAX_FAILED_RUNS).map((run) => gatherEvidence(client, run)),
-    name && pod ? evidenceOf(client, { namespace, name: pod }, { name, replacementExitCode: Number(code) }) : [],
+    name && pod ? evidenceOf(client, { namespace, name: pod }, { name, replacementExitCode: exitCode }) : [],
   ]);
   return [...evidence.flat().flatMap((one) => containerLines(one, message)), ...staleLines(automation, failed)];
 }

@@ -1,7 +1,5 @@
 // A status reflects a change to a source only once the controller has read it, and nothing in the status says so.
 import type { Automation, SourceStatus } from '../../api/automation.ts';
-import { CONDITION } from '../../api/names.ts';
-import { conditionOf } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { SOURCES } from '../../kube/config-objects.ts';
 import { hasStatus } from '../../kube/errors.ts';
@@ -53,7 +51,7 @@ export function sourceChecker({ client, namespace }: Session): SourceChecker {
 
 /** Without Pods the controller reads no source, and the versions in the status stand still. */
 function sourcesReadBy(automation: Automation): SourceStatus[] {
-  if (conditionOf(automation, CONDITION.ready)?.message.includes('the target has no Pods')) return [];
-  const { sources = [] } = automation.status ?? {};
+  const { sources = [], hasNoPods } = automation.status ?? {};
+  if (hasNoPods) return [];
   return sources.filter(({ state, digests }) => state === 'Missing' || (state !== 'Forbidden' && digests));
 }

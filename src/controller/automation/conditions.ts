@@ -65,7 +65,7 @@ export function readinessOf(
   planning: Planning,
   workloads: readonly Workload[],
   problem: AutomationProblem | undefined,
-): Verdict {
+): Verdict & Pick<AutomationStatus, 'failing'> {
   const { automation, status, pods } = planning;
   const { sources = [], nextScheduleTime, staleContainers } = status;
   const first = (
@@ -129,7 +129,7 @@ function runProblem(planning: Planning, workload: Workload): AutomationProblem |
     const { reason, rollout, message, result, isRetried } = state.failure;
     const { remedy } = staleAdviceOf(planning.automation, state.failure, result);
     const retry = isRetried || state.retryTime ? 'it harmed no Pod, so it is tried again; ' : '';
-    return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedy}` };
+    return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedy}`, failing: { rollout } };
   }
   const isStanding = last?.spec.cause?.scheduleTime
     ? pods.some(({ metadata }) => msOf(metadata.creationTimestamp) <= msOf(last.status?.startTime))
@@ -144,6 +144,7 @@ function runProblem(planning: Planning, workload: Workload): AutomationProblem |
   return {
     reason: 'RunFailed',
     message: `rollout ${state.rollout} ended with ${verdict.reason}: ${clip(verdict.message, 300)}; ${fix}`,
+    failing: { rollout: state.rollout ?? '' },
   };
 }
 
@@ -174,7 +175,11 @@ function crashProblem(planning: Planning, { pods, stale }: Workload): Automation
         continue;
       const remedy = fixOf(automation.metadata.namespace ?? '', pod.metadata.name, 'ReplacementFailed');
       const message = `container ${name} of Pod ${pod.metadata.name} exited with code ${exitCode} after rollout ${run.metadata.name} had restarted it; ${remedy}`;
-      return { reason: 'ContainersFailing', message };
+      return {
+        reason: 'ContainersFailing',
+        message,
+        failing: { rollout: run.metadata.name, pod: pod.metadata.name, container: name, exitCode },
+      };
     }
   }
   return undefined;

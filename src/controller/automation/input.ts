@@ -17,7 +17,7 @@ import type { PodKnowledge } from '../staleness/records.ts';
 import type { Timers } from '../timers.ts';
 import type { SourceNeed } from './needs.ts';
 
-export type AutomationProblem = Cause<AutomationFailureReason>;
+export type AutomationProblem = Cause<AutomationFailureReason> & Pick<AutomationStatus, 'failing'>;
 export type AutomationProgress = Cause<AutomationProgressReason>;
 
 /** All that is kept of a source once it has been read. */

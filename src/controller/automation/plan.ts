@@ -76,7 +76,11 @@ export function planAutomation(input: AutomationInput): AutomationPlan {
   if (!input.problem) update(summaryOf(planning, workloads));
   const starting = steps.find(({ child }) => child);
 
-  const ready = readinessOf(planning, workloads, blocker ?? steps.find(({ problem }) => problem)?.problem);
+  const { failing, ...ready } = readinessOf(
+    planning,
+    workloads,
+    blocker ?? steps.find(({ problem }) => problem)?.problem,
+  );
   const progress = (steps.find(({ workload }) => workload.active) ?? steps.find((step) => step.progress))?.progress;
   const observedGeneration = automation.metadata.generation;
   const verdicts = [
@@ -94,7 +98,7 @@ export function planAutomation(input: AutomationInput): AutomationPlan {
     toRead: steps
       .filter((step) => (step === starting && step.needsTemplate) || mayGetNewTemplate(planning, step.workload))
       .map(({ workload }) => workload.state.workload),
-    status: { ...planning.status, observedGeneration, conditions },
+    status: { ...planning.status, failing, observedGeneration, conditions },
     events: [
       missed,
       hasTurnedUnready ? ({ type: 'Warning', reason: ready.reason, message: ready.message } as const) : undefined,
@@ -223,6 +227,7 @@ function summaryOf(planning: Planning, workloads: readonly Workload[]): Automati
     ...(automation.spec.onConfigChange
       ? staleStatusOf(planning, workloads)
       : { stale: undefined, staleContainers: undefined }),
+    hasNoPods: planning.pods.length === 0 || undefined,
     workloads: states.filter((state) => !isSameJson(state, { workload: state.workload })),
     // A trigger covers what was stale at its time, and nothing that turns up once that is served.
     triggerTime: workloads.some((one) => one.stale.length > staleFor(planning, one, 'HeldBack').length)

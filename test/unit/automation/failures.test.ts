@@ -199,6 +199,7 @@ test('a crash is named, and stands until the container has run for ten minutes',
   expect(world.run(100).ready.message).toMatch(
     /^container app of Pod web-1 exited with code 3 .*fix the configuration/,
   );
+  expect(world.automation.status.failing).toMatchObject({ pod: 'web-1', container: 'app', exitCode: 3 });
   for (const seconds of [400, 700, 1000]) {
     startAgain(world.pods[1], seconds, 'app', 3);
     expect(world.run(seconds)).toMatchObject({ ready: { reason: 'ContainersFailing' }, recheckInMs: 600_000 });
