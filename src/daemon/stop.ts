@@ -1,4 +1,5 @@
 import type { HookResult, StopReport } from '../api/request.ts';
+import { MIN_STOP_SECONDS } from '../domain/pod.ts';
 import { isClaim } from '../domain/request.ts';
 import { named } from '../kube/object.ts';
 import { clip, messageOf } from '../kube/text.ts';
@@ -8,8 +9,6 @@ import { hasLabels, labelsOf, RETRY_MS, RuntimeUnreachable, type Instance } from
 import type { SharedStop } from './shared-stop.ts';
 import { sleep } from './sleep.ts';
 
-/** As with the kubelet, this much is left between the signal and SIGKILL, however long the hook took. */
-const MIN_STOP_SECONDS = 2;
 /** Most containers exit within this time of the signal. We report `Stopping` only after it, to save a write. */
 const PROGRESS_REPORT_MS = 500;
 const SIDECAR_POLL_MS = 20;

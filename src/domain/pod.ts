@@ -1,6 +1,6 @@
 import { LIMIT } from '../api/limits.ts';
 import { ANNOTATION } from '../api/names.ts';
-import type { RequestedContainer, Strategy } from '../api/request.ts';
+import type { LastRestart, RequestedContainer, Strategy } from '../api/request.ts';
 import { lookUpBy, oncePer } from '../kube/look-up.ts';
 import { controllerOf, named } from '../kube/object.ts';
 import type { Container, ContainerStatus, Pod, PodCondition, PodSummary } from '../kube/resources.ts';
@@ -9,6 +9,8 @@ type HasPodSpec = Pick<Pod, 'spec'>;
 
 /** 128 plus the signal's number. */
 export const SIGKILL_EXIT_CODE = 137;
+/** As with the kubelet, this much is left between the signal and SIGKILL, however long the hook took. */
+export const MIN_STOP_SECONDS = 2;
 
 // A Pod gets the same lists each time, so that `named` can use its index.
 const sidecarsAmong = oncePer((all: Container[]) => all.filter(({ restartPolicy }) => restartPolicy === 'Always'));
@@ -43,6 +45,10 @@ export function isReady(pod: PodSummary): boolean {
 
 export function isFinished({ status }: PodSummary): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
+export function isLive(pod: PodSummary): boolean {
+  return !isFinished(pod) && !pod.metadata.deletionTimestamp;
 }
 
 export function gracePeriodOf(strategy: Strategy | undefined, { spec }: HasPodSpec): number {
@@ -125,4 +131,13 @@ export function isStaticPod({ metadata }: Pick<Pod, 'metadata'>): boolean {
 export function isOfJob(pod: Pick<Pod, 'metadata'>): boolean {
   const owner = controllerOf(pod);
   return owner?.kind === 'Job' && owner.apiVersion.startsWith('batch/');
+}
+
+/** Anyone who may edit the Pod can write the annotation, so its fields may hold anything. */
+export function lastRestartOf({ metadata }: Pick<Pod, 'metadata'>): { [K in keyof LastRestart]?: unknown } {
+  try {
+    return Object(JSON.parse(metadata.annotations?.[ANNOTATION.lastRestart] ?? '{}')) as Partial<LastRestart>;
+  } catch {
+    return {};
+  }
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { DRAIN_FINALIZER, LABEL } from '../api/names.ts';
+import { ANNOTATION, DRAIN_FINALIZER, LABEL } from '../api/names.ts';
 import type { RecreateRequest, RequestSummary, StopReport } from '../api/request.ts';
-import { named } from '../kube/object.ts';
+import { named, type Draft, type Metadata } from '../kube/object.ts';
 
 /** The node-name label's value: the name, or for one too long for a label, its start and a hash. */
 export function nodeLabelValue(nodeName: string): string {
@@ -23,8 +23,12 @@ export function isCompletedOrDeleted(request: RequestSummary): boolean {
 }
 
 /** A rollout is in no hurry, so its requests wait for their turn even if they are forced. */
-export function isUrgent({ metadata, spec }: RecreateRequest): boolean {
+export function isUrgent({ metadata, spec }: Draft<RecreateRequest>): boolean {
   return spec.strategy?.forceRecreate === true && metadata.labels?.[LABEL.rolloutUid] === undefined;
+}
+
+export function respectsBudgets({ metadata }: { metadata: Partial<Metadata> }): boolean {
+  return metadata.annotations?.[ANNOTATION.respectBudgets] === 'true';
 }
 
 export function hasBegun(request: RequestSummary): boolean {

@@ -4,7 +4,7 @@ import { DEFAULT_DRAIN_SECONDS } from '../api/strategy.ts';
 import { controllerOf, named } from '../kube/object.ts';
 import type { Pod, PodSummary } from '../kube/resources.ts';
 import { hasGate } from './gate.ts';
-import { alwaysComesBack, containerStatusOf, isFinished, isReady, isStaticPod, restartableContainers } from './pod.ts';
+import { alwaysComesBack, containerStatusOf, isLive, isReady, isStaticPod, restartableContainers } from './pod.ts';
 import { refusedStopsOf } from './stop-hazard.ts';
 
 /** The spec that the latest run goes by. An edit of `containers` or `strategy` counts only from the next run. */
@@ -32,7 +32,7 @@ export function requestSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec {
 
 /** The part of `requestSpecFor` that can be restarted now, or undefined for a Pod that a rollout skips. */
 export function restartSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec | undefined {
-  if (pod.metadata.deletionTimestamp || isFinished(pod) || isStaticPod(pod) || !pod.spec.nodeName) return undefined;
+  if (!isLive(pod) || isStaticPod(pod) || !pod.spec.nodeName) return undefined;
   const wanted = requestSpecFor(spec, pod);
   const refused = refusedStopsOf(pod, wanted);
   // A container that has never started will start afresh anyway.

@@ -124,9 +124,9 @@ export class KubeClient {
   }
 
   /** Conditional on the object's resourceVersion. */
-  async replace<T extends KubeObject>(resource: Resource<T>, object: T, subresource?: string): Promise<T> {
+  async replace<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
     const body = { ...object, apiVersion: resource.apiVersion, kind: resource.kind };
-    return this.transport.json<T>({ method: 'PUT', path: objectPath(resource, object.metadata, subresource), body });
+    return this.transport.json<T>({ method: 'PUT', path: objectPath(resource, object.metadata), body });
   }
 
   /** An object that is gone already is no error. */

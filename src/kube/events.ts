@@ -2,7 +2,7 @@ import type { KubeClient } from './client.ts';
 import type { ClusterClock } from './clock.ts';
 import { ignoring } from './errors.ts';
 import { FairQueue } from './fair-queue.ts';
-import type { KubeObject } from './object.ts';
+import type { KubeObject, Metadata } from './object.ts';
 import { resource, type Resource } from './resources.ts';
 import { clip } from './text.ts';
 import { preciseTimestamp } from './time.ts';
@@ -11,12 +11,6 @@ export interface EventSpec {
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
-}
-
-export interface Subject {
-  namespace?: string;
-  name: string;
-  uid: string;
 }
 
 const EVENTS = resource<KubeObject>('v1', 'Event', 'events');
@@ -40,7 +34,7 @@ export class EventRecorder {
     this.#onError = onError;
   }
 
-  record({ apiVersion, kind }: Resource, { namespace, name, uid }: Subject, spec: EventSpec): void {
+  record({ apiVersion, kind }: Resource, { namespace, name, uid }: Metadata, spec: EventSpec): void {
     const time = preciseTimestamp(this.#clock.now().wallMs);
     const event = {
       metadata: { namespace, generateName: `${name.slice(0, 40)}-` },

@@ -5,7 +5,7 @@ import { ApiError, hasStatus } from './errors.ts';
 import { keyOf, type KubeObject } from './object.ts';
 import type { Resource } from './resources.ts';
 import { isEarlier, Store } from './store.ts';
-import { SILENCE_MS, watch, type WatchEvent } from './watch.ts';
+import { watch, type WatchEvent } from './watch.ts';
 
 export interface InformerOptions<T, Kept = T> extends Query {
   /** Returns what to cache of an object, or undefined to leave it out. */
@@ -134,7 +134,6 @@ export class Informer<T extends KubeObject, Kept extends KubeObject = T> extends
     return watch(this.#client, this.#resource, {
       ...this.#options,
       resourceVersion,
-      silenceMs: this.#options.silenceMs ?? SILENCE_MS,
       signal: this.#stop.signal,
       onOpen: () => (this.#watchingSinceMs = performance.now()),
       onEvent: (event) => this.#apply(event),

@@ -4,7 +4,7 @@ import { pathOf, withQuery, type KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
 import type { ObjectName } from './object.ts';
 import type { Resource } from './resources.ts';
-import { SILENCE_MS, watch } from './watch.ts';
+import { watch } from './watch.ts';
 
 export interface NameWatchOptions {
   namespace?: string;
@@ -35,7 +35,6 @@ export async function watchNames(client: KubeClient, resource: Resource, options
         namespace,
         resourceVersion,
         accept: metadataAs('PartialObjectMetadata'),
-        silenceMs: SILENCE_MS,
         signal,
         onOpen: () => {
           if (isNew) options.onStart();

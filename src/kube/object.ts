@@ -62,6 +62,11 @@ export function isSameJson(a: unknown, b: unknown): boolean {
   );
 }
 
+/** A key whose value is undefined would override a default that it is spread over. */
+export function defined<T extends object>(object: T | undefined): Partial<T> {
+  return Object.fromEntries(Object.entries(object ?? {}).filter(([, value]) => value !== undefined)) as Partial<T>;
+}
+
 export const named: <T extends { name: string }>(items: readonly T[] | undefined, name: string) => T | undefined =
   lookUpBy('name');
 

@@ -12,7 +12,7 @@ export interface WatchEvent<T> {
 export interface WatchOptions<T> extends Query {
   resourceVersion: string;
   /** A connection that carries nothing for this long may be dead, and is given up. */
-  silenceMs: number;
+  silenceMs?: number;
   accept?: string;
   signal: AbortSignal;
   onOpen(): void;
@@ -20,7 +20,7 @@ export interface WatchOptions<T> extends Query {
 }
 
 /** Most API servers send a bookmark about once a minute. */
-export const SILENCE_MS = 90_000;
+const SILENCE_MS = 90_000;
 
 /** Follows one watch until the server ends it or it falls silent. Throws if it fails or never opens. */
 export async function watch<T extends KubeObject>(
@@ -28,7 +28,7 @@ export async function watch<T extends KubeObject>(
   resource: Resource<T>,
   options: WatchOptions<T>,
 ): Promise<void> {
-  const { namespace, labelSelector, fieldSelector, resourceVersion, silenceMs, accept } = options;
+  const { namespace, labelSelector, fieldSelector, resourceVersion, silenceMs = SILENCE_MS, accept } = options;
   const path = withQuery(pathOf(resource, { namespace }), {
     watch: true,
     allowWatchBookmarks: true,

@@ -1,12 +1,8 @@
 import { LIMIT } from '../../api/limits.ts';
-import { isFinished } from '../../domain/pod.ts';
+import { isLive } from '../../domain/pod.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { podsOfTarget, resolveTarget, type TargetSpec } from '../../kube/workloads.ts';
 import type { Session } from './session.ts';
-
-export function isLive(pod: Pod): boolean {
-  return !isFinished(pod) && !pod.metadata.deletionTimestamp;
-}
 
 /** By default the list stops at one Pod more than a rollout may have. Only accepted Pods count towards that. */
 export async function listLivePods(

@@ -1,9 +1,9 @@
 import { Option } from 'commander';
 import { COMPONENT, type Component } from '../../api/names.ts';
+import { isLive } from '../../domain/pod.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
 import { explain } from '../cluster/failure.ts';
-import { isLive } from '../cluster/pods.ts';
 import type { Session } from '../cluster/session.ts';
 import { listComponent, locateInstall } from '../doctor/install.ts';
 import { CliError, EXIT } from '../exit.ts';

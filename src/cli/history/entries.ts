@@ -1,5 +1,4 @@
-import { ANNOTATION } from '../../api/names.ts';
-import type { LastRestart } from '../../api/request.ts';
+import { lastRestartOf } from '../../domain/pod.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { timestamp } from '../../kube/time.ts';
 import type { Outage } from '../cluster/controller-state.ts';
@@ -24,7 +23,7 @@ export function entryOf(view: RestartView, outage?: Outage): Entry {
 
 /** The restart in the Pod's annotation, if its request is gone. Anyone who can edit the Pod can write that text. */
 export function entryFromAnnotation(pod: Pod, existing: ReadonlySet<string>): Entry | undefined {
-  const { request, containers, requestedBy, reason, time } = parseLastRestart(pod);
+  const { request, containers, requestedBy, reason, time } = lastRestartOf(pod);
   const startMs = typeof time === 'string' ? Date.parse(time) : Number.NaN;
   if (typeof request !== 'string' || existing.has(request) || Number.isNaN(startMs)) return undefined;
   const text = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
@@ -91,12 +90,4 @@ function resultOf({ outcome, reason }: RestartView, outage: Outage | undefined):
   if (outcome === 'failed') return { text: `Failed (${reason ?? 'Unknown'})`, style: 'red' };
   if (outage) return { text: outage.isCertain ? 'Not served' : 'No verdict', style: 'yellow' };
   return { text: reason ? `Running (${reason})` : 'Running', style: 'yellow' };
-}
-
-function parseLastRestart({ metadata }: Pod): { [K in keyof LastRestart]?: unknown } {
-  try {
-    return Object(JSON.parse(metadata.annotations?.[ANNOTATION.lastRestart] ?? '{}')) as Partial<LastRestart>;
-  } catch {
-    return {};
-  }
 }

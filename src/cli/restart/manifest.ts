@@ -6,7 +6,7 @@ import type { RolloutSpec, RolloutTarget } from '../../api/rollout.ts';
 import { DEFAULT_DRAIN_SECONDS, STRATEGY_ROWS, type STRATEGY } from '../../api/strategy.ts';
 import { hasGate } from '../../domain/gate.ts';
 import { restartableContainers } from '../../domain/pod.ts';
-import { named } from '../../kube/object.ts';
+import { defined, named } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
@@ -107,7 +107,7 @@ export function rolloutSpecOf(target: RolloutTarget, containers: readonly string
   return {
     ...target,
     ...commonSpec(containers, { ...flags, drain }),
-    ...given({ maxUnavailable, maxFailures, canarySeconds, last, pauseAfter, intervalSeconds }),
+    ...defined({ maxUnavailable, maxFailures, canarySeconds, last, pauseAfter, intervalSeconds }),
   };
 }
 
@@ -145,11 +145,6 @@ function commonSpec(containers: readonly string[], flags: SpecFlags): Omit<Reque
   return {
     containers: containers.map((name) => ({ name })),
     strategy: Object.fromEntries(entries) as Strategy,
-    ...given({ activeDeadlineSeconds: flags.deadline, ttlSecondsAfterFinished: flags.ttl }),
+    ...defined({ activeDeadlineSeconds: flags.deadline, ttlSecondsAfterFinished: flags.ttl }),
   };
-}
-
-/** A key whose value is undefined would override a default that it is spread over. */
-function given<T extends object>(fields: T): Partial<T> {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<T>;
 }

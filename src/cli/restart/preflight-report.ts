@@ -13,7 +13,7 @@ import { formatDuration } from '../input/duration.ts';
 import { listSome } from '../input/suggest.ts';
 import { containersOf, referenceTo, subjectOf } from '../restart-object.ts';
 import type { Line, Span } from '../terminal/printer.ts';
-import { table } from '../terminal/table.ts';
+import { headings, table } from '../terminal/table.ts';
 import type { CheckedStep, Preflight } from './preflight.ts';
 import { adviceText } from './risks.ts';
 
@@ -24,9 +24,8 @@ export function wouldPass(preflight: Preflight): boolean {
 }
 
 export function preflightLines(preflight: Preflight): Line[] {
-  const heading = HEADINGS.map((text): Span => ({ text, style: 'bold' }));
   return [
-    ...table([heading, ...preflight.steps.map((step) => cellsOf(step, preflight))]),
+    ...table([headings(HEADINGS), ...preflight.steps.map((step) => cellsOf(step, preflight))]),
     ...noteLines(preflight),
     conclusion(preflight),
   ];

@@ -1,5 +1,5 @@
 // Reads what advice on one Pod's restart needs, with the user's own rights. For a rollout, admission reads it.
-import { ANNOTATION, LABEL } from '../../api/names.ts';
+import { LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import { withRemedy, type Advice } from '../../domain/advice/advice.ts';
@@ -7,7 +7,7 @@ import { textOf } from '../../domain/advice/message.ts';
 import { adviseOnSurroundings, sendsTrafficTo } from '../../domain/advice/surroundings.ts';
 import { covers } from '../../domain/budget.ts';
 import { isReady } from '../../domain/pod.ts';
-import { isCompletedOrDeleted, occupiesPod, podUidOf } from '../../domain/request.ts';
+import { isCompletedOrDeleted, occupiesPod, podUidOf, respectsBudgets } from '../../domain/request.ts';
 import { BUDGETS, PODS, SERVICES, type Budget, type Service } from '../../kube/resources.ts';
 import { formatSelector, type LabelSelector } from '../../kube/selector.ts';
 import type { Session } from '../cluster/session.ts';
@@ -47,10 +47,6 @@ export async function findRisks({ client, namespace }: Session, { manifest, step
   ]);
   const waiter = respectsBudgets(manifest) ? 'the restart' : undefined;
   return [...adviseOnSurroundings(manifest.spec, pod, { budgets, services, othersReady }, waiter)];
-}
-
-function respectsBudgets({ metadata }: Draft['manifest'] | RecreateRequest): boolean {
-  return metadata.annotations?.[ANNOTATION.respectBudgets] === 'true';
 }
 
 /** A request that respects budgets may wait for a long time, so it counts only once it has begun. */

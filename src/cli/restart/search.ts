@@ -1,6 +1,6 @@
 // Finds the workloads of --all, -A and `KIND -l`, and decides which of their Pods are left out.
 import { COMPONENT, componentLabels, type Component } from '../../api/names.ts';
-import { isOfJob, isStaticPod, restartableContainers, restartPolicyOf } from '../../domain/pod.ts';
+import { isLive, isOfJob, isStaticPod, restartableContainers, restartPolicyOf } from '../../domain/pod.ts';
 import { controllerOf, type Metadata } from '../../kube/object.ts';
 import { REPLICA_SETS, replicaSetOf } from '../../kube/owners.ts';
 import { PODS, type Container, type Pod } from '../../kube/resources.ts';
@@ -9,11 +9,11 @@ import { quote } from '../../kube/text.ts';
 import { mustFindKind } from '../cluster/discovery.ts';
 import { missingNamespace } from '../cluster/look-up.ts';
 import { listMetadata } from '../cluster/metadata.ts';
-import { isLive } from '../cluster/pods.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
 import { formatWorkload } from '../input/reference.ts';
 import { listNames } from '../input/suggest.ts';
+import { withoutManagedFields } from '../terminal/format.ts';
 import { draftRollout, type Draft } from './draft.ts';
 import { assertExact, readNarrowing, type Narrowing } from './narrowing.ts';
 import type { RestartFlags } from './selection.ts';
@@ -57,6 +57,7 @@ export async function search(kinds: readonly string[], flags: RestartFlags, sess
   const pods: Pod[] = [];
   const query = { namespace, labelSelector: formatSelector(narrowing.fields.selector ?? {}) };
   for await (const { items } of client.pages(PODS, query)) {
+    // Managed fields are about half of a Pod's size, and with -A every Pod of the cluster is in memory.
     pods.push(...items.filter((pod) => isLive(pod) && narrowing.includes(pod)).map(withoutManagedFields));
   }
   const sets = pods.some(replicaSetOf) ? await listMetadata(client, REPLICA_SETS, { namespace }) : [];
@@ -138,9 +139,4 @@ function whyLeftOut(pod: Pod, flags: RestartFlags): string | undefined {
     matchesSelector({ matchLabels: componentLabels(component) }, pod.metadata.labels),
   );
   return isOurs ? 'crr-operator itself carries out the restarts' : undefined;
-}
-
-/** Managed fields are about half of a Pod's size, and with -A every Pod of the cluster is in memory. */
-function withoutManagedFields(pod: Pod): Pod {
-  return { ...pod, metadata: { ...pod.metadata, managedFields: undefined } };
 }

@@ -1,12 +1,12 @@
 // Starts a sweep's rollouts in turn and follows them, until all are done, one fails or the waiting stops.
 import pMap from 'p-map';
 import { CAUSE } from '../../api/causes.ts';
+import { isLive } from '../../domain/pod.ts';
 import { hasCause } from '../../kube/errors.ts';
 import { PODS } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
 import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
 import { explain } from '../cluster/failure.ts';
-import { isLive } from '../cluster/pods.ts';
 import { inNamespace, type Session } from '../cluster/session.ts';
 import type { Invocation } from '../invocation.ts';
 import { openDisplay, type Display } from '../progress/display.ts';

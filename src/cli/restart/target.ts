@@ -1,13 +1,14 @@
 // Turns names and selectors into the targets of rollouts, and reads their Pods.
 import { LIMIT } from '../../api/limits.ts';
 import type { RolloutTarget } from '../../api/rollout.ts';
+import { isLive } from '../../domain/pod.ts';
 import { ignoring } from '../../kube/errors.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { findKind, mustFindKind } from '../cluster/discovery.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import { lookUp, missingNamespace, missingWorkload, mustLookUp } from '../cluster/look-up.ts';
-import { isLive, listLivePods } from '../cluster/pods.ts';
+import { listLivePods } from '../cluster/pods.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
 import { formatWorkload } from '../input/reference.ts';

@@ -25,7 +25,7 @@ function nameLine({ apiVersion = '', kind = '', metadata }: Manifest): string {
   return `${kind.toLowerCase()}.${groupOf({ apiVersion })}/${metadata.name ?? ''}\n`;
 }
 
-function withoutManagedFields(object: Manifest): Manifest {
+export function withoutManagedFields<T extends Manifest>(object: T): T {
   return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
 }
 

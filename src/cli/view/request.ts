@@ -2,6 +2,7 @@ import { CONDITION } from '../../api/names.ts';
 import type { RequestWaitReason } from '../../api/reasons.ts';
 import type { ContainerState, HookResult, RecreateRequest, StopOrder } from '../../api/request.ts';
 import { conditionOf, succeededConditionOf } from '../../domain/condition.ts';
+import { MIN_STOP_SECONDS } from '../../domain/pod.ts';
 import { hasStoppedNothing, isCompleted } from '../../domain/request.ts';
 import { containerRecordsOf, containerStageOf, type ContainerRecord } from '../../domain/stage.ts';
 import { containersOf, subjectOf } from '../restart-object.ts';
@@ -31,9 +32,6 @@ const ACTIVITIES: Record<NonNullable<ContainerState['activity']>, Doing> = {
   CannotStart: { tone: 'waiting', state: 'cannot start' },
   Settling: { tone: 'busy', state: 'settling' },
 };
-
-/** Like the kubelet, the daemon always leaves this long between the stop signal and SIGKILL. */
-const MIN_STOP_SECONDS = 2;
 
 export function requestView(request: RecreateRequest): RequestView {
   const { metadata, spec, status } = request;

@@ -1,5 +1,6 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { LastRestart, RecreateRequest } from '../../api/request.ts';
+import { lastRestartOf } from '../../domain/pod.ts';
 import { isCompleted, isStopBegun } from '../../domain/request.ts';
 import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import { named } from '../../kube/object.ts';
@@ -54,13 +55,9 @@ export function planLastRestart(
 }
 
 /** Anyone who may edit the Pod can write the annotation, so a time that is malformed or in the future counts as none. */
-function recordedTime({ metadata }: PodView, nowMs: number): string {
-  try {
-    const { time } = JSON.parse(metadata.annotations?.[ANNOTATION.lastRestart] ?? '{}') as Partial<LastRestart>;
-    return typeof time === 'string' && Date.parse(time) <= nowMs + CLOCK_ERROR_MS
-      ? preciseTimestamp(Date.parse(time))
-      : '';
-  } catch {
-    return '';
-  }
+function recordedTime(pod: PodView, nowMs: number): string {
+  const { time } = lastRestartOf(pod);
+  return typeof time === 'string' && Date.parse(time) <= nowMs + CLOCK_ERROR_MS
+    ? preciseTimestamp(Date.parse(time))
+    : '';
 }

@@ -1,3 +1,4 @@
+import type { Cause } from '../../api/condition.ts';
 import type { RequestFailureReason, RequestWaitReason } from '../../api/reasons.ts';
 import type { RecreateRequest, RequestStatus } from '../../api/request.ts';
 import type { ContainerRecord } from '../../domain/stage.ts';
@@ -6,17 +7,12 @@ import type { PodView } from '../../kube/resources.ts';
 import type { ConfigInput } from '../config/files.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 
-export interface Wait {
-  reason: RequestWaitReason;
-  message: string;
+export interface Wait extends Cause<RequestWaitReason> {
   /** Set if something else bounds the wait, so that it does not count as a stall: the requests ahead, or a rollout. */
   isBounded?: boolean;
 }
 
-export interface Failure {
-  reason: RequestFailureReason;
-  message: string;
-}
+export type Failure = Cause<RequestFailureReason>;
 
 /** All that the planner knows. */
 export interface PlanInput {

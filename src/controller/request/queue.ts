@@ -1,6 +1,6 @@
-import { ANNOTATION, LABEL } from '../../api/names.ts';
+import { LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
-import { isCompleted, occupiesPod } from '../../domain/request.ts';
+import { isCompleted, occupiesPod, respectsBudgets } from '../../domain/request.ts';
 import { requestStageOf } from '../../domain/stage.ts';
 import type { PodView } from '../../kube/resources.ts';
 import type { ControllerContext } from '../context.ts';
@@ -37,10 +37,10 @@ export function waitToBegin(
   ahead: RecreateRequest | undefined,
 ): BeginWait | undefined {
   if (ahead) return queuedBehind(ahead);
-  const { namespace = '', name, labels, annotations } = request.metadata;
+  const { namespace = '', name, labels } = request.metadata;
   const rolloutUid = labels?.[LABEL.rolloutUid];
   if (rolloutUid === undefined) {
-    const blocker = annotations?.[ANNOTATION.respectBudgets] === 'true' ? ledger.blockerOf(pod) : undefined;
+    const blocker = respectsBudgets(request) ? ledger.blockerOf(pod) : undefined;
     return blocker && { ...blocker, reason: 'WaitingForBudget' };
   }
 

@@ -4,7 +4,7 @@ import { LIMIT } from '../../api/limits.ts';
 import { LABEL } from '../../api/names.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { peerGroupOf } from '../../domain/peers.ts';
-import { isFinished } from '../../domain/pod.ts';
+import { isLive } from '../../domain/pod.ts';
 import { requestSpecFor, rolloutOrder } from '../../domain/rollout.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { isConflict } from '../../kube/errors.ts';
@@ -57,7 +57,7 @@ export async function listPods(
   const lastUids = new Set<string>();
   const peerGroups = new Set<string | undefined>();
   for await (const pod of podsOfTarget(client, namespace, target)) {
-    if (isFinished(pod) || pod.metadata.deletionTimestamp) continue;
+    if (!isLive(pod)) continue;
     const view = trimPod(pod);
     if (spec.cause && requestSpecFor(specFor(view), view).containers.length === 0) continue;
     if (goesLast(spec, pod)) lastUids.add(pod.metadata.uid);

@@ -1,3 +1,4 @@
+import type { Cause } from '../../api/condition.ts';
 import { CONDITION } from '../../api/names.ts';
 import { SUCCESS_REASON, type RolloutFailureReason, type RolloutWaitReason } from '../../api/reasons.ts';
 import type { PodFailure, Rollout, RolloutSpec, RolloutStatus, RolloutSummary } from '../../api/rollout.ts';
@@ -18,15 +19,8 @@ export type RunStatus = RolloutStatus &
     >
   >;
 
-export interface RolloutWait {
-  reason: RolloutWaitReason;
-  message: string;
-}
-
-export interface RolloutFailure {
-  reason: RolloutFailureReason;
-  message: string;
-}
+export type RolloutWait = Cause<RolloutWaitReason>;
+export type RolloutFailure = Cause<RolloutFailureReason>;
 
 const KEPT_FAILURES = 10;
 

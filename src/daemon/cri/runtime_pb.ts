@@ -13,7 +13,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file runtime.proto.
  */
 export const file_runtime: GenFile = /*@__PURE__*/
-  fileDesc("Cg1ydW50aW1lLnByb3RvEgpydW50aW1lLnYxIgkKB05vdGhpbmciJAoMQ29udGFpbmVyUmVmEhQKDGNvbnRhaW5lcl9pZBgBIAEoCSIhCg5WZXJzaW9uUmVxdWVzdBIPCgd2ZXJzaW9uGAEgASgJIkAKD1ZlcnNpb25SZXNwb25zZRIUCgxydW50aW1lX25hbWUYAiABKAkSFwoPcnVudGltZV92ZXJzaW9uGAMgASgJIikKCE1ldGFkYXRhEgwKBG5hbWUYASABKAkSDwoHYXR0ZW1wdBgCIAEoDSKJAQoGRmlsdGVyEgoKAmlkGAEgASgJEj0KDmxhYmVsX3NlbGVjdG9yGAQgAygLMiUucnVudGltZS52MS5GaWx0ZXIuTGFiZWxTZWxlY3RvckVudHJ5GjQKEkxhYmVsU2VsZWN0b3JFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIjsKFUxpc3RDb250YWluZXJzUmVxdWVzdBIiCgZmaWx0ZXIYASABKAsyEi5ydW50aW1lLnYxLkZpbHRlciLuAQoJQ29udGFpbmVyEgoKAmlkGAEgASgJEhYKDnBvZF9zYW5kYm94X2lkGAIgASgJEiYKCG1ldGFkYXRhGAMgASgLMhQucnVudGltZS52MS5NZXRhZGF0YRIRCglpbWFnZV9yZWYYBSABKAkSIAoFc3RhdGUYBiABKA4yES5ydW50aW1lLnYxLlN0YXRlEjEKBmxhYmVscxgIIAMoCzIhLnJ1bnRpbWUudjEuQ29udGFpbmVyLkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiQwoWTGlzdENvbnRhaW5lcnNSZXNwb25zZRIpCgpjb250YWluZXJzGAEgAygLMhUucnVudGltZS52MS5Db250YWluZXIiiwIKBlN0YXR1cxIKCgJpZBgBIAEoCRImCghtZXRhZGF0YRgCIAEoCzIULnJ1bnRpbWUudjEuTWV0YWRhdGESIAoFc3RhdGUYAyABKA4yES5ydW50aW1lLnYxLlN0YXRlEhIKCnN0YXJ0ZWRfYXQYBSABKAMSEwoLZmluaXNoZWRfYXQYBiABKAMSEQoJZXhpdF9jb2RlGAcgASgFEi4KBmxhYmVscxgMIAMoCzIeLnJ1bnRpbWUudjEuU3RhdHVzLkxhYmVsc0VudHJ5EhAKCGxvZ19wYXRoGA8gASgJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiPQoXQ29udGFpbmVyU3RhdHVzUmVzcG9uc2USIgoGc3RhdHVzGAEgASgLMhIucnVudGltZS52MS5TdGF0dXMiRQoPRXhlY1N5bmNSZXF1ZXN0EhQKDGNvbnRhaW5lcl9pZBgBIAEoCRILCgNjbWQYAiADKAkSDwoHdGltZW91dBgDIAEoAyIlChBFeGVjU3luY1Jlc3BvbnNlEhEKCWV4aXRfY29kZRgDIAEoBSI9ChRTdG9wQ29udGFpbmVyUmVxdWVzdBIUCgxjb250YWluZXJfaWQYASABKAkSDwoHdGltZW91dBgCIAEoAyIWCgVJbWFnZRINCgVpbWFnZRgBIAEoCSKBAwoPQ29udGFpbmVyQ29uZmlnEiYKCG1ldGFkYXRhGAEgASgLMhQucnVudGltZS52MS5NZXRhZGF0YRIgCgVpbWFnZRgCIAEoCzIRLnJ1bnRpbWUudjEuSW1hZ2USDwoHY29tbWFuZBgDIAMoCRI3CgZsYWJlbHMYCSADKAsyJy5ydW50aW1lLnYxLkNvbnRhaW5lckNvbmZpZy5MYWJlbHNFbnRyeRJBCgthbm5vdGF0aW9ucxgKIAMoCzIsLnJ1bnRpbWUudjEuQ29udGFpbmVyQ29uZmlnLkFubm90YXRpb25zRW50cnkSEAoIbG9nX3BhdGgYCyABKAkSIgoFbGludXgYDyABKAsyEy5ydW50aW1lLnYxLk5vdGhpbmcaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARoyChBBbm5vdGF0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiPwoPU2FuZGJveE1ldGFkYXRhEgwKBG5hbWUYASABKAkSCwoDdWlkGAIgASgJEhEKCW5hbWVzcGFjZRgDIAEoCSJ5Cg1TYW5kYm94Q29uZmlnEi0KCG1ldGFkYXRhGAEgASgLMhsucnVudGltZS52MS5TYW5kYm94TWV0YWRhdGESFQoNbG9nX2RpcmVjdG9yeRgDIAEoCRIiCgVsaW51eBgIIAEoCzITLnJ1bnRpbWUudjEuTm90aGluZyKQAQoWQ3JlYXRlQ29udGFpbmVyUmVxdWVzdBIWCg5wb2Rfc2FuZGJveF9pZBgBIAEoCRIrCgZjb25maWcYAiABKAsyGy5ydW50aW1lLnYxLkNvbnRhaW5lckNvbmZpZxIxCg5zYW5kYm94X2NvbmZpZxgDIAEoCzIZLnJ1bnRpbWUudjEuU2FuZGJveENvbmZpZypSCgVTdGF0ZRIRCg1TVEFURV9DUkVBVEVEEAASEQoNU1RBVEVfUlVOTklORxABEhAKDFNUQVRFX0VYSVRFRBACEhEKDVNUQVRFX1VOS05PV04QAzKcBAoOUnVudGltZVNlcnZpY2USQgoHVmVyc2lvbhIaLnJ1bnRpbWUudjEuVmVyc2lvblJlcXVlc3QaGy5ydW50aW1lLnYxLlZlcnNpb25SZXNwb25zZRJXCg5MaXN0Q29udGFpbmVycxIhLnJ1bnRpbWUudjEuTGlzdENvbnRhaW5lcnNSZXF1ZXN0GiIucnVudGltZS52MS5MaXN0Q29udGFpbmVyc1Jlc3BvbnNlElAKD0NvbnRhaW5lclN0YXR1cxIYLnJ1bnRpbWUudjEuQ29udGFpbmVyUmVmGiMucnVudGltZS52MS5Db250YWluZXJTdGF0dXNSZXNwb25zZRJFCghFeGVjU3luYxIbLnJ1bnRpbWUudjEuRXhlY1N5bmNSZXF1ZXN0GhwucnVudGltZS52MS5FeGVjU3luY1Jlc3BvbnNlEkYKDVN0b3BDb250YWluZXISIC5ydW50aW1lLnYxLlN0b3BDb250YWluZXJSZXF1ZXN0GhMucnVudGltZS52MS5Ob3RoaW5nEkAKD1JlbW92ZUNvbnRhaW5lchIYLnJ1bnRpbWUudjEuQ29udGFpbmVyUmVmGhMucnVudGltZS52MS5Ob3RoaW5nEkoKD0NyZWF0ZUNvbnRhaW5lchIiLnJ1bnRpbWUudjEuQ3JlYXRlQ29udGFpbmVyUmVxdWVzdBoTLnJ1bnRpbWUudjEuTm90aGluZ2IGcHJvdG8z");
+  fileDesc("Cg1ydW50aW1lLnByb3RvEgpydW50aW1lLnYxIgkKB05vdGhpbmciJAoMQ29udGFpbmVyUmVmEhQKDGNvbnRhaW5lcl9pZBgBIAEoCSJACg9WZXJzaW9uUmVzcG9uc2USFAoMcnVudGltZV9uYW1lGAIgASgJEhcKD3J1bnRpbWVfdmVyc2lvbhgDIAEoCSIpCghNZXRhZGF0YRIMCgRuYW1lGAEgASgJEg8KB2F0dGVtcHQYAiABKA0iiQEKBkZpbHRlchIKCgJpZBgBIAEoCRI9Cg5sYWJlbF9zZWxlY3RvchgEIAMoCzIlLnJ1bnRpbWUudjEuRmlsdGVyLkxhYmVsU2VsZWN0b3JFbnRyeRo0ChJMYWJlbFNlbGVjdG9yRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASI7ChVMaXN0Q29udGFpbmVyc1JlcXVlc3QSIgoGZmlsdGVyGAEgASgLMhIucnVudGltZS52MS5GaWx0ZXIi7gEKCUNvbnRhaW5lchIKCgJpZBgBIAEoCRIWCg5wb2Rfc2FuZGJveF9pZBgCIAEoCRImCghtZXRhZGF0YRgDIAEoCzIULnJ1bnRpbWUudjEuTWV0YWRhdGESEQoJaW1hZ2VfcmVmGAUgASgJEiAKBXN0YXRlGAYgASgOMhEucnVudGltZS52MS5TdGF0ZRIxCgZsYWJlbHMYCCADKAsyIS5ydW50aW1lLnYxLkNvbnRhaW5lci5MYWJlbHNFbnRyeRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIkMKFkxpc3RDb250YWluZXJzUmVzcG9uc2USKQoKY29udGFpbmVycxgBIAMoCzIVLnJ1bnRpbWUudjEuQ29udGFpbmVyIosCCgZTdGF0dXMSCgoCaWQYASABKAkSJgoIbWV0YWRhdGEYAiABKAsyFC5ydW50aW1lLnYxLk1ldGFkYXRhEiAKBXN0YXRlGAMgASgOMhEucnVudGltZS52MS5TdGF0ZRISCgpzdGFydGVkX2F0GAUgASgDEhMKC2ZpbmlzaGVkX2F0GAYgASgDEhEKCWV4aXRfY29kZRgHIAEoBRIuCgZsYWJlbHMYDCADKAsyHi5ydW50aW1lLnYxLlN0YXR1cy5MYWJlbHNFbnRyeRIQCghsb2dfcGF0aBgPIAEoCRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIj0KF0NvbnRhaW5lclN0YXR1c1Jlc3BvbnNlEiIKBnN0YXR1cxgBIAEoCzISLnJ1bnRpbWUudjEuU3RhdHVzIjQKD0V4ZWNTeW5jUmVxdWVzdBIUCgxjb250YWluZXJfaWQYASABKAkSCwoDY21kGAIgAygJIiUKEEV4ZWNTeW5jUmVzcG9uc2USEQoJZXhpdF9jb2RlGAMgASgFIj0KFFN0b3BDb250YWluZXJSZXF1ZXN0EhQKDGNvbnRhaW5lcl9pZBgBIAEoCRIPCgd0aW1lb3V0GAIgASgDIhYKBUltYWdlEg0KBWltYWdlGAEgASgJIoEDCg9Db250YWluZXJDb25maWcSJgoIbWV0YWRhdGEYASABKAsyFC5ydW50aW1lLnYxLk1ldGFkYXRhEiAKBWltYWdlGAIgASgLMhEucnVudGltZS52MS5JbWFnZRIPCgdjb21tYW5kGAMgAygJEjcKBmxhYmVscxgJIAMoCzInLnJ1bnRpbWUudjEuQ29udGFpbmVyQ29uZmlnLkxhYmVsc0VudHJ5EkEKC2Fubm90YXRpb25zGAogAygLMiwucnVudGltZS52MS5Db250YWluZXJDb25maWcuQW5ub3RhdGlvbnNFbnRyeRIQCghsb2dfcGF0aBgLIAEoCRIiCgVsaW51eBgPIAEoCzITLnJ1bnRpbWUudjEuTm90aGluZxotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGjIKEEFubm90YXRpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASI/Cg9TYW5kYm94TWV0YWRhdGESDAoEbmFtZRgBIAEoCRILCgN1aWQYAiABKAkSEQoJbmFtZXNwYWNlGAMgASgJInkKDVNhbmRib3hDb25maWcSLQoIbWV0YWRhdGEYASABKAsyGy5ydW50aW1lLnYxLlNhbmRib3hNZXRhZGF0YRIVCg1sb2dfZGlyZWN0b3J5GAMgASgJEiIKBWxpbnV4GAggASgLMhMucnVudGltZS52MS5Ob3RoaW5nIpABChZDcmVhdGVDb250YWluZXJSZXF1ZXN0EhYKDnBvZF9zYW5kYm94X2lkGAEgASgJEisKBmNvbmZpZxgCIAEoCzIbLnJ1bnRpbWUudjEuQ29udGFpbmVyQ29uZmlnEjEKDnNhbmRib3hfY29uZmlnGAMgASgLMhkucnVudGltZS52MS5TYW5kYm94Q29uZmlnKlIKBVN0YXRlEhEKDVNUQVRFX0NSRUFURUQQABIRCg1TVEFURV9SVU5OSU5HEAESEAoMU1RBVEVfRVhJVEVEEAISEQoNU1RBVEVfVU5LTk9XThADMpUECg5SdW50aW1lU2VydmljZRI7CgdWZXJzaW9uEhMucnVudGltZS52MS5Ob3RoaW5nGhsucnVudGltZS52MS5WZXJzaW9uUmVzcG9uc2USVwoOTGlzdENvbnRhaW5lcnMSIS5ydW50aW1lLnYxLkxpc3RDb250YWluZXJzUmVxdWVzdBoiLnJ1bnRpbWUudjEuTGlzdENvbnRhaW5lcnNSZXNwb25zZRJQCg9Db250YWluZXJTdGF0dXMSGC5ydW50aW1lLnYxLkNvbnRhaW5lclJlZhojLnJ1bnRpbWUudjEuQ29udGFpbmVyU3RhdHVzUmVzcG9uc2USRQoIRXhlY1N5bmMSGy5ydW50aW1lLnYxLkV4ZWNTeW5jUmVxdWVzdBocLnJ1bnRpbWUudjEuRXhlY1N5bmNSZXNwb25zZRJGCg1TdG9wQ29udGFpbmVyEiAucnVudGltZS52MS5TdG9wQ29udGFpbmVyUmVxdWVzdBoTLnJ1bnRpbWUudjEuTm90aGluZxJACg9SZW1vdmVDb250YWluZXISGC5ydW50aW1lLnYxLkNvbnRhaW5lclJlZhoTLnJ1bnRpbWUudjEuTm90aGluZxJKCg9DcmVhdGVDb250YWluZXISIi5ydW50aW1lLnYxLkNyZWF0ZUNvbnRhaW5lclJlcXVlc3QaEy5ydW50aW1lLnYxLk5vdGhpbmdiBnByb3RvMw");
 
 /**
  * @generated from message runtime.v1.Nothing
@@ -46,23 +46,6 @@ export const ContainerRefSchema: GenMessage<ContainerRef> = /*@__PURE__*/
   messageDesc(file_runtime, 1);
 
 /**
- * @generated from message runtime.v1.VersionRequest
- */
-export type VersionRequest = Message<"runtime.v1.VersionRequest"> & {
-  /**
-   * @generated from field: string version = 1;
-   */
-  version: string;
-};
-
-/**
- * Describes the message runtime.v1.VersionRequest.
- * Use `create(VersionRequestSchema)` to create a new message.
- */
-export const VersionRequestSchema: GenMessage<VersionRequest> = /*@__PURE__*/
-  messageDesc(file_runtime, 2);
-
-/**
  * @generated from message runtime.v1.VersionResponse
  */
 export type VersionResponse = Message<"runtime.v1.VersionResponse"> & {
@@ -82,7 +65,7 @@ export type VersionResponse = Message<"runtime.v1.VersionResponse"> & {
  * Use `create(VersionResponseSchema)` to create a new message.
  */
 export const VersionResponseSchema: GenMessage<VersionResponse> = /*@__PURE__*/
-  messageDesc(file_runtime, 3);
+  messageDesc(file_runtime, 2);
 
 /**
  * @generated from message runtime.v1.Metadata
@@ -104,7 +87,7 @@ export type Metadata = Message<"runtime.v1.Metadata"> & {
  * Use `create(MetadataSchema)` to create a new message.
  */
 export const MetadataSchema: GenMessage<Metadata> = /*@__PURE__*/
-  messageDesc(file_runtime, 4);
+  messageDesc(file_runtime, 3);
 
 /**
  * @generated from message runtime.v1.Filter
@@ -126,7 +109,7 @@ export type Filter = Message<"runtime.v1.Filter"> & {
  * Use `create(FilterSchema)` to create a new message.
  */
 export const FilterSchema: GenMessage<Filter> = /*@__PURE__*/
-  messageDesc(file_runtime, 5);
+  messageDesc(file_runtime, 4);
 
 /**
  * @generated from message runtime.v1.ListContainersRequest
@@ -143,7 +126,7 @@ export type ListContainersRequest = Message<"runtime.v1.ListContainersRequest"> 
  * Use `create(ListContainersRequestSchema)` to create a new message.
  */
 export const ListContainersRequestSchema: GenMessage<ListContainersRequest> = /*@__PURE__*/
-  messageDesc(file_runtime, 6);
+  messageDesc(file_runtime, 5);
 
 /**
  * @generated from message runtime.v1.Container
@@ -185,7 +168,7 @@ export type Container = Message<"runtime.v1.Container"> & {
  * Use `create(ContainerSchema)` to create a new message.
  */
 export const ContainerSchema: GenMessage<Container> = /*@__PURE__*/
-  messageDesc(file_runtime, 7);
+  messageDesc(file_runtime, 6);
 
 /**
  * @generated from message runtime.v1.ListContainersResponse
@@ -202,7 +185,7 @@ export type ListContainersResponse = Message<"runtime.v1.ListContainersResponse"
  * Use `create(ListContainersResponseSchema)` to create a new message.
  */
 export const ListContainersResponseSchema: GenMessage<ListContainersResponse> = /*@__PURE__*/
-  messageDesc(file_runtime, 8);
+  messageDesc(file_runtime, 7);
 
 /**
  * @generated from message runtime.v1.Status
@@ -254,7 +237,7 @@ export type Status = Message<"runtime.v1.Status"> & {
  * Use `create(StatusSchema)` to create a new message.
  */
 export const StatusSchema: GenMessage<Status> = /*@__PURE__*/
-  messageDesc(file_runtime, 9);
+  messageDesc(file_runtime, 8);
 
 /**
  * @generated from message runtime.v1.ContainerStatusResponse
@@ -271,7 +254,7 @@ export type ContainerStatusResponse = Message<"runtime.v1.ContainerStatusRespons
  * Use `create(ContainerStatusResponseSchema)` to create a new message.
  */
 export const ContainerStatusResponseSchema: GenMessage<ContainerStatusResponse> = /*@__PURE__*/
-  messageDesc(file_runtime, 10);
+  messageDesc(file_runtime, 9);
 
 /**
  * @generated from message runtime.v1.ExecSyncRequest
@@ -286,11 +269,6 @@ export type ExecSyncRequest = Message<"runtime.v1.ExecSyncRequest"> & {
    * @generated from field: repeated string cmd = 2;
    */
   cmd: string[];
-
-  /**
-   * @generated from field: int64 timeout = 3;
-   */
-  timeout: bigint;
 };
 
 /**
@@ -298,7 +276,7 @@ export type ExecSyncRequest = Message<"runtime.v1.ExecSyncRequest"> & {
  * Use `create(ExecSyncRequestSchema)` to create a new message.
  */
 export const ExecSyncRequestSchema: GenMessage<ExecSyncRequest> = /*@__PURE__*/
-  messageDesc(file_runtime, 11);
+  messageDesc(file_runtime, 10);
 
 /**
  * The command's output (fields 1 and 2) is left out, so that it takes no memory and cannot reach a log.
@@ -317,7 +295,7 @@ export type ExecSyncResponse = Message<"runtime.v1.ExecSyncResponse"> & {
  * Use `create(ExecSyncResponseSchema)` to create a new message.
  */
 export const ExecSyncResponseSchema: GenMessage<ExecSyncResponse> = /*@__PURE__*/
-  messageDesc(file_runtime, 12);
+  messageDesc(file_runtime, 11);
 
 /**
  * @generated from message runtime.v1.StopContainerRequest
@@ -339,7 +317,7 @@ export type StopContainerRequest = Message<"runtime.v1.StopContainerRequest"> & 
  * Use `create(StopContainerRequestSchema)` to create a new message.
  */
 export const StopContainerRequestSchema: GenMessage<StopContainerRequest> = /*@__PURE__*/
-  messageDesc(file_runtime, 13);
+  messageDesc(file_runtime, 12);
 
 /**
  * @generated from message runtime.v1.Image
@@ -356,7 +334,7 @@ export type Image = Message<"runtime.v1.Image"> & {
  * Use `create(ImageSchema)` to create a new message.
  */
 export const ImageSchema: GenMessage<Image> = /*@__PURE__*/
-  messageDesc(file_runtime, 14);
+  messageDesc(file_runtime, 13);
 
 /**
  * @generated from message runtime.v1.ContainerConfig
@@ -403,7 +381,7 @@ export type ContainerConfig = Message<"runtime.v1.ContainerConfig"> & {
  * Use `create(ContainerConfigSchema)` to create a new message.
  */
 export const ContainerConfigSchema: GenMessage<ContainerConfig> = /*@__PURE__*/
-  messageDesc(file_runtime, 15);
+  messageDesc(file_runtime, 14);
 
 /**
  * @generated from message runtime.v1.SandboxMetadata
@@ -430,7 +408,7 @@ export type SandboxMetadata = Message<"runtime.v1.SandboxMetadata"> & {
  * Use `create(SandboxMetadataSchema)` to create a new message.
  */
 export const SandboxMetadataSchema: GenMessage<SandboxMetadata> = /*@__PURE__*/
-  messageDesc(file_runtime, 16);
+  messageDesc(file_runtime, 15);
 
 /**
  * @generated from message runtime.v1.SandboxConfig
@@ -457,7 +435,7 @@ export type SandboxConfig = Message<"runtime.v1.SandboxConfig"> & {
  * Use `create(SandboxConfigSchema)` to create a new message.
  */
 export const SandboxConfigSchema: GenMessage<SandboxConfig> = /*@__PURE__*/
-  messageDesc(file_runtime, 17);
+  messageDesc(file_runtime, 16);
 
 /**
  * @generated from message runtime.v1.CreateContainerRequest
@@ -484,7 +462,7 @@ export type CreateContainerRequest = Message<"runtime.v1.CreateContainerRequest"
  * Use `create(CreateContainerRequestSchema)` to create a new message.
  */
 export const CreateContainerRequestSchema: GenMessage<CreateContainerRequest> = /*@__PURE__*/
-  messageDesc(file_runtime, 18);
+  messageDesc(file_runtime, 17);
 
 /**
  * @generated from enum runtime.v1.State
@@ -531,7 +509,7 @@ export const RuntimeService: GenService<{
    */
   version: {
     methodKind: "unary";
-    input: typeof VersionRequestSchema;
+    input: typeof NothingSchema;
     output: typeof VersionResponseSchema;
   },
   /**

@@ -4,7 +4,7 @@ import { named } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { followedUsesOf } from '../automation.ts';
 import { sourceKeyOf } from '../config.ts';
-import { alwaysComesBack, isFinished, restartableContainers } from '../pod.ts';
+import { alwaysComesBack, isLive, restartableContainers } from '../pod.ts';
 import { advise, type Advice } from './advice.ts';
 import { addUpTo, listNames, say } from './message.ts';
 
@@ -26,7 +26,7 @@ export class Coverage {
   }
 
   add(pod: Pod): void {
-    if (isFinished(pod) || pod.metadata.deletionTimestamp) return;
+    if (!isLive(pod)) return;
     this.podCount++;
     for (const use of followedUsesOf(this.#spec, pod)) {
       if (use.obstacle === 'InitContainer') addUpTo(this.#readByInitContainers, sourceKeyOf(use));

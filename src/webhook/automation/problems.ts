@@ -5,15 +5,13 @@ import { REQUESTS, ROLLOUTS } from '../../api/resources.ts';
 import { scheduleProblem } from '../../domain/schedule.ts';
 import { isAllowed, type UserInfo } from '../../kube/access.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { SOURCES } from '../../kube/config-objects.ts';
 import type { Draft } from '../../kube/object.ts';
-import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { fieldProblem, sizeProblems, type Problem } from '../problem.ts';
 import { listProblems } from '../request/problems.ts';
 import { bindingRemedy, reasonProblems } from '../requester.ts';
 import { selectorProblems } from '../rollout/problems.ts';
-
-const SOURCES = { ConfigMap: CONFIG_MAPS, Secret: SECRETS };
 
 /** What is wrong with the object itself. */
 export function specProblems(automation: Draft<Automation>, nowMs: number): Problem[] {

@@ -6,6 +6,7 @@ import { requestSpec } from '../../api/schema/request-spec.ts';
 import { matchesPod } from '../../domain/admitted.ts';
 import { adviseOnPod } from '../../domain/advice/pod.ts';
 import { spentBudget } from '../../domain/budget.ts';
+import { respectsBudgets } from '../../domain/request.ts';
 import { isRestored, RESTORED_REQUEST } from '../../domain/restored.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Draft } from '../../kube/object.ts';
@@ -94,10 +95,7 @@ export async function validateRequest(admission: RequestAdmission, context: Webh
 
   const policies = (await context.policies.forNamespace(namespace)).filter((policy) => binds(policy, requester, pod));
   const budgetPolicies = policies.filter(demandsBudgets);
-  if (
-    budgetPolicies.some(({ spec }) => spec.action !== 'Warn') &&
-    annotations?.[ANNOTATION.respectBudgets] !== 'true'
-  ) {
+  if (budgetPolicies.some(({ spec }) => spec.action !== 'Warn') && !respectsBudgets(request)) {
     const message = 'a policy changed while the request was being admitted; try again';
     return refuse(503, [{ reason: CAUSE.changedDuringAdmission, message }]);
   }

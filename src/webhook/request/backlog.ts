@@ -3,6 +3,7 @@ import { LIMIT } from '../../api/limits.ts';
 import { LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
+import { isUrgent } from '../../domain/request.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { Informer } from '../../kube/informer.ts';
 import { identityOf, type Draft, type KubeObject, type Metadata } from '../../kube/object.ts';
@@ -35,8 +36,7 @@ export class Backlog {
     // A client that repeats a create must get AlreadyExists, which tells it that the first one worked.
     if (this.#cache.get({ namespace, name: metadata.name ?? '' })) return [];
     const count = this.#requestsOf(podKeyOf({ ...metadata, namespace })).length;
-    const isUrgent = spec.strategy?.forceRecreate && metadata.labels?.[LABEL.rolloutUid] === undefined;
-    const limit = LIMIT.unfinishedRequestsPerPod + (isUrgent ? LIMIT.extraForcedRequestsPerPod : 0);
+    const limit = LIMIT.unfinishedRequestsPerPod + (isUrgent({ metadata, spec }) ? LIMIT.extraForcedRequestsPerPod : 0);
     if (count < limit) return [];
     const text = `Pod ${spec.podName} has ${count} unfinished requests, and the limit is ${limit}; wait for them to finish, or delete some`;
     return [fieldProblem(CAUSE.tooManyRequests, 'spec.podName', text)];

@@ -3,7 +3,7 @@ import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api
 import { strategyDefaults } from '../../api/strategy.ts';
 import { containerStatusOf, gracePeriodOf, hookOf, restartableContainers } from '../../domain/pod.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
-import { isSameJson, named, type Draft, type Metadata } from '../../kube/object.ts';
+import { defined, isSameJson, named, type Draft, type Metadata } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { stampOf, type Requester } from '../requester.ts';
 
@@ -129,8 +129,4 @@ function hasSameManagers(a: RequestDraft, b: RequestDraft): boolean {
     managedFields.map((entry) => JSON.stringify({ ...entry, time: undefined })).sort(),
   );
   return isSameJson(ofA, ofB);
-}
-
-function defined<T extends object>(object: T | undefined): Partial<T> {
-  return Object.fromEntries(Object.entries(object ?? {}).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
