@@ -113,7 +113,11 @@ scenario("a rollout restarts a Pod with 250 variables, and skips such a Job's", 
 scenario("a schedule restarts a Pod with 250 variables, and does not stop such a Job's", async (box) => {
   await startPodAndJob(box);
   // A forced restart would stop the Job's container if the schedule asked for it.
-  const rollout = { ...BY_LABEL, containers: [{ name: 'app' }], strategy: { minStartedSeconds: 0, forceRecreate: true } };
+  const rollout = {
+    ...BY_LABEL,
+    containers: [{ name: 'app' }],
+    strategy: { minStartedSeconds: 0, forceRecreate: true },
+  };
   await createAutomation(box, { rollout, onConfigChange: undefined, schedule: { cron: '* * * * *' } });
   await idleAfter(box, 1);
   expect(await firstRun(box)).toMatchObject({ total: 1, succeeded: 1 });
