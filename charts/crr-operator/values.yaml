@@ -41,6 +41,9 @@ webhook:
     secretName: ""
     # For cert-manager: your issuer, as {name, kind, group}. By default the chart adds a CA of its own.
     issuerRef: {}
+  # Lets a drain take a Pod out of service that has no readiness gate. The API server then calls the webhook when the
+  # status of that Pod changes, and for no other Pod. Never in kube-system or this namespace.
+  holdPods: true
   # CIDRs or NetworkPolicy peers. If set, a NetworkPolicy lets only them call the webhook.
   allowFrom: []
   # Gives the webhook's calls to the API server a priority level of their own, so they never wait for its callers.

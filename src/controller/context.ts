@@ -1,3 +1,4 @@
+import type { HoldSettings } from '../domain/gate.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { ClusterClock } from '../kube/clock.ts';
 import type { EventRecorder } from '../kube/events.ts';
@@ -9,7 +10,7 @@ import type { ControllerMetrics } from './metrics.ts';
 import type { PodRecords } from './staleness/records.ts';
 
 /** What the reconcilers work with. */
-export interface ControllerContext {
+export interface ControllerContext extends HoldSettings {
   client: KubeClient;
   clock: ClusterClock;
   log: Logger;
@@ -18,7 +19,6 @@ export interface ControllerContext {
   caches: Caches;
   ledger: Ledger;
   records: PodRecords;
-  ownNamespace: string;
   stallSeconds: number;
   /** Set in the pre-delete hook, which ends everything that is active. */
   isUninstalling: boolean;

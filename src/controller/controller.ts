@@ -22,7 +22,7 @@ import { PodRecords } from './staleness/records.ts';
 
 export type ControllerOptions = Pick<
   ControllerContext,
-  'client' | 'clock' | 'log' | 'ownNamespace' | 'stallSeconds' | 'isUninstalling'
+  'client' | 'clock' | 'log' | 'ownNamespace' | 'holdPods' | 'stallSeconds' | 'isUninstalling'
 > & {
   registry: Registry;
   /** How many runs that a change caused may be active in the cluster. */

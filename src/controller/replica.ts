@@ -51,6 +51,7 @@ export async function startReplica(
     log,
     registry,
     ownNamespace,
+    holdPods: process.env.HOLD_PODS === 'true',
     stallSeconds,
     maxAutomaticRuns,
     isUninstalling,

@@ -19,6 +19,26 @@ export function hasGate({ spec }: Pick<PodSummary, 'spec'>): boolean {
   return spec.readinessGates?.some(({ conditionType }) => conditionType === READINESS_GATE) ?? false;
 }
 
+/** What an install says about holds. The webhook's and the controller's contexts both have these fields. */
+export interface HoldSettings {
+  /** The chart's `webhook.holdPods`. */
+  holdPods: boolean;
+  ownNamespace: string;
+}
+
+/** Whether the webhook can keep this namespace's Pods unready. It mirrors the webhook's selector in the chart. */
+export function canHoldIn(namespace: string | undefined, { holdPods, ownNamespace }: HoldSettings): boolean {
+  return holdPods && namespace !== 'kube-system' && namespace !== ownNamespace;
+}
+
+/** Whether a drain takes the Pod out of service, by its gate or by a hold. */
+export function canDrain(
+  pod: Pick<PodSummary, 'spec'> & { metadata: { namespace?: string } },
+  settings: HoldSettings,
+): boolean {
+  return hasGate(pod) || canHoldIn(pod.metadata.namespace, settings);
+}
+
 /** Who keeps the gate closed. A message that is no list of holders names nobody. */
 export function holdersOf(pod: Pod): readonly Holder[] {
   const condition = podConditionOf(pod, READINESS_GATE);

@@ -1,3 +1,4 @@
+import type { HoldSettings } from '../domain/gate.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { ClusterClock } from '../kube/clock.ts';
 import type { Daemons } from './daemons.ts';
@@ -6,7 +7,7 @@ import type { Backlog } from './request/backlog.ts';
 import type { Tickets } from './tickets.ts';
 
 /** What the admission handlers work with. */
-export interface WebhookContext {
+export interface WebhookContext extends HoldSettings {
   client: KubeClient;
   clock: ClusterClock;
   policies: Policies;

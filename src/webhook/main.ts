@@ -31,8 +31,9 @@ runProcess('webhook', async ({ log, clock, connect, onShutdown }) => {
   const daemons = new Daemons(client, namespace, (err) => log.warn({ err, kind: 'Pod' }, 'watch failed'));
   const tickets = new Tickets(client, clock, log, namespace);
   const controllerUser = `system:serviceaccount:${namespace}:${COMPONENT.controller}`;
+  const holdPods = process.env.HOLD_PODS === 'true';
   const app = buildApp({
-    context: { client, clock, policies, backlog, daemons, tickets, controllerUser },
+    context: { client, clock, policies, backlog, daemons, tickets, controllerUser, holdPods, ownNamespace: namespace },
     registry,
     log,
     tls: {},

@@ -66,6 +66,11 @@ spec:
     matchLabels: {{- include "crr.selector" . | nindent 6 }}
 {{- end }}
 
+{{/* "true" or "false". Takes $. */}}
+{{- define "crr.holdPods" -}}
+{{ ne (toString .Values.webhook.holdPods) "false" }}
+{{- end }}
+
 {{/* Takes $. */}}
 {{- define "crr.tlsSecret" -}}
 {{- with .Values.webhook.certificate -}}

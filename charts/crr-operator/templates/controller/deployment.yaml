@@ -20,6 +20,7 @@ spec:
           {{- include "crr.container" $ | nindent 10 }}
             - {name: STATUS_PORT, value: "8080"}
             - {name: STALL_SECONDS, value: {{ int64 .Values.controller.stallSeconds | quote }}}
+            - {name: HOLD_PODS, value: {{ include "crr.holdPods" $ | quote }}}
             - {name: MAX_AUTOMATIC_RUNS, value: {{ int64 (.Values.controller.maxAutomaticRuns | default 20) | quote }}}
           ports:
             - {name: status, containerPort: 8080}

@@ -37,6 +37,7 @@ spec:
           {{- include "crr.container" $ | nindent 10 }}
             - {name: WEBHOOK_PORT, value: {{ quote $port }}}
             - {name: STATUS_PORT, value: {{ quote $statusPort }}}
+            - {name: HOLD_PODS, value: {{ include "crr.holdPods" $ | quote }}}
             - {name: TLS_SECRET, value: {{ include "crr.tlsSecret" $ | quote }}}
             {{- if eq .Values.webhook.certificate.source "self" }}
             - {name: TLS_VALIDITY_SECONDS, value: {{ int64 .Values.webhook.certificate.validitySeconds | quote }}}
