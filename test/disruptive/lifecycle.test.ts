@@ -132,14 +132,12 @@ test('the uninstall hook does nothing when another tool applies it over the rele
   expect(await inOperator('get', 'deployments', '-o', 'jsonpath={.items[*].spec.replicas}')).toBe('2 2');
 });
 
-/** Two automations follow the ConfigMap of one Pod. */
+/** Two automations follow one ConfigMap. Each has its own Pod, since a restart by one would leave the other nothing to do. */
 async function startAutomated() {
   await box.kubectl(['create', 'configmap', 'followed', '--from-literal=setting=old']);
-  const labels = { app: 'automated' };
-  await box.start(
-    pod('automated', [container('app', { envFrom: [{ configMapRef: { name: 'followed' } }] })], { labels }),
-  );
-  for (const name of ['eager', 'halted']) {
+  for (const [name, app] of Object.entries({ eager: 'automated', halted: 'suspended' })) {
+    const labels = { app };
+    await box.start(pod(app, [container('app', { envFrom: [{ configMapRef: { name: 'followed' } }] })], { labels }));
     const rollout = { targetRef: undefined, selector: { matchLabels: labels } };
     await createAutomation(box, { name, rollout, onConfigChange: { settleSeconds: 0 } });
     await box.until(AUTOMATIONS, name, 'its source', ({ status }) => status.sources?.length > 0);
@@ -265,6 +263,7 @@ test('after a reinstall, the change that was made meanwhile is served, unless th
   await box.saw('app', 'start', { pod: 'automated', nth: 2 });
   await box.until(AUTOMATIONS, 'halted', 'the pending change', ({ status }) => status.pendingSince);
   expect([await runsOf('eager'), await runsOf('halted')]).toEqual([1, 0]);
+  expect(box.story('app', 'suspended')).toEqual(['start']);
 });
 
 test('a stored automation or rollout with a misspelt kind is told the right spelling', async () => {

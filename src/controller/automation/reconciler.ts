@@ -129,13 +129,13 @@ export class AutomationReconciler {
     if (excess) return failed({ reason: 'LimitExceeded', message: excess }, true);
     try {
       const { client, clock } = this.#context;
+      const { pods, problem } = await this.#targets.podsOf(automation);
+      if (problem) return failed(problem);
       if (memory.rightsUntilMs <= clock.now().monotonicMs) {
         const refusal = await requesterRefusalOf(client, automation);
         if (refusal) return failed({ reason: 'RunRefused', message: refusal }, true);
         memory.rightsUntilMs = clock.now().monotonicMs + RIGHTS_MS;
       }
-      const { pods, problem } = await this.#targets.podsOf(automation);
-      if (problem) return failed(problem);
       const { needs, excess: tooMany } = sourceNeedsOf(automation.spec, pods);
       if (tooMany) return failed({ reason: 'LimitExceeded', message: tooMany });
       return { pods, needs, ...(await this.#sources.read(key, needs)) };

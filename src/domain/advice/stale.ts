@@ -46,7 +46,7 @@ export function staleAdviceOf(
     },
     NeedsNewPod: {
       why: 'an init container prepares its files from the source, and a restart does not run that again',
-      remedy: `replace the Pods, with kubectl rollout restart or ${replace}`,
+      remedy: `replace the Pods, with \`kubectl rollout restart\` or ${replace}`,
     },
     RunFailed: { why: 'the run for this content failed', remedy: `${fix}. To go on with this content: ${trigger}` },
     RunCancelled: {

@@ -93,7 +93,7 @@ describe('wait', () => {
   });
 
   test.concurrent('does not wait for the sources of a workload without Pods', async () => {
-    const empty = state({ version: '4', status: { hasNoPods: true } });
+    const empty = state({ version: '4', hasNoPods: true });
     expect((await play('wait crra/web', [empty])).code).toBe(0);
   });
 });
@@ -146,9 +146,9 @@ describe('status', () => {
   });
 
   test('shows the log of a container that crashes after its run', async () => {
-    const status = { failing: { rollout: 'web-1', pod: 'web-0', container: 'app', exitCode: 78 } };
+    const failing = { rollout: 'web-1', pod: 'web-0', container: 'app', exitCode: 78 };
     const routes = { 'pods/web-0': [200, pod()], '/log': [200, 'bad key'] };
-    const result = await play('status crra/web', [state({ ready: 'ContainersFailing', status })], routes);
+    const result = await play('status crra/web', [state({ ready: 'ContainersFailing', failing })], routes);
     expect(result).toMatchObject({ code: 1, stdout: expect.stringMatching(/exit code 78\):\n {2}\| .*bad key/) });
   });
 
