@@ -26,6 +26,8 @@ export const ANNOTATION = {
   /** The whole node name, which may be too long for the label. */
   nodeName: 'crr-operator.dev/node-name',
   respectBudgets: 'crr-operator.dev/respect-disruption-budgets',
+  /** On a request: admission chooses the drain. */
+  defaultDrain: 'crr-operator.dev/default-drain',
   /** On a rollout: the number of the run that may go on past `pauseAfter`. */
   resumedRun: 'crr-operator.dev/resumed-run',
   /** On a rollout that is a copy of a stored one, as from a backup. Its first run restarts nothing. */

@@ -2,7 +2,7 @@
 import { LIMIT } from './limits.ts';
 import type { Strategy } from './request.ts';
 
-/** The plugin and rollouts drain a Pod for this long if it has the readiness gate. */
+/** The plugin and rollouts drain a Pod for this long, where domain/drain.ts finds that it helps. */
 export const DEFAULT_DRAIN_SECONDS = 5;
 
 export interface StrategyRow<Value = unknown> {
@@ -21,7 +21,7 @@ export interface StrategyRow<Value = unknown> {
 export const STRATEGY = {
   unreadyGracePeriodSeconds: {
     flag: '--drain',
-    help: `keep the Pod unready this long first (default: ${DEFAULT_DRAIN_SECONDS}s if it has the readiness gate)`,
+    help: `keep the Pod unready this long first (default: ${DEFAULT_DRAIN_SECONDS}s if other Pods can take its traffic)`,
     maxSeconds: LIMIT.waitSeconds,
   },
   terminationGracePeriodSeconds: {

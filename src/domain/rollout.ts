@@ -1,9 +1,8 @@
 import type { RequestSpec } from '../api/request.ts';
 import type { Rollout, RolloutSpec } from '../api/rollout.ts';
-import { DEFAULT_DRAIN_SECONDS } from '../api/strategy.ts';
-import { controllerOf, named } from '../kube/object.ts';
+import { controllerOf, defined, named } from '../kube/object.ts';
 import type { Pod, PodSummary } from '../kube/resources.ts';
-import { hasGate } from './gate.ts';
+import { provisionalDrainOf, skipsDrain } from './drain.ts';
 import { alwaysComesBack, containerStatusOf, isLive, isReady, isStaticPod, restartableContainers } from './pod.ts';
 import { refusedStopsOf } from './stop-hazard.ts';
 
@@ -17,17 +16,23 @@ export function maxUnavailableOf({ maxUnavailable = 1 }: Pick<RolloutSpec, 'maxU
   return Math.max(1, Math.floor((total * Number.parseInt(maxUnavailable, 10)) / 100));
 }
 
-/** What a rollout asks of one Pod: those of its containers that the Pod has, and a drain where there is a gate. */
+/** What a rollout asks of one Pod: those of its containers that the Pod has, and the run's strategy. */
 export function requestSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec {
   const containers = spec.containers.flatMap(({ name }) => {
     const container = named(restartableContainers(pod), name);
     return container && (!spec.cause || alwaysComesBack(pod, container)) ? { name } : [];
   });
+  const { unreadyGracePeriodSeconds: drain, ...others } = spec.strategy ?? {};
+  const seconds = drain === 0 && skipsDrain(spec.strategy) ? undefined : (drain ?? provisionalDrainOf(pod));
   return {
     podName: pod.metadata.name,
     containers,
-    strategy: { ...(hasGate(pod) && { unreadyGracePeriodSeconds: DEFAULT_DRAIN_SECONDS }), ...spec.strategy },
+    strategy: { ...defined({ unreadyGracePeriodSeconds: seconds }), ...others },
   };
+}
+
+export function hasDefaultDrain({ strategy }: Pick<RolloutSpec, 'strategy'>): boolean {
+  return strategy?.unreadyGracePeriodSeconds === undefined;
 }
 
 /** The part of `requestSpecFor` that can be restarted now, or undefined for a Pod that a rollout skips. */

@@ -16,6 +16,7 @@ export interface Query {
 export interface ListOptions extends Query {
   /** Asks for everything in one answer, which has no page token that could expire. */
   isUnpaged?: boolean;
+  pageSize?: number;
 }
 
 export interface CreateOptions {
@@ -79,10 +80,10 @@ export class KubeClient {
    * The loop holds a connection, so do not wait for anything slow in it.
    */
   async *pages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
-    const { namespace, labelSelector, fieldSelector, isUnpaged } = options;
+    const { namespace, labelSelector, fieldSelector, isUnpaged, pageSize = PAGE_SIZE } = options;
     let token: string | undefined;
     do {
-      const parameters = { labelSelector, fieldSelector, limit: isUnpaged ? undefined : PAGE_SIZE, continue: token };
+      const parameters = { labelSelector, fieldSelector, limit: isUnpaged ? undefined : pageSize, continue: token };
       const path = withQuery(pathOf(resource, { namespace }), parameters);
       for await (const page of this.transport.read({ path }, () => new ListParser<T>())) {
         token = page.metadata.continue;

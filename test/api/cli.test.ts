@@ -46,7 +46,7 @@ scenario('the preflight and doctor show the gate, the budget and the policy, and
     await until('the policy to hold', () => refusalOf(box.request(metadata.name, ['vault'], { dryRun: true })));
 
     const waiting = await crr(box, 'restart deploy/web -c app --dry-run=server');
-    expect(waiting.stdout.match(/^web-\S+ +app +drains 5s +all allows 0 +none +allowed$/gm)).toHaveLength(2);
+    expect(waiting.stdout.match(/^web-\S+ +app +5s +all allows 0 +none +allowed$/gm)).toHaveLength(2);
     expect(waiting).toMatchObject({ code: 0, stdout: expect.stringContaining('the run will wait') });
     expect(waiting.stdout.match(/PodDisruptionBudget all /g)).toHaveLength(1);
 

@@ -57,7 +57,7 @@ policyScenario(
       [{ strategy: { skipBackOff: true } }, 'allowSkipBackOff'],
       ...[false, undefined].map((orderedRecreate) => [{ strategy: { orderedRecreate } }, 'requireOrdered']),
       ...[' ', null].map((reason) => [{ reason }, 'requireReason']),
-      ...[5, undefined].map((s) => [{ strategy: { unreadyGracePeriodSeconds: s } }, 'minUnreadyGracePeriodSeconds']),
+      [{ strategy: { unreadyGracePeriodSeconds: 5 } }, 'minUnreadyGracePeriodSeconds'],
       ...[9, undefined].map((s) => [
         { strategy: { terminationGracePeriodSeconds: s } },
         'minTerminationGracePeriodSeconds',
@@ -67,6 +67,10 @@ policyScenario(
       await way({});
       for (const [change, ...rules] of cases) expect(rulesIn(await refusalOf(way(change)))).toEqual(rules);
     }
+    // A rollout's default drain rises to the minimum. A bare request has no default.
+    const noDrain = { strategy: { unreadyGracePeriodSeconds: undefined } };
+    await rollout(noDrain);
+    expect(rulesIn(await refusalOf(ways[0](noDrain)))).toEqual(['minUnreadyGracePeriodSeconds']);
     const ungated = await refusalOf(ways[0]({ pod: 'ungated', containers: ['cache'] }));
     expect(rulesIn(ungated)).toEqual(['allowedContainers', 'minUnreadyGracePeriodSeconds']);
     expect(ungated.message).toContain('has no KruisePodReady gate');

@@ -44,7 +44,7 @@ const RESTARTS = [
   ['restart', '-l', 'app in (web, db),tier notin (x)', '--all-containers', '--reason', ' two words '],
 ];
 
-/** The one intended difference: a probed container serves while it settles, unless --min-started is given. */
+/** An intended difference: a probed container serves while it settles, unless --min-started is given. */
 const SERVES_EARLY = 'restart probed';
 
 const wordsOf = (line) => (Array.isArray(line) ? line : line.split(' '));
@@ -91,6 +91,9 @@ test.each(RESTARTS.map((line) => [line]))('%j drafts the same object', async (li
   for (const released of before) {
     expect(released).toMatchObject({ line, code: 0 });
     if (line === SERVES_EARLY) released.spec.strategy.serveWhileSettling = true;
+    // The other: a request without --drain leaves the last word to admission.
+    if (released.spec.podName && !wordsOf(line).includes('--drain'))
+      released.metadata.annotations = { ...released.metadata.annotations, 'crr-operator.dev/default-drain': 'true' };
     expect(now).toEqual(released);
   }
 });

@@ -139,20 +139,6 @@ async function warningsOf(box, options?) {
   return warnings;
 }
 
-scenario('Pods without the gate behind a Service are warned of, with the way to get it', async (box) => {
-  await Promise.all([
-    box.start(pod('web', [container('app')], { labels })),
-    box.start(pod('gated', [container('proxy')], { labels, gated: true })),
-  ]);
-  expect(await warningsOf(box, { selector })).toEqual([]);
-  const spec = { selector: labels, clusterIP: 'None', ports: [{ port: 80 }] };
-  await box.create(resource('v1', 'Service', 'services'), { metadata: { name: 'front' }, spec });
-  expect(await warningsOf(box, { selector })).toEqual([
-    expect.stringMatching(/no KruisePodReady gate.*from Service front.*readiness-gate=enabled/),
-  ]);
-  expect(await warningsOf(box, { selector, containers: ['proxy'] })).toEqual([]);
-});
-
 scenario('a run that budgets would stall is warned of', async (box) => {
   const unready = container('proxy', { readinessProbe: { tcpSocket: { port: 1 } } });
   await box.start(pod('web', [container('app')], { labels }));

@@ -49,9 +49,7 @@ scenario('a terminal is asked before a budget is overdrawn, and the Service is w
   expect(preflight.stdout).toMatch(/allowed, with warnings$/m);
   expect(preflight.stdout).toMatch(OVERDRAWN);
   expect(preflight.stdout).toMatch(/^Warning: this is the last ready Pod of Service shop/m);
-  expect(preflight.stdout).toMatch(
-    /^Warning: a chosen Pod has no KruisePodReady gate, .* from Service shop .*; label/m,
-  );
+  expect(preflight.stdout).toMatch(/^web +app +none /m);
 
   await grant(box, 'dev', [
     [['create', 'get'], REQUESTS],

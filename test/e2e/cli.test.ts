@@ -70,9 +70,7 @@ scenario('exits 3 at --timeout and at Ctrl-C, and the restart goes on', async (b
   await box.start(pod('web', [held('app')], LONG_GRACE));
   const timedOut = await crr(box, 'restart web --drain 0 --min-started 0 --timeout 1 -o name');
   expect(timedOut.code).toBe(3);
-  expect(timedOut.stderr).toMatch(
-    /^Warning: .*no KruisePodReady gate[^]*Stopped waiting after 1s.*\n.*kubectl crr wait crr\/web-/,
-  );
+  expect(timedOut.stderr).toMatch(/^Stopped waiting after 1s.*\n.*kubectl crr wait crr\/web-/);
   const name = timedOut.stdout.trim();
 
   const interrupted = launch(box, `wait ${name}`);
@@ -124,7 +122,7 @@ scenario('works for a user who may not watch, and doctor tells them what they la
   const { code, stdout } = await crr(box, 'doctor web --as dev');
   expect(stdout).toMatch(/^ok +webhook +it answers\nok +controller.*\nskip +daemons/m);
   expect(stdout).toMatch(/^warn +your rights +you may not see or save logs.*\n +→ .*get on pods\/log$/m);
-  expect(stdout).toMatch(/^warn +drain +a chosen Pod has no KruisePodReady gate.*\n +→ label/m);
+  expect(stdout).toMatch(/^ok +drain +a restart does not drain the Pod by default$/m);
   expect(code).toBe(0);
 });
 

@@ -3,7 +3,6 @@ import type { RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import type { Advice } from '../../domain/advice/advice.ts';
 import { textOf } from '../../domain/advice/message.ts';
-import { noGateAdvice } from '../../domain/advice/pod.ts';
 import { adviseOnBudget, requestsAhead } from '../../domain/advice/surroundings.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
 import { podConditionOf, restartableContainers } from '../../domain/pod.ts';
@@ -13,9 +12,11 @@ import { tryAdmission, type DryRun } from '../cluster/admission.ts';
 import { explain } from '../cluster/failure.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
+import { formatDuration } from '../input/duration.ts';
 import { referenceTo } from '../restart-object.ts';
 import { manifestOf, requestSpecOf } from '../restart/manifest.ts';
 import { configCheck } from '../restart/preflight-config.ts';
+import { findRisks } from '../restart/risks.ts';
 import { about, type Finding } from './finding.ts';
 
 export interface PodFacts {
@@ -24,30 +25,41 @@ export interface PodFacts {
   trials: { container: string; admission?: DryRun; obstacle?: string }[];
   budgets: Budget[];
   activeRequests: RecreateRequest[];
+  /** What a restart of all its containers would do to its traffic. */
+  risks: Advice[];
 }
 
 export async function checkPod(session: Session, pod: Pod): Promise<Finding[]> {
   const { client, namespace } = session;
   const withConfig = configCheck(client, namespace);
-  const [trials, budgets = [], activeRequests = []] = await Promise.all([
-    inParallel(restartableContainers(pod), async ({ name: container }) => {
+  const names = restartableContainers(pod).map(({ name }) => name);
+  const manifest = manifestOf(requestSpecOf(pod, names, {}), namespace, undefined);
+  const [trials, risks, budgets = [], activeRequests = []] = await Promise.all([
+    inParallel(names, async (container) => {
       const spec = requestSpecOf(pod, [container], { ordered: true });
       try {
-        const admission = await tryAdmission(client, manifestOf(spec, namespace, 'kubectl crr doctor'));
+        const admission = await tryAdmission(
+          client,
+          manifestOf(spec, namespace, 'kubectl crr doctor', { hasDefaultDrain: true }),
+        );
         return { container, admission: await withConfig(admission, pod, spec) };
       } catch (error) {
         return { container, obstacle: explain(error).message };
       }
     }),
+    findRisks(session, { manifest, steps: [{ pod }] }),
     client.list(BUDGETS, { namespace }).catch(ignoring(403)),
     client.list(REQUESTS, { namespace, labelSelector: LABEL.active }).catch(ignoring(403)),
   ]);
-  return judgePod({ pod, trials, budgets, activeRequests }, session.kubectl);
+  return judgePod({ pod, trials, budgets, activeRequests, risks }, session.kubectl);
 }
 
 export function judgePod(facts: PodFacts, kubectl: Session['kubectl']): Finding[] {
   const { pod, budgets, activeRequests } = facts;
-  const findings = [...judgeContainers(facts, kubectl), judgeGate(pod, kubectl)];
+  const findings = [...judgeContainers(facts, kubectl), ...judgeDrain(facts), ...judgeGate(pod, kubectl)];
+  // The budgets are judged below, as a rollout would meet them.
+  const ofTraffic = facts.risks.filter(({ code }) => code !== 'OverdrawsBudget' && code !== 'BrokenBudget');
+  findings.push(...ofTraffic.map((advice) => findingOf('traffic', advice)));
   const [ahead] = requestsAhead(activeRequests, pod).map(referenceTo);
   if (ahead) {
     findings.push(about('queue').warn(`a new restart would wait for ${ahead}`, `see ${kubectl`crr status ${ahead}`}`));
@@ -65,21 +77,36 @@ function findingOf(topic: string, { message, remedy }: Advice, see?: string): Fi
 
 function judgeContainers({ pod, trials }: PodFacts, kubectl: Session['kubectl']): Finding[] {
   const isAnyAllowed = trials.some(({ admission }) => admission?.admitted);
+  const said = new Set<string>();
   return trials.flatMap(({ container, admission, obstacle }) => {
     const { ok, warn, fail, skip } = about(`container ${container}`);
     if (!admission) return skip(`not tried: ${obstacle}`, 'fix what is reported above');
     const retry = `try your flags with ${kubectl`crr restart ${pod.metadata.name} -c ${container} --dry-run=server`}`;
     if (admission.refusal !== undefined) return (isAnyAllowed ? warn : fail)(`refused: ${admission.refusal}`, retry);
-    return [ok('it can be restarted'), ...admission.warnings.map((text) => warn(text, retry))];
+    // A warning about the whole Pod comes with each container's dry run.
+    const warnings = admission.warnings.filter((text) => !said.has(text) && said.add(text));
+    return [ok('it can be restarted'), ...warnings.map((text) => warn(text, retry))];
   });
 }
 
-function judgeGate(pod: Pod, kubectl: Session['kubectl']): Finding {
-  const { ok, warn } = about('drain');
-  if (!hasGate(pod)) return findingOf('drain', noGateAdvice());
-  if (podConditionOf(pod, READINESS_GATE)?.status === 'True') return ok(`the Pod has the ${READINESS_GATE} gate`);
+/** Admission has settled the default drain in each dry run, and has warned if the Pod needs one and cannot have it. */
+function judgeDrain({ trials }: PodFacts): Finding[] {
+  const admitted = trials.find(({ admission }) => admission?.admitted)?.admission?.admitted;
+  if (!admitted) return [];
+  const seconds = admitted.spec.strategy?.unreadyGracePeriodSeconds;
+  const text =
+    seconds === undefined
+      ? 'a restart does not drain the Pod by default'
+      : `a restart takes the Pod out of service for ${formatDuration(seconds)} first`;
+  return [about('drain').ok(text)];
+}
+
+function judgeGate(pod: Pod, kubectl: Session['kubectl']): Finding[] {
+  const { warn } = about('gate');
+  if (!hasGate(pod) || podConditionOf(pod, READINESS_GATE)?.status === 'True') return [];
   const holders = holdersOf(pod).map(({ userAgent, key }) => `${userAgent} ${key}`);
-  if (holders.length === 0) return warn('the gate has not been opened, so the Pod is unready', 'check the controller');
+  if (holders.length === 0)
+    return [warn('the gate has not been opened, so the Pod is unready', 'check the controller')];
   const remedy = `wait for that to end; see ${kubectl`crr history ${pod.metadata.name}`}`;
-  return warn(`the Pod is kept unready by ${holders.join(', ')}`, remedy);
+  return [warn(`the Pod is kept unready by ${holders.join(', ')}`, remedy)];
 }

@@ -6,9 +6,10 @@ import type { Session } from '../cluster/session.ts';
 import { listSome } from '../input/suggest.ts';
 import { about, type Finding } from './finding.ts';
 
-/** The Pod that stands for its workload: a running one, and if some lack the gate, one of those. */
+/** The Pod that stands for its workload: a running one, and of those the likeliest to be warned of. */
 export function sampleOf(pods: readonly Pod[]): Pod | undefined {
-  const rank = (pod: Pod): number => Number(pod.status?.phase !== 'Running') * 2 + Number(hasGate(pod));
+  const rank = (pod: Pod): number =>
+    Number(pod.status?.phase !== 'Running') * 4 + Number(isReady(pod)) * 2 + Number(hasGate(pod));
   return pods.toSorted((a, b) => rank(a) - rank(b))[0];
 }
 

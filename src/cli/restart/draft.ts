@@ -33,7 +33,8 @@ export async function draftRequest(name: string, flags: SpecFlags, session: Sess
   const pod = await mustLookUp(session, { kind: 'Pod', name });
   const names = chooseContainers([pod], flags, `Pod ${name}`);
   const spec = requestSpecOf(pod, names, withAutomaticServing(flags, [pod], names));
-  return { manifest: manifestOf(spec, session.namespace, flags.reason, flags.respectBudgets), steps: [{ pod, spec }] };
+  const marks = { respectBudgets: flags.respectBudgets, hasDefaultDrain: flags.drain === undefined && !flags.now };
+  return { manifest: manifestOf(spec, session.namespace, flags.reason, marks), steps: [{ pod, spec }] };
 }
 
 export function draftRollout({ target, pods }: Group, flags: SpecFlags, namespace: string): Draft {

@@ -3,8 +3,8 @@ import { Option } from 'commander';
 import { ANNOTATION } from '../../api/names.ts';
 import type { RequestSpec, Strategy } from '../../api/request.ts';
 import type { RolloutSpec, RolloutTarget } from '../../api/rollout.ts';
-import { DEFAULT_DRAIN_SECONDS, STRATEGY_ROWS, type STRATEGY } from '../../api/strategy.ts';
-import { hasGate } from '../../domain/gate.ts';
+import { STRATEGY_ROWS, type STRATEGY } from '../../api/strategy.ts';
+import { DEFAULT_DRAIN_MARK, provisionalDrainOf } from '../../domain/drain.ts';
 import { restartableContainers } from '../../domain/pod.ts';
 import { defined, named } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
@@ -95,11 +95,11 @@ export function withAutomaticServing<Flags extends SpecFlags>(
 }
 
 export function requestSpecOf(pod: Pod, containers: readonly string[], flags: SpecFlags): RequestSpec {
-  const drain = flags.drain ?? (hasGate(pod) && !flags.now ? DEFAULT_DRAIN_SECONDS : undefined);
+  const drain = flags.drain ?? (flags.now ? undefined : provisionalDrainOf(pod));
   return { podName: pod.metadata.name, ...commonSpec(containers, { ...flags, drain }) };
 }
 
-/** Without --drain, the controller drains each Pod that has the gate. So --now must ask for a drain of 0 s. */
+/** Without --drain, a rollout has the default drain. So --now must ask for a drain of 0 s. */
 export function rolloutSpecOf(target: RolloutTarget, containers: readonly string[], flags: SpecFlags): RolloutSpec {
   const { maxUnavailable, maxFailures, canary: canarySeconds, pauseAfter, interval: intervalSeconds } = flags;
   const last = flags.last === undefined ? undefined : parseSelector(flags.last);
@@ -116,7 +116,7 @@ export function manifestOf(
   spec: NewRestart['spec'],
   namespace: string,
   reason: string | undefined,
-  respectBudgets?: boolean,
+  { respectBudgets, hasDefaultDrain }: { respectBudgets?: boolean; hasDefaultDrain?: boolean } = {},
 ): NewRestart {
   const { apiVersion, kind } = resourceOf({ spec });
   const suffix = Array.from({ length: 5 }, () => SUFFIX_CHARACTERS[randomInt(SUFFIX_CHARACTERS.length)]).join('');
@@ -124,6 +124,7 @@ export function manifestOf(
   const name = `${stem.slice(0, MAX_STEM).replace(/[.-]+$/, '')}-${suffix}`;
   const annotations = {
     ...(reason?.trim() && { [ANNOTATION.reason]: reason.trim() }),
+    ...(hasDefaultDrain && DEFAULT_DRAIN_MARK),
     ...(respectBudgets && { [ANNOTATION.respectBudgets]: 'true' }),
   };
   return {

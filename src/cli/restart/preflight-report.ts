@@ -2,7 +2,6 @@ import type { RequestSpec } from '../../api/request.ts';
 import { expectedBackOffs } from '../../domain/advice/pod.ts';
 import { adviseOnBudget, requestsAhead } from '../../domain/advice/surroundings.ts';
 import { allowedByStatus, covers, spentBudget } from '../../domain/budget.ts';
-import { hasGate } from '../../domain/gate.ts';
 import { isReady, isStaticPod, signalOrder } from '../../domain/pod.ts';
 import { maxUnavailableOf } from '../../domain/rollout.ts';
 import { stopHazardsOf } from '../../domain/stop-hazard.ts';
@@ -17,7 +16,7 @@ import { headings, table } from '../terminal/table.ts';
 import type { CheckedStep, Preflight } from './preflight.ts';
 import { adviceText } from './risks.ts';
 
-const HEADINGS = ['POD', 'STOP ORDER', 'GATE', 'BUDGET', 'BACK-OFF', 'VERDICT'];
+const HEADINGS = ['POD', 'STOP ORDER', 'DRAIN', 'BUDGET', 'BACK-OFF', 'VERDICT'];
 
 export function wouldPass(preflight: Preflight): boolean {
   return preflight.admission.refusal === undefined && preflight.steps.every((step) => !refusalOf(step, preflight));
@@ -49,7 +48,7 @@ function cellsOf(step: CheckedStep, preflight: Preflight): Span[] {
   return [
     pod.metadata.name,
     orderCell(pod, spec),
-    gateCell(pod, spec),
+    drainCell(step),
     budgetCell(pod, preflight),
     backOffCell(pod, spec, preflight.nowMs),
     verdict,
@@ -68,10 +67,11 @@ function orderCell(pod: Pod, spec: RequestSpec): string {
   return [together.join(' + '), ...names.slice(together.length)].filter(Boolean).join(', ');
 }
 
-function gateCell(pod: Pod, { strategy }: RequestSpec): string {
-  const seconds = strategy?.unreadyGracePeriodSeconds;
-  if (!hasGate(pod)) return 'none';
-  return seconds === undefined ? 'stays open' : `drains ${formatDuration(seconds)}`;
+/** Admission settles the default drain, so a request that it has refused may not show one. */
+function drainCell({ spec, admission }: CheckedStep): string {
+  const seconds = (admission?.admitted?.spec ?? spec)?.strategy?.unreadyGracePeriodSeconds;
+  if (seconds !== undefined) return formatDuration(seconds);
+  return admission?.admitted ? 'none' : '-';
 }
 
 function budgetCell(pod: Pod, { budgets }: Preflight): string {

@@ -2,6 +2,7 @@ import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import type { Advice } from '../../domain/advice/advice.ts';
+import { hasDefaultDrain } from '../../domain/rollout.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { BUDGETS, type Budget } from '../../kube/resources.ts';
 import { tryAdmission, type DryRun } from '../cluster/admission.ts';
@@ -40,10 +41,11 @@ export async function runPreflight(draft: Draft, session: Session): Promise<Pref
   const reason = manifest.metadata.annotations?.[ANNOTATION.reason];
   const withConfig = configCheck(client, namespace);
   const isOfOnePod = 'podName' in manifest.spec;
+  const marks = { hasDefaultDrain: hasDefaultDrain(manifest.spec) };
   const checked = await inParallel(steps, async (step): Promise<CheckedStep> => {
     const { pod, spec } = step;
     if (!spec) return { ...step, admission: isOfOnePod ? admission : undefined };
-    const ofPod = isOfOnePod ? admission : await tryAdmission(client, manifestOf(spec, namespace, reason));
+    const ofPod = isOfOnePod ? admission : await tryAdmission(client, manifestOf(spec, namespace, reason, marks));
     return { ...step, admission: await withConfig(ofPod, pod, spec) };
   });
   const overall = (isOfOnePod ? checked[0]?.admission : undefined) ?? admission;

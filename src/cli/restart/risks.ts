@@ -4,12 +4,14 @@ import type { RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import { withRemedy, type Advice } from '../../domain/advice/advice.ts';
 import { textOf } from '../../domain/advice/message.ts';
-import { adviseOnSurroundings, sendsTrafficTo } from '../../domain/advice/surroundings.ts';
+import { adviseOnSurroundings } from '../../domain/advice/surroundings.ts';
 import { covers } from '../../domain/budget.ts';
 import { isReady } from '../../domain/pod.ts';
 import { isCompletedOrDeleted, occupiesPod, podUidOf, respectsBudgets } from '../../domain/request.ts';
-import { BUDGETS, PODS, SERVICES, type Budget, type Service } from '../../kube/resources.ts';
-import { formatSelector, type LabelSelector } from '../../kube/selector.ts';
+import type { Query } from '../../kube/client.ts';
+import { BUDGETS, SERVICES, type Budget, type Pod, type Service } from '../../kube/resources.ts';
+import { formatSelector } from '../../kube/selector.ts';
+import { countPods, endpointsBeside, sendsTrafficTo } from '../../kube/services.ts';
 import type { Session } from '../cluster/session.ts';
 import type { Draft } from './draft.ts';
 
@@ -29,21 +31,17 @@ export async function findRisks({ client, namespace }: Session, { manifest, step
   const leaving = new Set([pod.metadata.uid, ...requests.filter(takesPodDown).map(podUidOf)]);
   const othersReady = new Map<Budget | Service, number>();
 
-  /** It stops reading once it has found `enough`, because a Service may select thousands of Pods. */
-  async function countReady(of: Budget | Service, selector: LabelSelector = {}, enough = 0): Promise<void> {
-    let ready = 0;
-    for await (const { items } of client.pages(PODS, { namespace, labelSelector: formatSelector(selector) })) {
-      const staying = items.filter(({ metadata }) => !metadata.deletionTimestamp && !leaving.has(metadata.uid));
-      ready += staying.filter(isReady).length;
-      if (ready >= enough) break;
-    }
-    othersReady.set(of, ready);
+  const stays = (other: Pod): boolean => isReady(other) && !leaving.has(other.metadata.uid);
+  async function countReady(of: Budget | Service, query: Query, enough = 0): Promise<void> {
+    othersReady.set(of, await countPods(client, { namespace, ...query }, stays, { enough }));
   }
   const covering = budgets.filter((budget) => covers(budget, pod));
   const routing = services.filter((service) => sendsTrafficTo(service, pod));
   await Promise.allSettled([
-    ...covering.map((budget) => countReady(budget, budget.spec?.selector, budget.status?.desiredHealthy)),
-    ...routing.map((service) => countReady(service, { matchLabels: service.spec?.selector }, 1)),
+    ...covering.map((budget) =>
+      countReady(budget, { labelSelector: formatSelector(budget.spec?.selector ?? {}) }, budget.status?.desiredHealthy),
+    ),
+    ...routing.map((service) => countReady(service, endpointsBeside(service, pod), 1)),
   ]);
   const waiter = respectsBudgets(manifest) ? 'the restart' : undefined;
   return [...adviseOnSurroundings(manifest.spec, pod, { budgets, services, othersReady }, waiter)];

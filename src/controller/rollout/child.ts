@@ -3,7 +3,9 @@ import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
 import { ROLLOUTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/rollout.ts';
+import { DEFAULT_DRAIN_MARK } from '../../domain/drain.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
+import { hasDefaultDrain, runSpecOf } from '../../domain/rollout.ts';
 import type { Draft } from '../../kube/object.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 
@@ -34,7 +36,11 @@ export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec): C
           [LABEL.workloadName]: nodeLabelValue(targetRef.name),
         }),
       },
-      annotations: { ...Object.fromEntries(inherited), [ANNOTATION.respectBudgets]: 'true' },
+      annotations: {
+        ...Object.fromEntries(inherited),
+        ...(hasDefaultDrain(runSpecOf(rollout)) && DEFAULT_DRAIN_MARK),
+        [ANNOTATION.respectBudgets]: 'true',
+      },
       ownerReferences: [{ apiVersion: ROLLOUTS.apiVersion, kind: ROLLOUTS.kind, name, uid, controller: true }],
     },
     spec: { ...spec, ttlSecondsAfterFinished: CHILD_TTL_SECONDS },

@@ -5,11 +5,12 @@
 //   pod.ts           one Pod and the request. Admission gives these for all three kinds.
 //   surroundings.ts  also a Pod's budgets, Services or queue. Admission gives these for rollouts and automations. For a
 //                    request the plugin does, with the user's own rights.
+//   traffic.ts       the part of that which Services decide: probes, cloud load balancers, the drain.
 //   run.ts, pace.ts  all the Pods of a run: what it skips, and what holds it up.
 //   automation.ts    what an automation follows.
 //   failure.ts       the reason of a failure that has happened.
 //
-// Name no Pod in the first two. A run's Pods then yield equal warnings, and each is shown once.
+// Name no Pod in the first three. A run's Pods then yield equal warnings, and each is shown once.
 import { say, type Message } from './message.ts';
 
 export interface Advice {

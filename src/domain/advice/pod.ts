@@ -1,11 +1,15 @@
-import { READINESS_GATE } from '../../api/names.ts';
 import type { RequestSpec } from '../../api/request.ts';
 import { named } from '../../kube/object.ts';
 import type { Container, Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { canSkipBackOff, expectedBackOffSeconds } from '../back-off.ts';
-import { hasGate, HOW_TO_GET_THE_GATE } from '../gate.ts';
-import { containerStatusOf, mayRestartAllContainers, restartableContainers, restartPolicyOf } from '../pod.ts';
+import {
+  containerStatusOf,
+  mayRestartAllContainers,
+  podConditionOf,
+  restartableContainers,
+  restartPolicyOf,
+} from '../pod.ts';
 import { stopHazardsOf } from '../stop-hazard.ts';
 import { advise, type Advice } from './advice.ts';
 import { say } from './message.ts';
@@ -20,9 +24,9 @@ export function* adviseOnPod(spec: RequestSpec, pod: Pod, nowMs: number, lacksDa
     const message = `node ${pod.spec.nodeName} has no ready daemon, so nothing is restarted there until it has one`;
     yield advise('NoDaemon', message, '`kubectl crr doctor` says why');
   }
-  if (drain !== undefined && !hasGate(pod)) yield noGateAdvice();
 
   const restarted = spec.containers.flatMap(({ name }) => named(restartableContainers(pod), name) ?? []);
+  yield* adviseOnStandby(restarted, pod, nowMs);
   yield* adviseOnProbes(restarted, pod).slice(0, MAX_PROBES_NAMED);
   const hazards = stopHazardsOf(pod, restarted);
   for (const container of restarted) {
@@ -44,10 +48,19 @@ export function* adviseOnPod(spec: RequestSpec, pod: Pod, nowMs: number, lacksDa
   }
 }
 
-export function noGateAdvice(service?: string): Advice {
-  const traffic = service ? `traffic from Service ${service}` : 'traffic';
-  const message = `a chosen Pod has no ${READINESS_GATE} gate, so it cannot be drained, and gets ${traffic} while it restarts`;
-  return advise('NoGate', message, HOW_TO_GET_THE_GATE);
+/** A container that was ready once, or that crashes, is broken, and a restart is the usual cure. These are neither. */
+export function adviseOnStandby(containers: readonly Container[], pod: Pod, nowMs: number): Advice[] {
+  const unreadySinceMs = Date.parse(podConditionOf(pod, 'Ready')?.lastTransitionTime ?? '');
+  const standby = containers.find(({ name, readinessProbe }) => {
+    const { ready, started, state } = containerStatusOf(pod, name) ?? {};
+    if (!readinessProbe || ready || started === false) return false;
+    const { initialDelaySeconds = 0, periodSeconds = 10 } = readinessProbe;
+    const probedMs = Date.parse(state?.running?.startedAt ?? '') + (initialDelaySeconds + periodSeconds) * 1000;
+    return unreadySinceMs <= probedMs && probedMs < nowMs;
+  });
+  if (!standby) return [];
+  const message = `container ${standby.name} has been unready in a Pod since it started; if that is by design, as for a standby, a restart waits for it until it fails`;
+  return [advise('UnreadyByDesign', message, 'replace such Pods instead')];
 }
 
 /** The containers that the kubelet would likely hold back after a stop now. */
@@ -99,7 +112,7 @@ function adviseOnProbes(restarted: readonly Container[], pod: Pod): Advice[] {
 }
 
 /** The port of this Pod that the probe dials. The kubelet looks a name up in the probed container alone. */
-function probedPort(probe: Container['livenessProbe'], container: Container): number | undefined {
+export function probedPort(probe: Container['livenessProbe'], container: Container): number | undefined {
   const { port, host = '' }: { port?: number | string; host?: string } =
     probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc ?? {};
   if (!OWN_HOSTS.includes(host)) return undefined;

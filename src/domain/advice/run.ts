@@ -1,15 +1,20 @@
 import type { RequestSpec } from '../../api/request.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
 import type { Pod } from '../../kube/resources.ts';
+import { sendsTrafficTo } from '../../kube/services.ts';
 import { count } from '../../kube/text.ts';
+import { dropsUnreadyPod } from '../drain.ts';
+import { hasGate } from '../gate.ts';
 import { isFinished, isStaticPod, restartableContainers } from '../pod.ts';
-import { requestSpecFor, restartSpecFor } from '../rollout.ts';
+import { hasDefaultDrain, requestSpecFor, restartSpecFor } from '../rollout.ts';
 import { refusedStopsOf } from '../stop-hazard.ts';
 import { advise, type Advice } from './advice.ts';
+import { LastPodForecast } from './last-pod.ts';
 import { addUpTo, textOf } from './message.ts';
 import { PaceForecast } from './pace.ts';
-import { adviseOnPod } from './pod.ts';
+import { adviseOnPod, adviseOnStandby } from './pod.ts';
 import { adviseOnSurroundings, type Surroundings } from './surroundings.ts';
+import { cannotDrainAdvice } from './traffic.ts';
 
 const MAX_ADVICE_PER_CODE = 5;
 
@@ -25,12 +30,15 @@ export class RunForecast {
   readonly containers = new Map<string, { isStoppable?: boolean; skipped?: { pod: string; hazard: string } }>();
   /** Some of the Pods' containers, to suggest after a typo. */
   readonly suggestions = new Set<string>();
+  readonly lastPods = new LastPodForecast();
   readonly #adviceByCode = new Map<string, Map<string, Advice>>();
   readonly #spec: RolloutSpec;
   readonly #surroundings: Surroundings;
   readonly #pace: PaceForecast;
+  readonly #canHold: boolean;
 
-  constructor(spec: RolloutSpec, surroundings: Surroundings) {
+  constructor(spec: RolloutSpec, surroundings: Surroundings, canHold = true) {
+    this.#canHold = canHold;
     this.#spec = spec;
     this.#surroundings = surroundings;
     this.#pace = new PaceForecast(spec);
@@ -42,11 +50,20 @@ export class RunForecast {
     this.#pace.add(pod, isChosen);
     if (pod.metadata.deletionTimestamp) return undefined;
     this.hasLivePods = true;
-    if (!isChosen) return undefined;
-    this.podCount++;
-    const request = this.#requestFor(pod);
-    if (request.containers.length === 0) return undefined;
-    if (restartSpecFor(this.#spec, pod)) this.#keep(adviseOnSurroundings(request, pod, this.#surroundings, 'the run'));
+    this.podCount += Number(isChosen);
+    const request = isChosen ? this.#requestFor(pod) : undefined;
+    const services = this.#surroundings.services.filter((service) => sendsTrafficTo(service, pod));
+    this.lastPods.add(pod, services, Boolean(request?.containers.length));
+    if (!request?.containers.length) return undefined;
+    // A budget does not hold up a Pod that has yet to start.
+    const budgets = restartSpecFor(this.#spec, pod) ? this.#surroundings.budgets : [];
+    this.#keep(adviseOnSurroundings(request, pod, { ...this.#surroundings, budgets, services }, 'the run'));
+    const wantsDrain = hasDefaultDrain(this.#spec)
+      ? services.some((service) => dropsUnreadyPod(service, pod))
+      : request.strategy?.unreadyGracePeriodSeconds !== undefined;
+    if (wantsDrain && !this.#canHold && !hasGate(pod)) this.#keep([cannotDrainAdvice()]);
+    // Whichever container keeps the Pod unready, the Pod takes a place of maxUnavailable.
+    this.#keep(adviseOnStandby(restartableContainers(pod), pod, nowMs));
     this.#keep(adviseOnPod(request, pod, nowMs, lacksDaemon));
     return request;
   }

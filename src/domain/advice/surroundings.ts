@@ -1,17 +1,20 @@
 import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
 import type { Budget, Pod, Service } from '../../kube/resources.ts';
-import { matchesSelector } from '../../kube/selector.ts';
+import { sendsTrafficTo } from '../../kube/services.ts';
 import { allowedByStatus, allowsUnready, budgetProblem, covers } from '../budget.ts';
-import { hasGate, isFitToServe } from '../gate.ts';
+import { isFitToServe } from '../gate.ts';
 import { isCompleted, occupiesPod, podUidOf } from '../request.ts';
 import { advise, type Advice } from './advice.ts';
-import { noGateAdvice } from './pod.ts';
+import { listNames } from './message.ts';
+import { ADD_A_REPLICA, adviseOnTraffic } from './traffic.ts';
 
 export interface Surroundings {
   budgets: Budget[];
   services: Service[];
   /** How many other Pods of a budget or Service are ready and not being restarted, where that is known. */
   othersReady?: ReadonlyMap<Budget | Service, number>;
+  /** Set for an automation. */
+  isUnattended?: boolean;
 }
 
 /** Who waits for a budget, as the subject of a sentence. Without one, the restart overdraws the budget. */
@@ -20,9 +23,9 @@ type Waiter = 'the restart' | 'the run' | 'a rollout';
 const MAX_BUDGETS = 5;
 
 export function* adviseOnSurroundings(
-  { strategy = {} }: RequestSpec,
+  spec: RequestSpec,
   pod: Pod,
-  { budgets, services, othersReady }: Surroundings,
+  { budgets, services, othersReady, isUnattended }: Surroundings,
   waiter?: Waiter,
 ): Generator<Advice> {
   const ofBudgets: Advice[] = [];
@@ -31,18 +34,17 @@ export function* adviseOnSurroundings(
       ofBudgets.push(...adviseOnBudget(budget, pod, waiter, othersReady?.get(budget)));
   }
   yield* ofBudgets;
-  if (!isFitToServe(pod)) return;
   const routing = services.filter((service) => sendsTrafficTo(service, pod));
-  for (const { metadata } of routing.filter((service) => othersReady?.get(service) === 0)) {
-    const message = `this is the last ready Pod of Service ${metadata.name}, which will have none during the restart`;
-    yield advise('LastReadyPod', message);
+  const left = isFitToServe(pod) ? routing.filter((service) => othersReady?.get(service) === 0) : [];
+  if (left.length > 0) {
+    const names = listNames(left.map(({ metadata }) => metadata.name));
+    yield advise(
+      'LastReadyPod',
+      `this is the last ready Pod of Service ${names}, which will have none during the restart`,
+      ADD_A_REPLICA,
+    );
   }
-  // An urgent restart wants no drain. If the request asks for one, `adviseOnPod` warns of the gate.
-  const isUrgent = strategy.forceRecreate && strategy.terminationGracePeriodSeconds === 0;
-  if (hasGate(pod) || isUrgent || strategy.unreadyGracePeriodSeconds !== undefined) return;
-  // The gate would not help with a Service that also routes to unready Pods.
-  const undrained = routing.find(({ spec }) => !spec?.publishNotReadyAddresses);
-  if (undrained) yield noGateAdvice(undrained.metadata.name);
+  yield* adviseOnTraffic(spec, pod, routing, isUnattended);
 }
 
 export function adviseOnBudget(budget: Budget, pod: Pod, waiter?: Waiter, othersReady = Infinity): Advice[] {
@@ -61,12 +63,6 @@ export function adviseOnBudget(budget: Budget, pod: Pod, waiter?: Waiter, others
   const cause = `PodDisruptionBudget ${budget.metadata.name} ${state}`;
   if (waiter) return [advise(code, `${cause}, so ${waiter} will wait`, remedy)];
   return [advise(code, `${cause}, so this restart overdraws it`, '--respect-budgets would wait')];
-}
-
-export function sendsTrafficTo({ spec }: Service, pod: Pod): boolean {
-  const { type, selector = {} } = spec ?? {};
-  if (type === 'ExternalName' || Object.keys(selector).length === 0) return false;
-  return matchesSelector({ matchLabels: selector }, pod.metadata.labels);
 }
 
 /** The requests that a new one for the Pod would queue behind. */

@@ -23,6 +23,8 @@ export interface Restart {
   spec: RequestSpec;
   pod: Pod;
   reason: string | undefined;
+  /** Set for a rollout's Pod whose drain will be chosen when its request is admitted, with the policies in mind. */
+  hasDefaultDrain?: boolean;
   /** A budget that has no room for the Pod. */
   spentBudget?: Budget;
 }
@@ -87,8 +89,8 @@ const CHECKS: Checks = {
     isRequired &&
     !reason?.trim() &&
     `a reason is required; give it in the annotation ${ANNOTATION.reason}, or with --reason`,
-  minUnreadyGracePeriodSeconds: (minimum, { spec, pod }) => {
-    const isShort = (spec.strategy?.unreadyGracePeriodSeconds ?? -1) < minimum;
+  minUnreadyGracePeriodSeconds: (minimum, { spec, pod, hasDefaultDrain }) => {
+    const isShort = !hasDefaultDrain && (spec.strategy?.unreadyGracePeriodSeconds ?? -1) < minimum;
     const lengthen = isShort ? say`; set ${fieldOf('minUnreadyGracePeriodSeconds')} to ${minimum} or more` : '';
     const addGate = hasGate(pod) ? '' : `; the Pod has no ${READINESS_GATE} gate: ${HOW_TO_GET_THE_GATE}`;
     return (isShort || !hasGate(pod)) && say`a drain of ${minimum} s is required${lengthen}${addGate}`;

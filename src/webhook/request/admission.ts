@@ -18,6 +18,7 @@ import { binds } from '../policy/scope.ts';
 import type { Problem } from '../problem.ts';
 import { reasonProblems, requesterOf, rolloutCreator } from '../requester.ts';
 import { refuse, type Admission, type Decision } from '../review.ts';
+import { settleDrain } from './drain.ts';
 import { fillIn, putBack, withoutEmptyFailurePolicy } from './mutation.ts';
 import {
   isStampedFor,
@@ -62,11 +63,21 @@ export async function mutateRequest(admission: RequestAdmission, context: Webhoo
   const requester = creator ?? requesterOf(userInfo);
   const policies = (await context.policies.forNamespace(namespace)).filter((policy) => binds(policy, requester, pod));
   const mustRespectBudgets = policies.some((policy) => demandsBudgets(policy) && policy.spec.action !== 'Warn');
-  const mutated = fillIn(request, pod, { requester, isFromRollout: creator !== undefined, mustRespectBudgets });
+  const waitsForOthers = async (): Promise<boolean> =>
+    respectsBudgets(request) && (await findSpentBudget(context.client, namespace, pod)) !== undefined;
+  const drain = await settleDrain(request, { pod, policies, waitsForOthers }, context);
+  const drained = {
+    ...request,
+    spec: { ...spec, strategy: { ...spec.strategy, unreadyGracePeriodSeconds: drain.seconds } },
+  };
+  const mutated = fillIn(drained, pod, { requester, isFromRollout: creator !== undefined, mustRespectBudgets });
   const oversize = requestSizeProblems(mutated);
   if (oversize.length > 0) return refuse(400, oversize);
   const lacksDaemon = context.daemons.isMissingOn(pod.spec.nodeName);
-  return { mutated, warnings: [...adviseOnPod(mutated.spec, pod, context.clock.now().wallMs, lacksDaemon)] };
+  return {
+    mutated,
+    warnings: [...drain.advice, ...adviseOnPod(mutated.spec, pod, context.clock.now().wallMs, lacksDaemon)],
+  };
 }
 
 /** The validating pass, on the request as it will be stored. */

@@ -1,6 +1,7 @@
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api/request.ts';
 import { strategyDefaults } from '../../api/strategy.ts';
+import { wantsDefaultDrain } from '../../domain/drain.ts';
 import { containerStatusOf, gracePeriodOf, hookOf, restartableContainers } from '../../domain/pod.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
 import { defined, isSameJson, named, type Draft, type Metadata } from '../../kube/object.ts';
@@ -100,6 +101,7 @@ export function putBack(request: RequestDraft, stored: RecreateRequest): Request
     ...DEFAULTS,
     terminationGracePeriodSeconds: stored.spec.strategy?.terminationGracePeriodSeconds,
     ...defined(withoutEmptyFailurePolicy(request.spec).strategy),
+    ...(wantsDefaultDrain(request) && { unreadyGracePeriodSeconds: stored.spec.strategy?.unreadyGracePeriodSeconds }),
   };
   const ours = (all: Record<string, string> = {}, keys: string[]): Record<string, string> =>
     Object.fromEntries(Object.entries(all).filter(([key]) => keys.includes(key)));

@@ -2,11 +2,13 @@ import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, READINESS_GATE } from '../../api/names.ts';
 import type { Policy } from '../../api/policy.ts';
 import type { RequestSpec } from '../../api/request.ts';
-import type { Rollout } from '../../api/rollout.ts';
+import { AUTOMATIONS } from '../../api/resources.ts';
+import type { Rollout, RolloutSpec } from '../../api/rollout.ts';
 import type { Advice } from '../../domain/advice/advice.ts';
 import { RunForecast } from '../../domain/advice/run.ts';
+import { canHoldIn } from '../../domain/gate.ts';
 import { isCompleted } from '../../domain/request.ts';
-import { requestSpecFor } from '../../domain/rollout.ts';
+import { hasDefaultDrain, requestSpecFor } from '../../domain/rollout.ts';
 import type { Draft } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { matchesSelector } from '../../kube/selector.ts';
@@ -19,9 +21,11 @@ import { requesterOf, stampedRequester } from '../requester.ts';
 import { refuse, type Admission, type Decision } from '../review.ts';
 import { affectedRunSpec, changesLaterRuns, compliantPodFor } from './edits.ts';
 import { missingPodProblems, missingTargetProblem, runProblems, unknownOwnerProblem } from './problems.ts';
-import { readSurroundings } from './surroundings.ts';
+import { adviseOnLastPods, readSurroundings } from './surroundings.ts';
 
 export type RolloutAdmission = Admission<Draft<Rollout>, Rollout>;
+
+type Judge = (run: RolloutSpec, request: RequestSpec, pod: Pod) => Promise<void>;
 
 interface Findings {
   /** Why a run could do nothing, or not all that the spec names. */
@@ -54,7 +58,8 @@ export async function judgeRun(
   const binding = covering.filter((policy) => bindsCreator(policy) || bindsUser(policy, requesterOf(userInfo)));
   const evaluation = new Evaluation(binding);
   const reason = metadata.annotations?.[ANNOTATION.reason];
-  const judge = (request: RequestSpec, pod: Pod): Promise<void> => evaluation.add({ spec: request, pod, reason });
+  const judge: Judge = (run, request, pod) =>
+    evaluation.add({ spec: request, pod, reason, hasDefaultDrain: hasDefaultDrain(run) });
 
   const missing = missingTargetProblem(spec, namespace);
   // Flux tries all objects in a dry run before it creates any, so the workload may be about to come.
@@ -70,7 +75,12 @@ export async function judgeRun(
 
   if (stored && changesLaterRuns(rollout, stored)) {
     const pod = compliantPodFor(spec);
-    const restart = { spec: requestSpecFor({ ...spec, cause: undefined }, pod), pod, reason };
+    const restart = {
+      spec: requestSpecFor({ ...spec, cause: undefined }, pod),
+      pod,
+      reason,
+      hasDefaultDrain: hasDefaultDrain(spec),
+    };
     const ofEditor = binding.filter((policy) => !bindsCreator(policy));
     evaluation.addForAnyPod(ofEditor, restart);
   }
@@ -83,18 +93,20 @@ export async function judgeRun(
 
 /** Reads the target's Pods once, and passes the request that each would get to `judge`. */
 async function examinePods(
-  { object: rollout, oldObject: stored, namespace, dryRun }: RolloutAdmission,
+  { object: rollout, oldObject: stored, namespace, dryRun, kind }: RolloutAdmission,
   target: Target,
-  judge: (request: RequestSpec, pod: Pod) => Promise<void>,
-  { client, clock, daemons }: WebhookContext,
+  judge: Judge,
+  context: WebhookContext,
   signal: AbortSignal | undefined,
 ): Promise<Findings> {
-  const { spec } = rollout;
+  const [{ spec }, { client, clock, daemons }] = [rollout, context];
   const runningSpec = stored && affectedRunSpec(rollout, stored);
-  const forecast = new RunForecast(spec, await readSurroundings(client, namespace));
+  const surroundings = await readSurroundings(client, namespace, target.selector);
+  const isUnattended = kind?.kind === AUTOMATIONS.kind;
+  const forecast = new RunForecast(spec, { ...surroundings, isUnattended }, canHoldIn(namespace, context));
   async function examine(pod: Pod, isChosen: boolean): Promise<void> {
     const request = forecast.add(pod, isChosen, clock.now().wallMs, daemons.isMissingOn(pod.spec.nodeName));
-    if (request) await judge(request, pod);
+    if (request) await judge(spec, request, pod);
   }
 
   const missingNames = new Set(spec.podNames);
@@ -103,7 +115,7 @@ async function examinePods(
     missingNames.delete(pod.metadata.name);
     const isChosen = target.includes(pod);
     const ofRunning = isChosen && runningSpec ? requestSpecFor(runningSpec, pod) : undefined;
-    if (ofRunning?.containers.length) await judge(ofRunning, pod);
+    if (runningSpec && ofRunning?.containers.length) await judge(runningSpec, ofRunning, pod);
     await examine(pod, isChosen);
     if (forecast.podCount > LIMIT.rolloutPods) break;
   }
@@ -119,7 +131,9 @@ async function examinePods(
   if (usesTemplate) await examine(template, true);
   const missing = missingPodProblems(spec, namespace, missingNames);
   const problems = missing.length > 0 ? missing : runProblems(spec, namespace, forecast);
-  return { problems, advice: forecast.advice(wantedPods), podCount: usesTemplate ? wantedPods : forecast.podCount };
+  const ofLastPods = await adviseOnLastPods(client, namespace, forecast.lastPods.suspects(wantedPods), signal);
+  const advice = [...ofLastPods, ...forecast.advice(wantedPods)];
+  return { problems, advice, podCount: usesTemplate ? wantedPods : forecast.podCount };
 }
 
 /** Helm creates a workload and its rollout together, before there is any Pod. Then the template stands in for them. */
@@ -127,7 +141,7 @@ export function templatePodOf(workload: Workload | undefined): Pod | undefined {
   const { metadata, spec } = workload?.spec?.template ?? {};
   if (!workload || !spec || !wantsPods(workload)) return undefined;
   // The gate may be added when the Pods are made. If it is not, their requests are refused.
-  const readinessGates = [{ conditionType: READINESS_GATE }];
+  const readinessGates = [...(spec.readinessGates ?? []), { conditionType: READINESS_GATE }];
   const { name, uid, resourceVersion, creationTimestamp } = workload.metadata;
   return {
     metadata: { name, uid, resourceVersion, creationTimestamp, labels: metadata?.labels },

@@ -169,19 +169,24 @@ test.each([
 });
 
 describe('a Pod', () => {
-  const allowed = { container: 'app', admission: { admitted: {}, warnings: [] } };
+  const allowed = { container: 'app', admission: { admitted: { spec: {} }, warnings: [] } };
+  const drained = {
+    container: 'app',
+    admission: { admitted: { spec: { strategy: { unreadyGracePeriodSeconds: 5 } } }, warnings: [] },
+  };
   const refused = { container: 'vault', admission: { refusal: 'protected', warnings: [] } };
   const held = { type: 'KruisePodReady', status: 'False', message: '[{"userAgent":"Other","key":"k"}]' };
 
   test.each([
     ['with one protected container', { trials: [allowed, refused] }, /^warn: refused: protected$/m],
     ['with only protected containers', { trials: [refused] }, /^fail: refused: protected$/m],
-    ['without the gate', {}, /^warn: a chosen Pod has no KruisePodReady gate/m],
+    ['that is not drained', { trials: [allowed] }, /^ok: a restart does not drain the Pod by default$/m],
+    ['that is drained without the gate', { trials: [drained] }, /^ok: .* out of service for 5s first$/m],
     ['whose gate is held', { pod: pod('a', { gate: true, conditions: [held] }) }, /^warn: .* unready by Other k$/m],
     ['whose budget is spent', { budgets: [{ metadata: { name: 'b' }, spec: { selector: {} } }] }, /^warn: .*Budget b/m],
   ])('%s', (_, facts, expected) => {
-    expect(gist(judgePod({ pod: pod(), trials: [], budgets: [], activeRequests: [], ...facts }, kubectl))).toMatch(
-      expected,
-    );
+    expect(
+      gist(judgePod({ pod: pod(), trials: [], budgets: [], activeRequests: [], risks: [], ...facts }, kubectl)),
+    ).toMatch(expected);
   });
 });

@@ -32,7 +32,7 @@ test.each([
   expect(requestSpecOf(pod('a', { gate }), ['app'], { drain }).strategy).toStrictEqual(expected);
 });
 
-test("a rollout leaves the drain to each Pod's gate", () => {
+test("a rollout leaves the drain to the admission of each Pod's request", () => {
   expect(rolloutSpecOf({ selector: {} }, ['app'], { drain: undefined }).strategy).toStrictEqual({});
 });
 
@@ -57,7 +57,8 @@ test('the logs at risk are those of the chosen containers, present and previous'
 });
 
 describe('the preflight', () => {
-  const allowed = { admitted: {}, warnings: [] };
+  const allowed = { admitted: { spec: {} }, warnings: [] };
+  const drained = { admitted: { spec: { strategy: { unreadyGracePeriodSeconds: 5 } } }, warnings: [] };
   const budget = (disruptionsAllowed) => ({
     metadata: { name: 'pdb' },
     spec: { selector: {} },
@@ -84,15 +85,15 @@ describe('the preflight', () => {
   test('has a row for each Pod', () => {
     const steps = [
       step(meshed('a', { ready: false })),
-      step(meshed('b', { gate: true, statuses: { app: restarted } })),
+      step(meshed('b', { statuses: { app: restarted } }), drained),
       step(meshed('c', { statuses: { app: restarted } }), allowed, { ordered: true, skipBackOff: true }),
       { pod: pod('d') },
     ];
     const activeRequests = [request(verdict('Unknown', 'Draining'), { podName: 'b', name: 'ahead' })];
     expect(report(preflight(steps, { budgets: [budget(1)], activeRequests })).split('\n')).toEqual([
-      'POD | STOP ORDER | GATE | BUDGET | BACK-OFF | VERDICT',
+      'POD | STOP ORDER | DRAIN | BUDGET | BACK-OFF | VERDICT',
       'a | app, mesh | none | unready, spends none | none | allowed',
-      'b | app, mesh | drains 5s | pdb allows 1 | app about 20s | allowed',
+      'b | app, mesh | 5s | pdb allows 1 | app about 20s | allowed',
       'c | mesh, app | none | pdb allows 1 | app skipped | allowed',
       'd | - | - | - | - | skipped: nothing to restart',
       'Note: b: it would wait for crr/ahead',

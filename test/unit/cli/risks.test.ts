@@ -16,8 +16,9 @@ const service = (othersReady, spec) => ({
   object: { metadata: { name: 'shop' }, spec: { selector: { app: 'web' }, ...spec } },
   othersReady,
 });
-const unready = pod('web', { ready: false });
-const gated = pod('web', { gate: true });
+const spec = { containers: [{ name: 'app', readinessProbe: {} }] };
+const unready = pod('web', { ready: false, spec });
+const gated = pod('web', { gate: true, spec });
 
 test.each([
   ['a budget with room', { budgets: [budget(1, 2)] }, {}, []],
@@ -34,18 +35,17 @@ test.each([
   ],
   ['the last ready Pod', { pod: gated, services: [service(0)] }, {}, ['LastReadyPod']],
   ['a gated Pod among others', { pod: gated, services: [service(1)] }, {}, []],
-  ['a Pod without the gate', { services: [service(1)] }, {}, ['NoGate']],
-  ['a Service that routes to unready Pods', { services: [service(1, { publishNotReadyAddresses: true })] }, {}, []],
-  ['a Pod without the gate, with --drain, of which admission warns', { services: [service(1)] }, { drain: 3 }, []],
-  ['a Pod without the gate, with --now', { services: [service(1)] }, { now: true }, []],
-])('the risks of %s', (_, { pod: target = pod(), budgets = [], services = [] }, flags, codes) => {
+  ['a Pod without the gate among others', { services: [service(1)] }, {}, []],
+  ['a Pod without a probe', { pod: pod(), services: [service(1)] }, {}, ['NoProbe']],
+  ['a Pod without a probe, with --now', { pod: pod(), services: [service(1)] }, { now: true }, []],
+])('the risks of %s', (_, { pod: target = pod('web', { spec }), budgets = [], services = [] }, flags, codes) => {
   const surroundings = {
     budgets: budgets.map(({ object }) => object),
     services: services.map(({ object }) => object),
     othersReady: new Map([...budgets, ...services].map(({ object, othersReady }) => [object, othersReady])),
   };
-  const spec = requestSpecOf(target, ['app'], flags);
-  const advice = adviseOnSurroundings(spec, target, surroundings, flags.respectBudgets && 'the restart');
+  const request = requestSpecOf(target, ['app'], flags);
+  const advice = adviseOnSurroundings(request, target, surroundings, flags.respectBudgets && 'the restart');
   expect([...advice].map(({ code }) => code)).toEqual(codes);
 });
 

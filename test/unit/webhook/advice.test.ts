@@ -4,6 +4,7 @@ import { strategyFields } from '../../../src/api/schema/request-spec.ts';
 import { STRATEGY } from '../../../src/api/strategy.ts';
 import { adviseOnPod } from '../../../src/domain/advice/pod.ts';
 import { RunForecast } from '../../../src/domain/advice/run.ts';
+import { cannotDrainAdvice } from '../../../src/domain/advice/traffic.ts';
 import { fieldProblem } from '../../../src/webhook/problem.ts';
 import { refuse, reviewOf } from '../../../src/webhook/review.ts';
 import { ago, NOW, pod } from '../../support/cli-fixtures.ts';
@@ -22,8 +23,8 @@ test.each([
   [AUTOMATION, 'spec.rollout.strategy.skipBackOff'],
   [{ ...AUTOMATION, ...PLUGIN }, 'spec.rollout.strategy.skipBackOff (--skip-back-off)'],
 ])("for %j our field is %s, and the Pod's field stays as it is", (reader, name) => {
-  const warnings = [...adviseOnPod(spec, pod('a', { statuses }), NOW)];
-  expect(warnings).toMatchObject([{ code: 'NoGate' }, { code: 'BackOff', field: 'spec.strategy.skipBackOff' }]);
+  const warnings = [cannotDrainAdvice(), ...adviseOnPod(spec, pod('a', { statuses }), NOW)];
+  expect(warnings).toMatchObject([{ code: 'CannotDrain' }, { code: 'BackOff', field: 'spec.strategy.skipBackOff' }]);
   expect(answer(reader, { warnings }).warnings).toEqual([
     expect.stringContaining(' in spec.readinessGates, '),
     expect.stringContaining(`; ${name} avoids that`),
