@@ -49,9 +49,8 @@ describe('the command line', () => {
 
   test("a flag's value is not taken for the command or for a flag", async () => {
     expect(await manifestFor('--reason wait restart web-0 -c a')).toHaveProperty('spec.podName', 'web-0');
-    expect(Object.values((await manifestFor('restart web-0 -c a --reason -n=x')).metadata.annotations)).toEqual([
-      '-n=x',
-    ]);
+    const { annotations } = (await manifestFor('restart web-0 -c a --reason -n=x')).metadata;
+    expect(annotations['crr-operator.dev/reason']).toBe('-n=x');
   });
 
   test.each([
