@@ -5,12 +5,12 @@ import { measureAutomationGrowth } from './automations/measure.ts';
 import { describeSetting } from './machine.ts';
 import { measureAdmission } from './real/admission.ts';
 import { measureAutomations } from './real/automations.ts';
-import { measureBackOff } from './real/back-off.ts';
+import { measureBackOff, measureEdits } from './real/back-off.ts';
 import { measureBurst } from './real/burst.ts';
 import { measureHooks } from './real/hooks.ts';
 import { measureIdle } from './real/idle.ts';
 import { measureLatency } from './real/latency.ts';
-import { measureService } from './real/service.ts';
+import { measureDrain, measureService } from './real/service.ts';
 import { progress, Report } from './report.ts';
 import { FULL, SMALL } from './scale.ts';
 import { Fleet } from './simulated/fleet.ts';
@@ -21,6 +21,8 @@ const REAL = {
   backoff: measureBackOff,
   latency: measureLatency,
   admission: measureAdmission,
+  drain: measureDrain,
+  edits: measureEdits,
   service: measureService,
   burst: measureBurst,
   hooks: measureHooks,

@@ -19,7 +19,7 @@ export class Report {
   #real = [];
   #simulated = [];
   #runs = [];
-  #comparisons = [];
+  #comparisons = new Map();
   #tenantRuns = [];
   #automationGrowth = [];
   #automationRuns = [];
@@ -35,10 +35,10 @@ export class Report {
     this.#simulated.push(resultRow(row));
   }
 
-  /** One way to restart a whole workload, as cells by heading. */
-  addComparison(cells) {
+  /** One way to do the job that the title names, as cells by heading. */
+  addComparison(title, cells) {
     progress(`  ${Object.values(cells).join(', ')}`);
-    this.#comparisons.push(cells);
+    this.#comparisons.set(title, [...(this.#comparisons.get(title) ?? []), cells]);
   }
 
   /** One growth run, as cells by heading. */
@@ -69,7 +69,7 @@ export class Report {
     const simulated = this.#simulated.map(({ Floor: _floor, ...row }) => row);
     return [
       ...titled('Real nodes', this.#real),
-      ...titled('Restarting a whole workload', this.#comparisons),
+      ...[...this.#comparisons].flatMap(([title, rows]) => titled(title, rows)),
       ...titled('One tenant beside a bystander', this.#tenantRuns),
       ...titled('Many automations, simulated API server', this.#automationGrowth),
       ...titled('Many automations, simulated API server: each run', this.#automationRuns),

@@ -298,7 +298,7 @@ spec:
                         skipBackOff:
                           type: boolean
                           description: Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`.
-                      description: Each Pod's strategy. Pods with the readiness gate drain for 5 s by default. An edit counts from the next run.
+                      description: Each Pod's strategy. By default a Pod drains for 5 s if other Pods can take its traffic. An edit counts from the next run.
                       default: {}
                       x-kubernetes-validations:
                         - rule: "!(has(self.stopTogether) && self.stopTogether && has(self.orderedRecreate) && self.orderedRecreate)"

@@ -1,5 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { BACK_OFF_STEPS } from '../../src/domain/back-off.ts';
-import { range, seconds } from '../numbers.ts';
+import { kubectl } from '../../test/support/cluster.ts';
+import { createMap, editMap, nextSecond, reader } from '../../test/support/followed.ts';
+import { call, SERVES_HTTP, startService, underLoad } from '../../test/support/load.ts';
+import { pod } from '../../test/support/pods.ts';
+import { readyPods, startWorkload } from '../../test/support/workloads.ts';
+import { range, seconds, whole } from '../numbers.ts';
 import { REAL_NODES } from '../operator.ts';
 import { onStage } from './stage.ts';
 
@@ -45,3 +51,63 @@ async function inARow(count, restart) {
 }
 
 const describe = (times) => `${seconds(times.at(-1))} (before it: ${times.slice(0, -1).map(seconds).join(', ')})`;
+
+/** The kubelet forgets a restart after ten minutes, so any shorter gap meets the same back-off. */
+const EDIT_GAP_MS = 30_000;
+const DOWN_TARGET_MS = 4000;
+
+/** One replica whose ConfigMap is edited again and again. The three ways mostly wait, so they run side by side. */
+export async function measureEdits({ scale: { edits }, report }) {
+  const ways = [
+    { command: '`kubectl crr auto`', about: 'a CPU request', resources: { requests: { cpu: '10m' } } },
+    { command: '`kubectl crr auto`', about: 'no requests' },
+    { command: '`kubectl rollout restart` after each edit', about: 'no requests', replaces: true },
+  ];
+  const results = await Promise.all(ways.map((way) => onStage(({ box }) => editInARow(box, edits, way))));
+  for (const [index, { command, about }] of ways.entries()) {
+    const { downMs, gapMs, failed, asked } = results[index];
+    report.addComparison(`${edits} edits of one replica's ConfigMap`, {
+      Command: command,
+      'The Pod has': about,
+      'No container runs': downMs.map(seconds).join(', '),
+      'Longest gap in answers': gapMs.map(seconds).join(', '),
+      'Failed requests': `${whole(failed)} of ${whole(asked)}`,
+    });
+  }
+  const longestMs = Math.max(...results.filter((_, index) => !ways[index].replaces).flatMap(({ downMs }) => downMs));
+  report.add({
+    measure: `One replica's longest time down, in ${edits} edits that an automation follows`,
+    result: seconds(longestMs),
+    target: '4 s or less',
+    isMet: longestMs <= DOWN_TARGET_MS,
+  });
+}
+
+async function editInARow(box, edits, { resources, replaces }) {
+  await createMap(box, 'conf', { edit: '0' });
+  await nextSecond();
+  await startWorkload(box, 'Deployment', pod('web', [reader('app', 'conf', 'edit', { ...SERVES_HTTP, resources })]), 1);
+  const clusterIP = await startService(box, 1);
+  if (!replaces) await kubectl(['crr', 'auto', 'deploy/web', '--on-config-change', '-n', box.namespace]);
+
+  const result = { downMs: [], gapMs: [], failed: 0, asked: 0 };
+  for (const edit of range(edits).map((index) => index + 1)) {
+    const answeredMs = [performance.now()];
+    const ask = (host) => call(host).then(() => answeredMs.push(performance.now()));
+    async function work() {
+      const gap = sleep(EDIT_GAP_MS);
+      await editMap(box, 'conf', { edit: String(edit) });
+      if (replaces) await box.kubectl(['rollout', 'restart', 'deploy/web']);
+      const startedAt = await box.saw('app', `read ${edit}`);
+      // A Pod that is replaced gets its signal only after its successor has started.
+      result.downMs.push(Math.max(0, startedAt - (await box.saw('app', 'term', { nth: edit }))) * 1000);
+      await Promise.all([gap, readyPods(box, 1)]);
+      answeredMs.push(performance.now());
+    }
+    const { answers, errors } = await underLoad(clusterIP, work, ask, { overlaps: true });
+    result.gapMs.push(Math.max(...answeredMs.slice(1).map((atMs, index) => atMs - answeredMs[index])));
+    result.failed += errors.length;
+    result.asked += answers.length + errors.length;
+  }
+  return result;
+}

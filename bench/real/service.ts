@@ -12,6 +12,7 @@ import { Watcher } from '../watcher.ts';
 import { onStage } from './stage.ts';
 
 const SPARE_MS = 3500;
+const HOLD_SPARE_MS = 1000;
 const ROLLOUT_TARGET_MS = 100_000;
 const INIT_SECONDS = 10;
 const ONE_AT_A_TIME = { maxSurge: 0, maxUnavailable: 1 };
@@ -22,14 +23,15 @@ const PODS_WITH = {
   init: { about: `that sleep, and an init container of ${INIT_SECONDS} s`, sleeps: true, isSlow: true },
 };
 
-function template(name, { sleeps = false, isSlow = false } = {}) {
+function template(name, { sleeps = false, isSlow = false, gated = true, labels } = {}) {
   const volumeMounts = [{ name: 'data', mountPath: '/data' }];
   // A start that finds the file has the volume of an earlier one.
   const onStart = `[ ! -e /data/seen ] || say kept; touch /data/seen; ${SERVES_HTTP.onStart}`;
   // This is how a Pod that is replaced gets the drain that the gate gives ours.
   const lifecycle = sleeps ? { preStop: { sleep: { seconds: DEFAULT_DRAIN_SECONDS } } } : undefined;
   return pod(name, [container('app', { ...SERVES_HTTP, onStart, volumeMounts, lifecycle }), container('other')], {
-    gated: true,
+    gated,
+    labels,
     volumes: [{ name: 'data', emptyDir: {} }],
     initContainers: isSlow ? [{ ...container('init'), command: ['sleep', String(INIT_SECONDS)] }] : undefined,
   });
@@ -45,8 +47,8 @@ const replacing = (rollingUpdate?) => async (box) => {
 };
 
 export async function measureService({ scale, report }) {
-  await measureOnePod(scale, report);
-  const measure = (command, restart, pods) => measureWorkload({ scale, report, command, restart, pods });
+  const job = { report, title: 'Restarting a whole workload', replicas: scale.servicePods };
+  const measure = (command, restart, pods) => measureWorkload({ ...job, command, restart, pods });
   const ours =
     (...flags) =>
     (box) =>
@@ -65,34 +67,69 @@ export async function measureService({ scale, report }) {
   }
 }
 
+/** Pods as they were before the operator was installed, with no label and no gate. */
+export async function measureDrain({ scale, report }) {
+  await measureOnePod(scale, report);
+  const job = { report, title: 'Restarting a sidecar of Pods without the gate', replicas: scale.sidecarPods };
+  const measure = (command, restart, pods) =>
+    measureWorkload({ ...job, command, restart, pods: { ...pods, gated: false } });
+  const { failures } = await measure(
+    '`kubectl crr restart`',
+    (box) => restartInPlace(box, 'deploy/web'),
+    PODS_WITH.nothing,
+  );
+  report.add({
+    measure: `Failed requests while a sidecar of ${scale.sidecarPods} Pods without the gate is restarted`,
+    result: String(failures),
+    target: 'none',
+    isMet: failures === 0,
+  });
+  for (const pods of [PODS_WITH.nothing, PODS_WITH.sleep])
+    await measure('`kubectl rollout restart`', replacing(), pods);
+}
+
 function measureOnePod({ singlePods }, report) {
   return onStage(async ({ box }) => {
-    const names = range(singlePods).map((index) => `pod-${index}`);
-    await Promise.all(names.map((name) => box.start(template(name))));
+    // The two kinds take turns, so that drift favours neither. One more Pod keeps the Service up.
+    const subjects = range(2 * singlePods).map((index) => ({ name: `pod-${index}`, gated: index % 2 === 0 }));
+    const all = [...subjects, { name: 'spare', gated: false }];
+    await Promise.all(all.map(({ name, gated }) => box.start(template(name, { gated, labels: { app: 'web' } }))));
+    await startService(box, all.length);
     const pods = await Watcher.start(PODS, box.namespace);
-    const outMs = await Promise.all(
-      names.map(async (name, index) => {
+    const results = await Promise.all(
+      subjects.map(async ({ name, gated }, index) => {
         // They mostly wait, so they overlap. The odd step keeps them out of time with the kubelet's 1 s poll.
         await sleep(index * 2300);
         const out = pods.when(name, (one) => !isReady(one));
         const back = out.then(() => pods.when(name, isReady));
         const [outAtMs, backAtMs] = await Promise.all([out, back, restartInPlace(box, name)]);
-        return backAtMs - outAtMs;
+        return { gated, outMs: backAtMs - outAtMs };
       }),
     ).finally(() => pods.stop());
+    const [withGate, withHold] = [true, false].map((gated) =>
+      results.filter((result) => result.gated === gated).map(({ outMs }) => outMs),
+    );
+    const describe = (times) =>
+      `${seconds(median(times))} (${seconds(Math.min(...times))} to ${seconds(Math.max(...times))})`;
     report.add({
-      measure: `A probed Pod's time out of service, with the plugin's defaults, median of ${singlePods}`,
-      result: `${seconds(median(outMs))} (${seconds(Math.min(...outMs))} to ${seconds(Math.max(...outMs))})`,
+      measure: `A probed Pod's time out of service with the gate, with the plugin's defaults, median of ${singlePods}`,
+      result: describe(withGate),
       target: `its ${DEFAULT_DRAIN_SECONDS} s drain and 3.5 s more`,
-      isMet: median(outMs) <= DEFAULT_DRAIN_SECONDS * 1000 + SPARE_MS,
+      isMet: median(withGate) <= DEFAULT_DRAIN_SECONDS * 1000 + SPARE_MS,
+    });
+    report.add({
+      measure: 'The same with the hold, on a Pod without the gate',
+      result: describe(withHold),
+      target: 'at most 1 s more than with the gate',
+      isMet: median(withHold) <= median(withGate) + HOLD_SPARE_MS,
     });
   });
 }
 
-function measureWorkload({ scale: { servicePods }, report, command, restart, pods }) {
+function measureWorkload({ replicas, report, title, command, restart, pods }) {
   return onStage(async ({ box }) => {
-    const before = await startWorkload(box, 'Deployment', template('web', pods), servicePods);
-    const clusterIP = await startService(box, servicePods);
+    const before = await startWorkload(box, 'Deployment', template('web', pods), replicas);
+    const clusterIP = await startService(box, replicas);
     let wallMs;
     const work = async () => {
       const startMs = performance.now();
@@ -100,9 +137,9 @@ function measureWorkload({ scale: { servicePods }, report, command, restart, pod
       wallMs = performance.now() - startMs;
     };
     const { answers, errors } = await underLoad(clusterIP, work, undefined, { overlaps: true });
-    const after = await readyPods(box, servicePods);
+    const after = await readyPods(box, replicas);
     const kept = (traitOf) => after.filter((one) => before.map(traitOf).includes(traitOf(one))).length;
-    report.addComparison({
+    report.addComparison(title, {
       Command: command,
       Pods: pods.about,
       Time: seconds(wallMs),

@@ -18,7 +18,7 @@ export const SERVES_HTTP = {
 };
 
 /** On a new connection, so that the Service chooses a Pod each time. */
-async function call(host) {
+export async function call(host) {
   const response = await new Promise((resolve, reject) => {
     get({ host, port: PORT, agent: false, signal: AbortSignal.timeout(20_000) }, resolve).on('error', reject);
   });

@@ -84,7 +84,7 @@ export const rolloutFields = {
   strategy: Optional(
     Fields({ ...strategyFields, ...Object.fromEntries(fieldsWithDefaults) } as typeof strategyFields, {
       description:
-        "Each Pod's strategy. Pods with the readiness gate drain for 5 s by default. An edit counts from the next run.",
+        "Each Pod's strategy. By default a Pod drains for 5 s if other Pods can take its traffic. An edit counts from the next run.",
       default: {},
       ...strategyRules,
     }),

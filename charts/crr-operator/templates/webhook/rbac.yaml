@@ -19,7 +19,7 @@ rules:
   - {apiGroups: [crr-operator.dev], resources: [containerrecreatepolicies], verbs: [list, watch]}
   # To count each Pod's unfinished requests.
   - {apiGroups: [apps.kruise.io], resources: [containerrecreaterequests], verbs: [list, watch]}
-  # To warn of Pods that a rollout cannot take out of service.
+  # To choose the default drain, and to warn of what a restart costs a Service.
   - {apiGroups: [""], resources: [services], verbs: [list]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   # To publish the caBundle, and the secret path for tickets.
