@@ -667,7 +667,7 @@ spec:
                             description: The last Pod that failed.
                           isRetried:
                             type: boolean
-                            description: It harmed no Pod, and is being tried again.
+                            description: It harmed no Pod, so it is tried again.
                         description: A run that ended early, and left containers stale.
                       heldBack:
                         type: object

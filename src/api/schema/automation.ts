@@ -138,7 +138,7 @@ export const workloadStatus = Fields({
         message: text('The cause, for people.'),
         result: Optional(text("The reason of the rollout's Succeeded condition.")),
         pod: Optional(text('The last Pod that failed.')),
-        isRetried: Optional(flag('It harmed no Pod, and is being tried again.')),
+        isRetried: Optional(flag('It harmed no Pod, so it is tried again.')),
       },
       { description: 'A run that ended early, and left containers stale.' },
     ),

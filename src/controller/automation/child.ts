@@ -2,30 +2,24 @@ import { hash } from 'node:crypto';
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
-import type { ConfigChange, Rollout, RolloutSummary, RolloutTarget, RunCause } from '../../api/rollout.ts';
+import type { ConfigChange, Rollout, RolloutTarget, RunCause } from '../../api/rollout.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import type { Draft } from '../../kube/object.ts';
 import { clip } from '../../kube/text.ts';
 import { pick } from '../cache/bounds.ts';
 import { msOf, type StaleContainer } from '../staleness/judge.ts';
-import type { Planning, Workload } from './input.ts';
+import type { Planning, Run, Workload } from './input.ts';
 
 export type Child = Draft<Rollout> & { metadata: { name: string } };
 
 const MAX_NAMED_KEYS = 6;
 const MAX_NAMED_SOURCES = 20;
 
-export function runNumberOf({ metadata }: RolloutSummary): number {
-  return Number(metadata.labels?.[LABEL.automationRun]);
-}
-
-/** For people: the first sources that these containers are behind on, with the first keys that have changed since. */
+/** For messages: the first sources that these containers are behind on, each with the first keys that have changed. */
 export function changesOf({ status }: Planning, stale: readonly StaleContainer[]): ConfigChange[] {
   const oldestReadMs = new Map<string, number>();
-  for (const { changes, initChanges, readMs } of stale) {
-    for (const [source] of [...changes, ...initChanges])
-      oldestReadMs.set(source, Math.min(readMs, oldestReadMs.get(source) ?? Infinity));
-  }
+  for (const { changes, readMs } of stale)
+    for (const [source] of changes) oldestReadMs.set(source, Math.min(readMs, oldestReadMs.get(source) ?? Infinity));
   const behind = (status.sources ?? []).filter((source) => oldestReadMs.has(sourceKeyOf(source)));
   return behind.slice(0, MAX_NAMED_SOURCES).map(({ kind, name, changeTimes = {} }) => {
     const sinceMs = oldestReadMs.get(sourceKeyOf({ kind, name })) ?? 0;
@@ -62,8 +56,8 @@ function targetOf(
   return { selector: undefined, podNames: [...names].slice(0, LIMIT.podNames) };
 }
 
-/** A run's name is always the same, so it cannot be made twice. */
-export function childOf(planning: Planning, workload: Workload, cause: RunCause, names: ReadonlySet<string>): Child {
+/** The name follows from the run's number, so one run cannot be created twice. */
+export function childOf(planning: Planning, workload: Workload, { cause, containers: names }: Run): Child {
   const { name, namespace, uid, annotations } = planning.automation.metadata;
   const { rollout } = planning.automation.spec;
   const run = (planning.status.runs ?? 0) + 1;

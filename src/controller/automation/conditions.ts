@@ -1,17 +1,19 @@
-// What the status tells people: who is stale, and the conditions `Current` and `Ready`.
-import type { AutomationStatus, SourceStatus, StaleReason } from '../../api/automation.ts';
-import { STALE_REASONS } from '../../api/reasons.ts';
+// What the status tells people: who is stale, and the conditions `Ready`, `Progressing` and `Current`.
+import type { SourceStatus } from '../../api/automation.ts';
 import type { Condition } from '../../api/condition.ts';
-import { succeededConditionOf } from '../../domain/condition.ts';
+import { CONDITION } from '../../api/names.ts';
+import { STALE_REASONS } from '../../api/reasons.ts';
+import { fixOf, staleAdviceOf } from '../../domain/advice/stale.ts';
+import { conditionOf, succeededConditionOf, withCondition } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { isReady } from '../../domain/pod.ts';
-import { fixOf, staleAdviceOf } from '../../domain/advice/stale.ts';
 import { named } from '../../kube/object.ts';
 import { clip, count } from '../../kube/text.ts';
-import { latestOf, msOf, staleReasonOf } from '../staleness/judge.ts';
-import { echoesOf } from './history.ts';
-import { staleFor, type AutomationProblem, type Planning, type Workload } from './input.ts';
-import { LOOP_ECHOES, pendingChangeMs } from './triggers.ts';
+import { preciseTimestamp } from '../../kube/time.ts';
+import { msOf } from '../staleness/judge.ts';
+import { echoesOf, LOOP_ECHOES } from './history.ts';
+import type { AutomationProblem, Planning, Workload } from './input.ts';
+import type { Step } from './step.ts';
 
 type Verdict = Pick<Condition, 'status' | 'reason' | 'message'>;
 
@@ -19,83 +21,90 @@ const MAX_SHOWN = { containers: 20, sources: 5 };
 /** A crash this soon after a run is put down to the run. It is reported until the container has run this long. */
 const CRASH_SECONDS = 600;
 
-/** The weightiest come first. Until the sources settle, a new template may yet come and replace the Pods. */
-export function staleStatusOf(
-  { status, now, settleMs }: Planning,
-  workloads: readonly Workload[],
-): Pick<AutomationStatus, 'stale' | 'staleContainers'> {
-  const all = workloads.flatMap(({ stale, state }) =>
-    stale.map((one) => {
-      const reason = staleReasonOf(one, state, status.triggerTime);
-      const isSettling = now.wallMs < latestOf(one.initChanges.values()) + settleMs;
-      return { ...one, reason: reason === 'NeedsNewPod' && isSettling ? 'Pending' : reason };
-    }),
-  );
-  const rank = (reason: StaleReason): number => STALE_REASONS.indexOf(reason);
-  all.sort(
-    (a, b) =>
-      rank(a.reason) - rank(b.reason) || (a.pod.metadata.name < b.pod.metadata.name ? -1 : Number(a.pod !== b.pod)),
-  );
-  const staleContainers = all.slice(0, MAX_SHOWN.containers).map(({ pod, container, changes, initChanges, reason }) => {
-    const sources = [...new Set([...changes.keys(), ...initChanges.keys()])].slice(0, MAX_SHOWN.sources);
-    return { pod: pod.metadata.name, container, sources, reason };
+export function noteStaleContainers(
+  { automation, status, timers, settleMs }: Planning,
+  all: readonly Workload[],
+): void {
+  const stale = all
+    .flatMap((workload) => workload.stale)
+    .map((one) => {
+      // Until the sources settle, a new template may yet come and replace the Pod.
+      const isEarly = one.reason === 'NeedsNewPod' && !timers.isPast(preciseTimestamp(one.initMs + settleMs), 0);
+      return { ...one, pod: one.pod.metadata.name, reason: isEarly ? 'Pending' : one.reason };
+    })
+    .sort(
+      (a, b) =>
+        STALE_REASONS.indexOf(a.reason) - STALE_REASONS.indexOf(b.reason) || (a.pod < b.pod ? -1 : +(a.pod > b.pod)),
+    );
+  const shown = stale.slice(0, MAX_SHOWN.containers).map(({ pod, container, changes, reason }) => {
+    return { pod, container, sources: [...new Map(changes).keys()].slice(0, MAX_SHOWN.sources), reason };
   });
-  return { stale: all.length, staleContainers: all.length > 0 ? staleContainers : undefined };
+  status.stale = automation.spec.onConfigChange && stale.length;
+  status.staleContainers = shown.length > 0 ? shown : undefined;
 }
 
-export function currencyOf({ automation, status, problem }: Planning, workloads: readonly Workload[]): Verdict {
+/** `blocker` is what keeps the automation from starting any run. */
+export function noteConditions(planning: Planning, steps: readonly Step[], blocker?: AutomationProblem): void {
+  const { automation, status, events, now } = planning;
+  // Ready reports the first of these.
+  const problem = [
+    blocker,
+    ...steps.map((step) => step.problem),
+    sourceProblem(planning),
+    ...steps.map((step) => runProblem(planning, step)),
+    ...steps.map((step) => crashProblem(planning, step)),
+    newPodProblem(planning),
+    ...steps.map(loopProblem),
+  ].find(Boolean);
+  if (problem && problem.reason !== conditionOf(automation, CONDITION.ready)?.reason)
+    events.push({ type: 'Warning', reason: problem.reason, message: problem.message });
+  const { progress } = steps.find(({ active }) => active) ?? steps.find((step) => step.progress) ?? {};
+
+  const observedGeneration = automation.metadata.generation;
+  const condition = (type: string, { status: value, reason, message }: Verdict): Condition[] => {
+    const stored = status.conditions?.filter((one) => one.type === type);
+    return withCondition(stored, { type, status: value, reason, message, observedGeneration }, now.wallMs);
+  };
+  status.conditions = [
+    ...condition(CONDITION.ready, problem ? { status: 'False', ...problem } : readinessOf(planning)),
+    ...condition(CONDITION.progressing, {
+      status: progress ? 'True' : 'False',
+      reason: 'Idle',
+      message: '',
+      ...progress,
+    }),
+    ...(automation.spec.onConfigChange ? condition(CONDITION.current, currencyOf(planning, steps)) : []),
+  ];
+  status.failing = problem?.failing;
+  status.observedGeneration = observedGeneration;
+}
+
+function currencyOf(planning: Planning, workloads: readonly Workload[]): Verdict {
+  const { automation, status, problem } = planning;
   const [first] = status.staleContainers ?? [];
-  const doubt = problem ?? sourceProblem(status);
+  const doubt = problem ?? sourceProblem(planning);
   if (doubt && (!first || first.reason === 'OlderThanSource')) return { status: 'Unknown', ...doubt };
   if (!first)
     return { status: 'True', reason: 'Current', message: 'every container runs the current content of its sources' };
-  const { failure } =
-    workloads.find(({ pods }) => pods.some(({ metadata }) => metadata.name === first.pod))?.state ?? {};
-  const { why, remedy } = staleAdviceOf(
-    automation,
-    first.reason === 'RunFailed' ? { ...first, pod: failure?.pod } : first,
-    failure?.result,
-  );
-  const message = `${count(status.stale ?? 0, 'container')} stale, first ${first.container} of Pod ${first.pod}: ${why}; ${remedy}`;
-  return { status: first.reason === 'OlderThanSource' ? 'Unknown' : 'False', reason: first.reason, message };
+  const { reason, container, pod } = first;
+  const failure = workloads.find(({ pods }) => pods.some(({ metadata }) => metadata.name === pod))?.state.failure;
+  const subject = reason === 'RunFailed' ? { reason, pod: failure?.pod } : first;
+  const { why, remedy } = staleAdviceOf(automation, subject, failure?.result);
+  const message = `${count(status.stale ?? 0, 'container')} stale, first ${container} of Pod ${pod}: ${why}; ${remedy}`;
+  return { status: reason === 'OlderThanSource' ? 'Unknown' : 'False', reason, message };
 }
 
-/** `problem` is what keeps the automation from starting runs. */
-export function readinessOf(
-  planning: Planning,
-  workloads: readonly Workload[],
-  problem: AutomationProblem | undefined,
-): Verdict & Pick<AutomationStatus, 'failing'> {
-  const { automation, status, pods } = planning;
-  const { sources = [], nextScheduleTime, staleContainers } = status;
-  const first = (
-    of: (planning: Planning, workload: Workload) => AutomationProblem | undefined,
-  ): AutomationProblem | undefined =>
-    workloads
-      .values()
-      .map((workload) => of(planning, workload))
-      .find(Boolean);
-  const needy = staleContainers?.find(({ reason }) => reason === 'NeedsNewPod');
-  const advice = needy && staleAdviceOf(automation, needy);
-  const failure =
-    problem ??
-    sourceProblem(status) ??
-    first(runProblem) ??
-    first(crashProblem) ??
-    (advice && {
-      reason: 'NeedsNewPod',
-      message: `container ${needy.container} of Pod ${needy.pod} is stale: ${advice.why}; ${advice.remedy}`,
-    }) ??
-    first(loopProblem);
-  if (failure) return { status: 'False', ...failure };
-
-  const followed = sources.filter(({ state }) => state === 'Followed');
+/** What an automation that works is doing. */
+function readinessOf({ automation, status: { sources = [], nextScheduleTime }, pods }: Planning): Verdict {
+  const keysOf = (state: SourceStatus['state']): string[] =>
+    sources.filter((source) => source.state === state).map(sourceKeyOf);
   const unserved = (state: SourceStatus['state'], why: string): string[] =>
-    sources.flatMap((source) => (source.state === state ? `${sourceKeyOf(source)} is not followed: ${why}` : []));
+    keysOf(state).map((key) => `${key} is not followed: ${why}`);
+  const followed = keysOf('Followed');
   const following =
     followed.length === 0
       ? 'no container uses a ConfigMap or a Secret that can be followed'
-      : `follows ${followed.length > 5 ? count(followed.length, 'source') : followed.map(sourceKeyOf).join(', ')}`;
+      : `follows ${followed.length > MAX_SHOWN.sources ? count(followed.length, 'source') : followed.join(', ')}`;
   const { suspend, onConfigChange } = automation.spec;
   const notes = [
     suspend && 'suspended, so no run starts',
@@ -107,89 +116,76 @@ export function readinessOf(
   return { status: 'True', reason: suspend ? 'Suspended' : 'Watching', message: notes.filter(Boolean).join('; ') };
 }
 
-function sourceProblem(status: AutomationStatus): AutomationProblem | undefined {
-  const forbidden = status.sources?.find(({ state }) => state === 'Forbidden');
+function sourceProblem({ status: { sources = [] } }: Planning): AutomationProblem | undefined {
+  const forbidden = sources.find(({ state }) => state === 'Forbidden');
   if (forbidden) return { reason: 'SecretForbidden', message: `${sourceKeyOf(forbidden)} ${forbidden.message}` };
-  const missing = status.sources?.find(({ state }) => state === 'Missing');
-  return missing
-    ? {
-        reason: 'SourceMissing',
-        message: `${sourceKeyOf(missing)} ${missing.message}, and a container requires it; changes wait until it is back`,
-      }
-    : undefined;
+  const missing = sources.find(({ state }) => state === 'Missing');
+  if (!missing) return undefined;
+  const message = `${sourceKeyOf(missing)} ${missing.message}, and a container requires it; changes wait until it is back`;
+  return { reason: 'SourceMissing', message };
 }
 
-/** A failure stands while it leaves a container stale or its Pod broken. A scheduled run's stands until the next run. */
-function runProblem(planning: Planning, workload: Workload): AutomationProblem | undefined {
-  const { state, last, active, pods } = workload;
-  const verdict = last && !active ? succeededConditionOf(last) : undefined;
-  const hasFailed = verdict?.status === 'False';
-  const failed = last?.status?.failures?.at(-1);
+/** A failure is reported while it leaves a container stale or its Pod unready, and a scheduled run's until the next run. */
+function runProblem({ automation }: Planning, workload: Workload): AutomationProblem | undefined {
+  const { state, last, active, pods, due } = workload;
   if (state.failure && pods.length > 0) {
     const { reason, rollout, message, result, isRetried } = state.failure;
-    const { remedy } = staleAdviceOf(planning.automation, state.failure, result);
-    const retry = isRetried || state.retryTime ? 'it harmed no Pod, so it is tried again; ' : '';
+    const { remedy } = staleAdviceOf(automation, state.failure, result);
+    const retry = isRetried ? 'it harmed no Pod, so it is tried again; ' : '';
     return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedy}`, failing: { rollout } };
   }
-  const isStanding = last?.spec.cause?.scheduleTime
-    ? pods.some(({ metadata }) => msOf(metadata.creationTimestamp) <= msOf(last.status?.startTime))
-    : pods.some(
-        (pod) =>
-          pod.metadata.name === failed?.pod &&
-          !isReady(pod) &&
-          msOf(pod.metadata.creationTimestamp) <= msOf(last?.status?.startTime),
-      );
-  if (!hasFailed || !isStanding || staleFor(planning, workload, 'Pending').length > 0) return undefined;
-  const fix = fixOf(planning.automation.metadata.namespace ?? '', failed?.pod, verdict.reason);
-  return {
-    reason: 'RunFailed',
-    message: `rollout ${state.rollout} ended with ${verdict.reason}: ${clip(verdict.message, 300)}; ${fix}`,
-    failing: { rollout: state.rollout ?? '' },
-  };
+  const verdict = last && succeededConditionOf(last);
+  if (!last || verdict?.status !== 'False' || active || due.length > 0) return undefined;
+  const failedPod = last.status?.failures?.at(-1)?.pod;
+  const isAffected = pods
+    .filter(({ metadata }) => msOf(metadata.creationTimestamp) <= msOf(last.status?.startTime))
+    .some((pod) => last.spec.cause?.scheduleTime ?? (pod.metadata.name === failedPod && !isReady(pod)));
+  const rollout = last.metadata.name;
+  const fix = fixOf(automation.metadata.namespace ?? '', failedPod, verdict.reason);
+  const message = `rollout ${rollout} ended with ${verdict.reason}: ${clip(verdict.message, 300)}; ${fix}`;
+  return isAffected ? { reason: 'RunFailed', message, failing: { rollout } } : undefined;
 }
 
 function crashProblem(planning: Planning, { pods, stale }: Workload): AutomationProblem | undefined {
-  const { automation, status, rollouts, knowledgeOf, requestsOf, timers } = planning;
-  const wasFailing = status.conditions?.some(({ reason }) => reason === 'ContainersFailing');
+  const { automation, rollouts, knowledgeOf, requestsOf, timers } = planning;
+  const wasFailing = conditionOf(automation, CONDITION.ready)?.reason === 'ContainersFailing';
   const staleByPod = Map.groupBy(stale, ({ pod }) => pod);
   for (const pod of pods) {
-    for (const [name, check] of knowledgeOf(pod).checks) {
-      const { restartCount = 0, state, lastState } = named(pod.statuses, name) ?? {};
+    for (const [container, check] of knowledgeOf(pod).checks) {
+      const { restartCount = 0, state, lastState } = named(pod.statuses, container) ?? {};
       const { exitCode, finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
+      // The request's own restart raised the count by one.
       if (restartCount <= check.restartCount + (state?.running ? 1 : 0)) continue;
       // One that is stale again may have its fix coming, and one that a request stops has not crashed.
-      if (staleByPod.get(pod)?.some(({ container }) => container === name)) continue;
-      if (requestsOf(pod).some(({ spec }) => named(spec.containers, name))) continue;
+      if (staleByPod.get(pod)?.some((one) => one.container === container)) continue;
+      if (requestsOf(pod).some(({ spec }) => named(spec.containers, container))) continue;
+      const checkMs = msOf(check.time);
       const run = rollouts.find(
-        (one) =>
-          msOf(one.status?.startTime) <= msOf(check.time) + 1000 &&
-          msOf(check.time) <= msOf(one.status?.completionTime) + 1000,
+        ({ status }) => msOf(status?.startTime) <= checkMs + 1000 && checkMs <= msOf(status?.completionTime) + 1000,
       );
       const afterMs = msOf(finishedAt) - msOf(run?.status?.completionTime);
-      if (
-        !run ||
-        afterMs < 0 ||
-        (afterMs > CRASH_SECONDS * 1000 && !wasFailing) ||
-        timers.isPast(finishedAt, CRASH_SECONDS)
-      )
-        continue;
-      const remedy = fixOf(automation.metadata.namespace ?? '', pod.metadata.name, 'ReplacementFailed');
-      const message = `container ${name} of Pod ${pod.metadata.name} exited with code ${exitCode} after rollout ${run.metadata.name} had restarted it; ${remedy}`;
-      return {
-        reason: 'ContainersFailing',
-        message,
-        failing: { rollout: run.metadata.name, pod: pod.metadata.name, container: name, exitCode },
-      };
+      const isSoonAfter = afterMs >= 0 && (afterMs <= CRASH_SECONDS * 1000 || wasFailing);
+      if (!run || !isSoonAfter || timers.isPast(finishedAt, CRASH_SECONDS)) continue;
+      const failing = { rollout: run.metadata.name, pod: pod.metadata.name, container, exitCode };
+      const remedy = fixOf(automation.metadata.namespace ?? '', failing.pod, 'ReplacementFailed');
+      const message = `container ${container} of Pod ${failing.pod} exited with code ${exitCode} after rollout ${failing.rollout} had restarted it; ${remedy}`;
+      return { reason: 'ContainersFailing', message, failing };
     }
   }
   return undefined;
 }
 
-function loopProblem(planning: Planning, workload: Workload): AutomationProblem | undefined {
-  const changeMs = pendingChangeMs(planning, workload);
-  const echoes = workload.active
-    ? (workload.state.echoes ?? 0)
-    : changeMs && echoesOf(workload.state, workload.last, changeMs);
+function newPodProblem({ automation, status }: Planning): AutomationProblem | undefined {
+  const stale = status.staleContainers?.find(({ reason }) => reason === 'NeedsNewPod');
+  if (!stale) return undefined;
+  const { why, remedy } = staleAdviceOf(automation, stale);
+  const message = `container ${stale.container} of Pod ${stale.pod} is stale: ${why}; ${remedy}`;
+  return { reason: 'NeedsNewPod', message };
+}
+
+function loopProblem(workload: Workload): AutomationProblem | undefined {
+  const { active, state, dueMs } = workload;
+  const echoes = active ? (state.echoes ?? 0) : dueMs && echoesOf(workload, dueMs);
   if (echoes < LOOP_ECHOES) return undefined;
   const message = `${echoes} runs in a row were each followed by a change, so it slows down to avoid a restart loop; if the program writes that source itself, list it under onConfigChange.ignore`;
   return { reason: 'RestartLoop', message };

@@ -3,12 +3,13 @@
 import { createHmac } from 'node:crypto';
 import type { SourceStatus } from '../../api/automation.ts';
 import { ALL_BINARY_DATA, ALL_DATA } from '../../domain/automation.ts';
+import { sourceKeyOf } from '../../domain/config.ts';
 import type { RawConfigObject } from '../../kube/config-objects.ts';
 import { lastWriteOf } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { msOf } from '../staleness/judge.ts';
-import type { AutomationInput, Reading } from './input.ts';
+import type { AutomationInput, Planning, Reading } from './input.ts';
 import type { SourceNeed } from './needs.ts';
 
 /** Where a container reads a whole source, this many keys get a digest of their own, so that a run can name them. */
@@ -62,13 +63,20 @@ function listable(keys: readonly string[], { listedLength }: SourceNeed): string
   return keys.slice(0, MAX_LISTED_KEYS).filter((key) => (length += key.length) <= listedLength);
 }
 
+export function noteSources(planning: Planning): void {
+  const { automation, status, needs, pods } = planning;
+  const stored = new Map(status.sources?.map((source) => [sourceKeyOf(source), source]));
+  // Pods that lose their owner for a moment come back, and a change in between must still count.
+  const sources =
+    pods.length === 0
+      ? status.sources?.filter(({ state }) => state === 'Followed')
+      : needs.map((need) => withReading(planning, need, stored.get(sourceKeyOf(need))));
+  status.sources = automation.spec.onConfigChange && sources;
+}
+
 /** The source's new entry in the status. Without a reading, the stored content is known to be current. */
-export function foldReading(
-  input: AutomationInput,
-  need: SourceNeed,
-  stored: SourceStatus | undefined,
-  reading: Reading | undefined,
-): SourceStatus {
+function withReading(input: AutomationInput, need: SourceNeed, stored: SourceStatus | undefined): SourceStatus {
+  const reading = input.readings.get(sourceKeyOf(need));
   const { kind, name, containers, state } = need;
   if (need.keys.length === 0) return { kind, name, containers, state };
   const kept: SourceStatus = { kind, name, state, ...stored, containers };
@@ -95,12 +103,14 @@ export function foldReading(
     return { ...kept, state: 'Missing', message, resourceVersion };
   }
 
-  // The API server dates a write to the second, unless it only removes keys.
+  // The API server records when a write was made, in whole seconds, but not for one that only removes keys.
   const isRewritten = msOf(writeTime) > msOf(kept.writeTime);
   const isDated = isRewritten && (isNext || !before.keys().some(isLost));
   const time = preciseTimestamp(Math.min(input.now.wallMs, isDated ? msOf(writeTime) + 999 : Infinity));
+  // A key that is read for the first time has no digest to compare, so the time of the source's last write decides.
   const isNewWrite =
     isWrittenSinceCreation(input, reading) && (!kept.digests || msOf(writeTime) > Date.parse(kept.baselineTime ?? ''));
+  // The other keys are dated only so that a run can name them. Added and removed ones show only in whole lists.
   const areListsWhole = reading.isListedWhole && before.size < MAX_LISTED_KEYS;
   const changed = [
     ...need.keys.filter((key) => (before.has(key) ? differs(key) : isNewWrite)),
@@ -143,7 +153,7 @@ export function foldReading(
   };
 }
 
-/** Times count whole seconds. Until its status is first written, the automation has the version of its creation. */
+/** Within the same second, resource versions decide. The automation keeps its first one until its status is written. */
 function isWrittenSinceCreation(
   { automation: { metadata, status } }: AutomationInput,
   { writeTime, resourceVersion }: Pick<SourceStatus, 'writeTime' | 'resourceVersion'>,

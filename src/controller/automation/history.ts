@@ -1,5 +1,6 @@
-// What a workload's runs mean for what follows: a failure to report, a wait before another try, or a loop.
-import type { AutomationStatus, WorkloadStatus } from '../../api/automation.ts';
+// What a workload's runs mean for what follows: a failure to report, a wait before another try, or a restart loop.
+import type { WorkloadStatus } from '../../api/automation.ts';
+import { LABEL } from '../../api/names.ts';
 import type { RolloutSummary } from '../../api/rollout.ts';
 import { workloadKeyOf } from '../../domain/automation.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
@@ -8,42 +9,40 @@ import { clip } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { hasNewTrigger } from '../rollout/status.ts';
 import { latestOf, msOf } from '../staleness/judge.ts';
-import { runNumberOf } from './child.ts';
-import type { AutomationInput, Planning, Workload } from './input.ts';
+import type { AutomationProgress, Planning, Workload } from './input.ts';
+
+type History = Pick<Workload, 'state' | 'last' | 'active' | 'pods'>;
 
 /** A Pod that fails for one of these may be down. Another try could take the next one down. */
 const HARMFUL = new Set(['ReplacementFailed', 'NotRestarted', 'PodNotRecovered', 'DeadlineExceeded']);
-/** A program that rewrites its own source does so as it starts. */
+/** An echo is a change during a run or this soon after it, as from a program that rewrites its own source as it starts. */
 const ECHO_MS = 15_000;
-const MAX_WAIT_SECONDS = 3600;
+/** This many in a row are a restart loop. Two may be chance, when somebody edits while runs are under way. */
+export const LOOP_ECHOES = 3;
+
+const runNumberOf = ({ metadata }: RolloutSummary): number => Number(metadata.labels?.[LABEL.automationRun]);
+const doublingSeconds = (firstSeconds: number, repeats: number): number => Math.min(firstSeconds * 2 ** repeats, 3600);
 
 export function isActive(rollout: RolloutSummary): boolean {
   return !isCompleted(rollout) || hasNewTrigger(rollout);
 }
 
-export function growingWaitSeconds(firstSeconds: number, repeats: number): number {
-  return Math.min(firstSeconds * 2 ** repeats, MAX_WAIT_SECONDS);
-}
-
-/** How many runs in a row would have been caused by the run before, with one for this change. */
-export function echoesOf(
-  { echoes = 0, changeTime }: WorkloadStatus,
-  last: RolloutSummary | undefined,
-  changeMs: number,
-): number {
+/** How many echoes there have been in a row, counting the change at `changeMs`. */
+export function echoesOf({ state, last }: Pick<Workload, 'state' | 'last'>, changeMs: number): number {
+  const { echoes = 0, changeTime } = state;
   if (changeMs <= msOf(changeTime)) return echoes;
   const { startTime, completionTime, succeeded, failed } = last?.status ?? {};
-  return succeeded && !failed && changeMs >= msOf(startTime) && changeMs <= msOf(completionTime) + ECHO_MS
-    ? echoes + 1
-    : 0;
+  const isEcho = succeeded && !failed && changeMs >= msOf(startTime) && changeMs <= msOf(completionTime) + ECHO_MS;
+  return isEcho ? echoes + 1 : 0;
 }
 
-/** A run is noted only from its rollout, so a leader that dies between the two writes does not make it twice. */
-export function withStartedRun({ automation, rollouts }: AutomationInput, status: AutomationStatus): AutomationStatus {
-  const rollout = rollouts.find((one) => runNumberOf(one) === (status.runs ?? 0) + 1);
-  if (!rollout || !status.workloads) return status;
+/** A run is noted only once its rollout exists, so a leader that dies between the two writes does not make it twice. */
+export function noteStartedRun({ automation, rollouts, status }: Planning): void {
+  const { runs = 0, workloads = [] } = status;
+  const rollout = rollouts.find((one) => runNumberOf(one) === runs + 1);
+  if (!rollout) return;
   const { workload = automation.spec.rollout.targetRef, changeTime, scheduleTime } = rollout.spec.cause ?? {};
-  const before = status.workloads.find((one) => workloadKeyOf(one.workload) === workloadKeyOf(workload)) ?? {};
+  const before = workloads.find((one) => workloadKeyOf(one.workload) === workloadKeyOf(workload)) ?? {};
   const last = rollouts.find(({ metadata }) => metadata.name === before.rollout);
   const state: WorkloadStatus = {
     ...before,
@@ -54,61 +53,68 @@ export function withStartedRun({ automation, rollouts }: AutomationInput, status
     scheduleTime: scheduleTime ?? before.scheduleTime,
     retryTime: undefined,
     attempts: changeTime && changeTime === before.changeTime ? (before.attempts ?? 0) + 1 : 1,
-    echoes: echoesOf(before, last, msOf(changeTime)) || undefined,
+    echoes: echoesOf({ state: before, last }, msOf(changeTime)) || undefined,
   };
-  const workloads = [...status.workloads.filter((one) => one !== before), state];
-  return { ...status, runs: runNumberOf(rollout), lastRollout: rollout.metadata.name, workloads };
+  status.runs = runs + 1;
+  status.lastRollout = state.rollout;
+  status.workloads = [...workloads.filter((one) => one !== before), state];
 }
 
-/** Notes how the workload's run has ended, and whether it is time to try a failed one again. */
-export function withOutcome(planning: Planning, workload: Workload): Workload {
-  const { state, last, active } = workload;
-  const { failure, retryTime } = state;
-  const changed = (change: WorkloadStatus): Workload => ({ ...workload, state: { ...state, ...change } });
-  if (active) {
-    const { name } = active.metadata;
-    const isTriggered = failure?.rollout === name;
-    return changed(
-      isTriggered ? { rollout: name, isRunning: true, failure: undefined } : active === last ? { isRunning: true } : {},
-    );
-  }
-  if (state.isRunning)
-    return withOutcome(
-      planning,
-      changed({ isRunning: undefined, replacedRuns: undefined, ...outcomeOf(planning, workload) }),
-    );
-  return failure && retryTime && planning.timers.isPast(retryTime, 0)
-    ? changed({ failure: { ...failure, isRetried: true }, retryTime: undefined })
-    : workload;
+/** The workload's state, with how its run has ended. */
+export function withOutcome(planning: Planning, history: History): WorkloadStatus {
+  const { state, last, active } = history;
+  // The rollout that failed is active again, so somebody has triggered it for another try.
+  if (active && active.metadata.name === state.failure?.rollout)
+    return { ...state, rollout: active.metadata.name, isRunning: true, failure: undefined };
+  if (active) return active === last ? { ...state, isRunning: true } : state;
+  if (!state.isRunning) return state;
+  return { ...state, isRunning: undefined, replacedRuns: undefined, ...outcomeOf(planning, history) };
 }
 
-function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Workload): WorkloadStatus {
-  const { rollout = '', attempts } = state;
+function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: History): WorkloadStatus {
+  const { rollout = '', attempts = 0 } = state;
+  // This run has passed over the containers of an earlier failure, unless that one was to be tried again.
   const earlier = state.failure?.isRetried ? undefined : state.failure;
   const { failures = [] } = last?.status ?? {};
   const verdict = last && succeededConditionOf(last);
-  const retryAfter = (repeats: number): string => preciseTimestamp(now.wallMs + 1000 * growingWaitSeconds(10, repeats));
-  // A Pod that was still starting needs another run. If that too leaves a container stale, they must not follow at once.
+  const retryAfter = (repeats: number): string => preciseTimestamp(now.wallMs + 1000 * doublingSeconds(10, repeats));
+  // A Pod that was still starting needs a second run at once. If that too leaves a container stale, the next must wait.
   if (verdict?.status === 'True')
-    return { failure: earlier, retryTime: !earlier && attempts && attempts > 1 ? retryAfter(attempts - 2) : undefined };
+    return { failure: earlier, retryTime: !earlier && attempts > 1 ? retryAfter(attempts - 2) : undefined };
 
   const isCancelled = !verdict || verdict.reason === 'RequestDeleted';
   const harmed = new Set(failures.flatMap(({ pod, reason }) => (HARMFUL.has(reason) ? pod : [])));
+  // A run of release 0.2.0 has no count of attempts, and an upgrade must not repeat it.
+  const isRetried = !isCancelled && harmed.size === 0 && !earlier && attempts > 0;
   // The Pod that failed may have started on a later change than the run was made for.
   const checks = pods.flatMap((pod) => (harmed.has(pod.metadata.name) ? [...knowledgeOf(pod).checks.values()] : []));
   const changeMs = latestOf([msOf(state.changeTime), ...checks.map(({ time }) => Math.min(msOf(time), now.wallMs))]);
-  const message = verdict ? `ended with ${verdict.reason}: ${clip(verdict.message, 300)}` : 'was cancelled';
   return {
     failure: {
       reason: isCancelled ? 'RunCancelled' : 'RunFailed',
       rollout,
       changeTime: preciseTimestamp(changeMs),
-      message,
+      message: verdict ? `ended with ${verdict.reason}: ${clip(verdict.message, 300)}` : 'was cancelled',
       result: verdict?.reason,
       pod: failures.at(-1)?.pod,
+      isRetried: isRetried || undefined,
     },
-    retryTime: isCancelled || harmed.size > 0 || earlier || !attempts ? undefined : retryAfter(attempts - 1),
+    retryTime: isRetried ? retryAfter(attempts - 1) : undefined,
   };
+}
+
+/** Slows down runs for the same change, and runs for echoes. Any other change starts its run without this wait. */
+export function waitAfterLastRun({ timers }: Planning, workload: Workload): AutomationProgress | undefined {
+  const { state, last, dueMs } = workload;
+  if (dueMs <= msOf(state.changeTime)) {
+    const message = `the last run left containers stale; the next starts at ${state.retryTime}`;
+    return !state.retryTime || timers.isPast(state.retryTime, 0) ? undefined : { reason: 'WaitingToRetry', message };
+  }
+  const echoes = echoesOf(workload, dueMs);
+  const seconds = doublingSeconds(60, echoes - LOOP_ECHOES);
+  if (echoes < LOOP_ECHOES || timers.isPast(last?.status?.completionTime ?? '', seconds)) return undefined;
+  const message = `each restart brings the next change, so the next run starts ${seconds} s after the last`;
+  return { reason: 'WaitingToRetry', message };
 }
 
 /** The rollouts that the history has no room for. Each workload keeps its latest. */

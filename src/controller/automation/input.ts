@@ -8,11 +8,12 @@ import type {
   WorkloadStatus,
 } from '../../api/automation.ts';
 import type { RecreateRequest } from '../../api/request.ts';
-import type { RolloutSummary } from '../../api/rollout.ts';
+import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
 import type { Cause } from '../../api/condition.ts';
 import type { Instant } from '../../kube/clock.ts';
+import type { EventSpec } from '../../kube/events.ts';
 import type { FollowedPod } from '../staleness/followed-pod.ts';
-import { isDue, staleReasonOf, type StaleContainer } from '../staleness/judge.ts';
+import type { StaleContainer } from '../staleness/judge.ts';
 import type { PodKnowledge } from '../staleness/records.ts';
 import type { Timers } from '../timers.ts';
 import type { SourceNeed } from './needs.ts';
@@ -26,7 +27,9 @@ export type Reading =
       state: 'Followed';
       digests: Map<string, string>;
       isEmpty: boolean;
+      /** Whether every key has a digest of its own. */
       isListedWhole: boolean;
+      /** Whether this is certainly the only write since the last reading. */
       isNext?: boolean;
     } & Pick<SourceStatus, 'resourceVersion' | 'writeTime' | 'isOriginal'>)
   | { state: 'Missing' | 'Forbidden'; message: string; resourceVersion?: string };
@@ -59,9 +62,12 @@ export interface AutomationInput {
   now: Instant;
 }
 
-/** The input, with the status as far as the plan has got. */
+/** The input, and the plan so far. The functions whose names start with `note` add to `status`. */
 export interface Planning extends AutomationInput {
   status: AutomationStatus;
+  events: EventSpec[];
+  /** Each Pod's new record of what its containers have read. */
+  records: Map<FollowedPod, string | undefined>;
   timers: Timers;
   settleMs: number;
 }
@@ -69,23 +75,22 @@ export interface Planning extends AutomationInput {
 /** The Pods that one run covers: those of one workload, or those without an owner. */
 export interface Workload {
   key: string;
-  pods: FollowedPod[];
-  stale: StaleContainer[];
+  pods: readonly FollowedPod[];
   state: WorkloadStatus;
-  missingSource: SourceStatus | undefined;
   /** The rollout that `state` names. */
   last: RolloutSummary | undefined;
   active: RolloutSummary | undefined;
+  missingSource: SourceStatus | undefined;
+  stale: (StaleContainer & { reason: StaleReason })[];
+  /** The stale containers that a run may restart, and the time of the latest change or trigger that it would serve. */
+  due: StaleContainer[];
+  dueMs: number;
+  /** The time of the latest change that is neither held back nor has failed, or 0. */
+  changeMs: number;
 }
 
-export function staleFor(
-  { status }: Planning,
-  { stale, state }: Workload,
-  ...reasons: StaleReason[]
-): StaleContainer[] {
-  return stale.filter((one) => reasons.includes(staleReasonOf(one, state, status.triggerTime)));
-}
-
-export function dueContainersOf({ status }: Planning, { stale, state }: Workload): StaleContainer[] {
-  return stale.filter((one) => isDue(staleReasonOf(one, state, status.triggerTime), state));
+export interface Run {
+  cause: RunCause;
+  containers: ReadonlySet<string>;
+  wait?: AutomationProgress;
 }

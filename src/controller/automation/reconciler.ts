@@ -38,6 +38,7 @@ type Survey = Pick<AutomationInput, 'pods' | 'needs' | 'problem'> & Readings;
 
 /** What is remembered of an automation until it is edited. The times are monotonic. */
 interface Memory {
+  /** When the requester's rights must be checked again. */
   rightsUntilMs: number;
   /** By workload: why its rollout was not created. */
   refusals: Map<string, { message: string; untilMs: number }>;
@@ -66,7 +67,7 @@ export class AutomationReconciler {
     });
     this.#sources = new Sources(context, (key) => this.queue.add(key));
     this.#targets = new Targets(context, (key, hasNewInstance) => {
-      // An instance is recorded only against sources that were read after it was seen.
+      // A new container may have started on content that we have not read yet, so read it before recording any.
       if (hasNewInstance) this.#sources.invalidate(key);
       this.queue.addAfter(key, POD_DELAY_MS);
     });
@@ -95,7 +96,7 @@ export class AutomationReconciler {
     const cached = caches.automations.get(parseKey(key));
     const automation = cached && !isWholeAutomation(cached) ? await client.get(AUTOMATIONS, cached.metadata) : cached;
     if (!automation || automation.metadata.deletionTimestamp) {
-      this.#sources.forget(key);
+      this.#sources.follow(key, []);
       this.#limiter.waiting.delete(key);
       this.#memories.delete(key);
       return undefined;
@@ -122,7 +123,7 @@ export class AutomationReconciler {
   async #survey(automation: Automation, memory: Memory): Promise<Survey> {
     const key = keyOf(automation.metadata);
     const failed = (problem: AutomationProblem, needsPoll = false): Survey => {
-      this.#sources.forget(key);
+      this.#sources.follow(key, []);
       return { pods: [], needs: [], problem, readings: new Map(), confirm: () => {}, needsPoll };
     };
     const excess = this.#excessOf(automation);
@@ -205,25 +206,24 @@ export class AutomationReconciler {
       : { state: 'Unreadable' };
   }
 
-  async #write(automation: Automation, { status, events }: AutomationPlan): Promise<Automation | undefined> {
+  /** False if the automation is gone. */
+  async #write(automation: Automation, { status, events }: AutomationPlan): Promise<boolean> {
     const { client, caches, log } = this.#context;
-    if (isSameJson(status, automation.status)) return automation;
+    if (isSameJson(status, automation.status)) return true;
     const written = await client
       .patch(AUTOMATIONS, automation.metadata, statusPatch(automation, status), { subresource: 'status' })
       .catch(ignoring(404));
-    if (!written) return undefined;
+    if (!written) return false;
     caches.automations.observe(written);
     for (const event of events) {
+      const { reason, message: detail } = event;
       this.#context.events.record(AUTOMATIONS, automation.metadata, event);
-      log.info(
-        { automation: keyOf(automation.metadata), reason: event.reason, detail: event.message },
-        'automation progressed',
-      );
+      log.info({ automation: keyOf(automation.metadata), reason, detail }, 'automation progressed');
     }
-    return written;
+    return true;
   }
 
-  /** The rollout's own event brings the plan that notes it. */
+  /** The next plan notes the run in the status, once the cache shows its rollout. */
   async #create({ metadata }: Automation, child: Child, { refusals }: Memory): Promise<void> {
     const { client, clock, events } = this.#context;
     try {

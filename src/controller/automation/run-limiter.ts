@@ -27,24 +27,23 @@ function holdsPlace(rollout: RolloutSummary): boolean {
 export class RunLimiter {
   readonly #limit: number;
   readonly #requeue: (automationKey: string) => void;
-  /** By namespace and by the rollout's key. The value is the timer of a rollout that the cache has not shown yet. */
-  readonly #places = new Map<string | undefined, Map<string, NodeJS.Timeout | undefined>>();
-  /** They are requeued, the earliest first, whenever a place is free. */
+  /** By the rollout's key. It has a timer while it is only reserved. */
+  readonly #places = new Map<string, { namespace?: string; timer?: NodeJS.Timeout }>();
+  /** The keys of the automations that are requeued, the earliest first, whenever a place is free. */
   readonly waiting = new Set<string>();
 
   constructor(rollouts: Store<RolloutSummary>, limit: number, requeue: (automationKey: string) => void) {
     this.#limit = limit;
     this.#requeue = requeue;
     rollouts.onChange((current, _previous, { metadata }) =>
-      current && holdsPlace(current) ? this.#take(metadata, undefined) : this.release(metadata),
+      current && holdsPlace(current) ? this.#take(metadata) : this.release(metadata),
     );
   }
 
   obstacleIn(namespace: string | undefined): string | undefined {
-    const own = this.#places.get(namespace)?.size ?? 0;
+    const own = [...this.#places.values()].filter((place) => place.namespace === namespace).length;
     const share = Math.ceil(this.#limit / 2);
-    const total = this.#places.values().reduce((sum, { size }) => sum + size, 0);
-    if (own === 0 || (own < share && total < this.#limit)) return undefined;
+    if (own === 0 || (own < share && this.#places.size < this.#limit)) return undefined;
     const allowed = own < share ? `the cluster allows ${this.#limit}` : `a namespace may have ${share}`;
     return `${allowed} runs that changes cause at a time; the chart value controller.maxAutomaticRuns sets the limit`;
   }
@@ -54,16 +53,12 @@ export class RunLimiter {
   }
 
   release(rollout: ObjectName): void {
-    const places = this.#places.get(rollout.namespace);
-    clearTimeout(places?.get(keyOf(rollout)));
-    if (!places?.delete(keyOf(rollout))) return;
-    if (places.size === 0) this.#places.delete(rollout.namespace);
-    this.waiting.forEach((key) => this.#requeue(key));
+    clearTimeout(this.#places.get(keyOf(rollout))?.timer);
+    if (this.#places.delete(keyOf(rollout))) this.waiting.forEach((key) => this.#requeue(key));
   }
 
-  #take(rollout: ObjectName, timer: NodeJS.Timeout | undefined): void {
-    const places = this.#places.get(rollout.namespace) ?? new Map<string, NodeJS.Timeout | undefined>();
-    clearTimeout(places.get(keyOf(rollout)));
-    this.#places.set(rollout.namespace, places.set(keyOf(rollout), timer));
+  #take(rollout: ObjectName, timer?: NodeJS.Timeout): void {
+    clearTimeout(this.#places.get(keyOf(rollout))?.timer);
+    this.#places.set(keyOf(rollout), { namespace: rollout.namespace, timer });
   }
 }

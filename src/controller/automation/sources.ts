@@ -7,19 +7,21 @@ import { keyOf, parseKey } from '../../kube/object.ts';
 import type { ControllerContext } from '../context.ts';
 import { readingOf } from './content.ts';
 import { readDigestKey } from './digest-key.ts';
-import type { SourceNeed } from './needs.ts';
 import type { Reading } from './input.ts';
+import type { SourceNeed } from './needs.ts';
+
+type Kind = SourceName['kind'];
 
 /** One watch serves all ConfigMaps. The right to Secrets is given namespace by namespace, so each has its own. */
-interface Scope {
+interface Watch {
   stop: AbortController;
   isForbidden: boolean;
-  /** By NAMESPACE/NAME of the source, then by the automation's key. */
+  /** By the automation's key, then by the source's name. */
   interests: Map<string, Map<string, Interest>>;
 }
 
 /** One automation's interest in one source. */
-interface Interest extends SourceName {
+interface Interest {
   /** Counts the signs that the source may have changed. */
   signs: number;
   /** Counts the writes that the watch has told of, and has the version of the last. A gap in the watch counts as two. */
@@ -38,13 +40,15 @@ export interface Readings {
   needsPoll: boolean;
 }
 
+const KINDS = ['ConfigMap', 'Secret'] as const;
+const scopeOf = (kind: Kind, namespace = ''): string => (kind === 'Secret' ? namespace : '');
+
 /** Reads the sources that may have changed. It keeps nothing of them: their digests live in the automations' status. */
 export class Sources {
   readonly #context: ControllerContext;
   readonly #requeue: (automationKey: string) => void;
-  readonly #scopes = new Map<string, Scope>();
-  /** By the automation's key, then by the source's. */
-  readonly #interests = new Map<string, Map<string, Interest>>();
+  /** By the namespace that `scopeOf` gives. */
+  readonly #watches = new Map<string, Watch>();
   #digestKey: string | undefined;
 
   constructor(context: ControllerContext, requeue: (automationKey: string) => void) {
@@ -56,16 +60,16 @@ export class Sources {
   async read(automationKey: string, needs: readonly SourceNeed[]): Promise<Readings> {
     const { namespace = '' } = parseKey(automationKey);
     const followed = needs.filter(({ keys }) => keys.length > 0);
-    const interests = this.#follow(automationKey, followed);
+    this.follow(automationKey, followed);
     const readings = new Map<string, Reading>();
     const read: [Interest, Interest['stored']][] = [];
     let needsPoll = false;
     for (const need of followed) {
-      const interest = interests.get(sourceKeyOf(need));
+      const { interests, isForbidden } = this.#watches.get(scopeOf(need.kind, namespace)) ?? {};
+      const interest = interests?.get(automationKey)?.get(need.name);
       const digest = hash('sha256', JSON.stringify(need));
       if (!interest || (interest.stored?.signs === interest.signs && interest.stored.need === digest)) continue;
       const state = { signs: interest.signs, writes: interest.writes, need: digest };
-      const { isForbidden } = this.#scopeOf(need.kind, namespace);
       const reading = isForbidden ? this.#forbidden(namespace) : await this.#readOne(need, namespace);
       const isNext = interest.writes - 1 === interest.stored?.writes && interest.version === reading.resourceVersion;
       readings.set(sourceKeyOf(need), reading.state === 'Followed' ? { ...reading, isNext } : reading);
@@ -76,18 +80,33 @@ export class Sources {
     return { readings, confirm, needsPoll };
   }
 
-  forget(automationKey: string): void {
-    this.#follow(automationKey, []);
-    this.#interests.delete(automationKey);
+  /** A watch runs for as long as any automation needs it. */
+  follow(automationKey: string, sources: readonly SourceName[]): void {
+    for (const kind of KINDS) {
+      const scope = scopeOf(kind, parseKey(automationKey).namespace);
+      const watch = this.#watches.get(scope);
+      const before = watch?.interests.get(automationKey);
+      const after = new Map<string, Interest>();
+      for (const { name } of sources.filter((source) => source.kind === kind))
+        after.set(name, before?.get(name) ?? { signs: 0, writes: 0 });
+      if (after.size > 0) (watch ?? this.#watch(kind, scope)).interests.set(automationKey, after);
+      else if (watch?.interests.delete(automationKey) && watch.interests.size === 0) {
+        watch.stop.abort();
+        this.#watches.delete(scope);
+      }
+    }
   }
 
   /** Makes the next `read` read every source again. */
   invalidate(automationKey: string): void {
-    this.#interests.get(automationKey)?.forEach((interest) => interest.signs++);
+    for (const kind of KINDS) {
+      const watch = this.#watches.get(scopeOf(kind, parseKey(automationKey).namespace));
+      watch?.interests.get(automationKey)?.forEach((interest) => interest.signs++);
+    }
   }
 
   stop(): void {
-    for (const { stop } of this.#scopes.values()) stop.abort();
+    for (const { stop } of this.#watches.values()) stop.abort();
   }
 
   async #readOne(need: SourceNeed, namespace: string): Promise<Reading> {
@@ -107,65 +126,34 @@ export class Sources {
     return { state: 'Forbidden', message: `may not be read by the controller; to allow it, run: ${command}` };
   }
 
-  #follow(automationKey: string, sources: readonly SourceName[]): Map<string, Interest> {
-    const { namespace = '' } = parseKey(automationKey);
-    const before = this.#interests.get(automationKey) ?? new Map<string, Interest>();
-    const after = new Map<string, Interest>();
-    for (const { kind, name } of sources) {
-      const interest = before.get(sourceKeyOf({ kind, name })) ?? { kind, name, signs: 0, writes: 0 };
-      after.set(sourceKeyOf(interest), interest);
-      const { interests } = this.#scopeOf(kind, namespace);
-      const key = keyOf({ namespace, name });
-      interests.set(key, (interests.get(key) ?? new Map<string, Interest>()).set(automationKey, interest));
-    }
-    for (const [sourceKey, { kind, name }] of before) {
-      if (after.has(sourceKey)) continue;
-      const { interests, stop } = this.#scopeOf(kind, namespace);
-      const key = keyOf({ namespace, name });
-      interests.get(key)?.delete(automationKey);
-      if (interests.get(key)?.size === 0) interests.delete(key);
-      if (interests.size > 0) continue;
-      stop.abort();
-      this.#scopes.delete(scopeKeyOf(kind, namespace));
-    }
-    this.#interests.set(automationKey, after);
-    return after;
-  }
-
-  #scopeOf(kind: SourceName['kind'], namespace: string): Scope {
-    const key = scopeKeyOf(kind, namespace);
-    const scope = this.#scopes.get(key) ?? this.#watch(kind, key || undefined);
-    this.#scopes.set(key, scope);
-    return scope;
-  }
-
-  #watch(kind: SourceName['kind'], namespace: string | undefined): Scope {
-    const scope: Scope = { stop: new AbortController(), isForbidden: false, interests: new Map() };
-    const notify = (interests: Map<string, Interest> | undefined, resourceVersion?: string): void =>
-      interests?.forEach((interest, automationKey) => {
-        interest.signs++;
-        interest.writes += resourceVersion ? 1 : 2;
-        interest.version = resourceVersion;
-        this.#requeue(automationKey);
-      });
-    const notifyAll = (isForbidden: boolean): void => {
-      scope.isForbidden = isForbidden;
-      scope.interests.forEach((interests) => notify(interests));
+  #watch(kind: Kind, scope: string): Watch {
+    const { client, caches, log } = this.#context;
+    const watch: Watch = { stop: new AbortController(), isForbidden: false, interests: new Map() };
+    this.#watches.set(scope, watch);
+    const notify = (automationKey: string, interest: Interest | undefined, version?: string): void => {
+      if (!interest) return;
+      interest.signs++;
+      interest.writes += version ? 1 : 2;
+      interest.version = version;
+      this.#requeue(automationKey);
     };
-    void watchNames(this.#context.client, SOURCES[kind], {
-      namespace,
-      signal: scope.stop.signal,
+    const notifyAll = (isForbidden: boolean): void => {
+      watch.isForbidden = isForbidden;
+      for (const [key, interests] of watch.interests) interests.forEach((interest) => notify(key, interest));
+    };
+    void watchNames(client, SOURCES[kind], {
+      namespace: scope || undefined,
+      signal: watch.stop.signal,
       onStart: () => notifyAll(false),
-      onChange: (metadata) => notify(scope.interests.get(keyOf(metadata)), metadata.resourceVersion),
+      onChange: ({ namespace = '', name, resourceVersion }) => {
+        for (const key of caches.automationsIn(namespace).map(({ metadata }) => keyOf(metadata)))
+          notify(key, watch.interests.get(key)?.get(name), resourceVersion);
+      },
       onError: (err) => {
-        if (kind !== 'Secret' || !hasStatus(err, 403)) this.#context.log.warn({ err, kind, namespace }, 'watch failed');
-        else if (!scope.isForbidden) notifyAll(true);
+        if (kind !== 'Secret' || !hasStatus(err, 403)) log.warn({ err, kind, namespace: scope }, 'watch failed');
+        else if (!watch.isForbidden) notifyAll(true);
       },
     });
-    return scope;
+    return watch;
   }
-}
-
-function scopeKeyOf(kind: SourceName['kind'], namespace: string): string {
-  return kind === 'Secret' ? namespace : '';
 }

@@ -2,6 +2,7 @@ import type { Automation } from '../../api/automation.ts';
 import { isFinished, isReady, isStaticPod } from '../../domain/pod.ts';
 import { whyNoPods } from '../../kube/kinds.ts';
 import { controllerOf, isSameJson, keyOf } from '../../kube/object.ts';
+import type { Owner } from '../../kube/owners.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import { describeTarget, resolveTarget, workloadKindOf, type Target } from '../../kube/workloads.ts';
 import { isPodView, type CachedPod } from '../cache/pods.ts';
@@ -10,15 +11,11 @@ import { FollowedPods, type FollowedPod } from '../staleness/followed-pod.ts';
 import type { AutomationProblem } from './input.ts';
 import { TOO_MANY_KEYS } from './needs.ts';
 
-interface Resolved {
+/** Which Pods an automation's target had when the API server was last asked. */
+interface Resolved extends Partial<Pick<Target, 'includes' | 'isUnproven'>> {
   generation: number | undefined;
-  /** Undefined if the workload does not exist. */
-  includes: Target['includes'] | undefined;
-  /** Whether a Pod with this owner may mean that the workload was made anew, or has a ReplicaSet that we do not know. */
-  mayOwn: (owner: { kind: string; name: string }) => boolean;
-  isUnproven: boolean;
+  targetRef: Owner | undefined;
   hadPods: boolean;
-  isStale: boolean;
   expiresMs: number;
 }
 
@@ -46,10 +43,10 @@ export class Targets {
     };
     pods.onChange((current, previous, pod) => {
       if (automationsIn(pod.metadata.namespace ?? '').length === 0) return;
-      const [before, after] = [previous && instancesOf(previous), current && instancesOf(current)];
-      if (isSameJson(before, after) && isSameJson(previous && standingOf(previous), current && standingOf(current)))
-        return;
-      notify([pod, previous ?? pod], current !== undefined && !isSameJson(before, after));
+      const differs = (of: (one: CachedPod) => unknown): boolean =>
+        !previous || !current || !isSameJson(of(previous), of(current));
+      if (differs(instancesOf)) notify([pod, previous ?? pod], current !== undefined);
+      else if (differs(stateOf)) notify([pod, previous ?? pod], false);
     });
     requests.onChange((_current, _previous, { metadata: { namespace }, spec }) => {
       const pod = pods.get({ namespace, name: spec.podName });
@@ -64,23 +61,18 @@ export class Targets {
     let resolved = this.#resolved.get(uid);
     let pods = resolved ? membersOf(resolved) : [];
     // When the last Pod goes, the workload may have gone too.
-    if (
-      !resolved ||
-      resolved.isStale ||
-      resolved.expiresMs < performance.now() ||
-      resolved.generation !== generation ||
-      (resolved.hadPods && pods.length === 0)
-    ) {
+    const hasLostPods = resolved?.hadPods && pods.length === 0;
+    if (!resolved || resolved.generation !== generation || resolved.expiresMs < performance.now() || hasLostPods) {
       resolved = await this.#resolve(automation);
       pods = membersOf(resolved);
     }
     resolved.hadPods = pods.length > 0;
-    const { targetRef } = automation.spec.rollout;
-    if (!targetRef || pods.length > 0 || (resolved.includes && !resolved.isUnproven)) {
+    const { targetRef, includes, isUnproven } = resolved;
+    if (!targetRef || pods.length > 0 || (includes && !isUnproven)) {
       const followed = await this.#followed.of(pods);
       return followed ? { pods: followed } : { pods: [], problem: { reason: 'LimitExceeded', message: TOO_MANY_KEYS } };
     }
-    const why = resolved.includes
+    const why = includes
       ? (await whyNoPods(this.#context.client, targetRef)).text
       : 'does not exist; it is followed once it has a Pod';
     return { pods: [], problem: { reason: 'TargetNotFound', message: `${describeTarget({ targetRef })} ${why}` } };
@@ -89,31 +81,26 @@ export class Targets {
   #concerns(automationUid: string, pod: PodSummary): boolean {
     const resolved = this.#resolved.get(automationUid);
     if (!resolved || resolved.includes?.(pod)) return true;
-    const owner = controllerOf(pod);
-    if (owner && resolved.mayOwn(owner)) resolved.isStale = true;
-    return resolved.isStale;
+    // The workload may have been made anew, or have a ReplicaSet that we do not know. So ask again.
+    return mayOwn(resolved.targetRef, pod) && this.#resolved.delete(automationUid);
   }
 
   async #resolve({ metadata, spec }: Automation): Promise<Resolved> {
     const { client, caches } = this.#context;
     const { targetRef, nodeSelector } = spec.rollout;
     this.#resolved.delete(metadata.uid);
-    const target = await resolveTarget(client, metadata.namespace ?? '', spec.rollout);
-    const mayOwn: Resolved['mayOwn'] = ({ kind, name }) =>
-      targetRef !== undefined &&
-      (`${name}-`.startsWith(`${targetRef.name}-`) || (kind === 'ReplicaSet' && !workloadKindOf(targetRef)));
-    const resolved = {
-      generation: metadata.generation,
-      includes: target?.includes,
-      mayOwn,
-      isUnproven: target?.isUnproven ?? false,
-      hadPods: false,
-      isStale: false,
-      expiresMs: nodeSelector ? performance.now() + NODES_MS : Infinity,
-    };
+    const { includes, isUnproven } = (await resolveTarget(client, metadata.namespace ?? '', spec.rollout)) ?? {};
+    const expiresMs = nodeSelector ? performance.now() + NODES_MS : Infinity;
+    const resolved = { generation: metadata.generation, targetRef, includes, isUnproven, hadPods: false, expiresMs };
     if (caches.automations.get(metadata)?.metadata.uid === metadata.uid) this.#resolved.set(metadata.uid, resolved);
     return resolved;
   }
+}
+
+function mayOwn(workload: Owner | undefined, pod: PodSummary): boolean {
+  const owner = controllerOf(pod);
+  if (!workload || !owner) return false;
+  return `${owner.name}-`.startsWith(`${workload.name}-`) || (owner.kind === 'ReplicaSet' && !workloadKindOf(workload));
 }
 
 function isLive(pod: PodSummary): boolean {
@@ -128,12 +115,8 @@ function instancesOf(pod: CachedPod): unknown {
   );
 }
 
-function standingOf(pod: CachedPod): unknown {
-  return [
-    isLive(pod),
-    isReady(pod),
-    pod.metadata.labels,
-    controllerOf(pod)?.uid,
-    isPodView(pod) && pod.status?.containerStatuses,
-  ];
+/** The rest of a Pod that a plan depends on. */
+function stateOf(pod: CachedPod): unknown {
+  const statuses = isPodView(pod) && pod.status?.containerStatuses;
+  return [isLive(pod), isReady(pod), pod.metadata.labels, controllerOf(pod)?.uid, statuses];
 }

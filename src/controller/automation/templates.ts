@@ -1,14 +1,15 @@
 // A change that comes with a new Pod template belongs to that template. Older Pods may not be able to start on it.
 import type { V1DaemonSetStatus } from '@kubernetes/client-node';
+import type { WorkloadStatus } from '../../api/automation.ts';
 import { controllerOf, lastWriteOf } from '../../kube/object.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import type { Workload as WorkloadObject } from '../../kube/workloads.ts';
-import { latestOf, msOf, shortIdOf } from '../staleness/judge.ts';
-import type { Template, Workload } from './input.ts';
+import { latestOf, msOf, shortIdOf, type StaleContainer } from '../staleness/judge.ts';
+import type { Planning, Template, Workload } from './input.ts';
 
 /** Installers write a source before the workload, and hooks or sync waves can come between the two. */
-export const TEMPLATE_DELAY_MS = 60_000;
+const TEMPLATE_DELAY_MS = 60_000;
 const MIN_LEAD_MS = 5000;
 /** Past this, every source is held back, so that the status stays small. */
 const MAX_HELD_SOURCES = 10;
@@ -24,7 +25,10 @@ export function templateOf(workload: WorkloadObject | undefined): Template {
   return { state: updated === 0 ? 'NoPodYet' : 'SomePods', writeMs: msOf(writeTime) };
 }
 
-/** The times at which the template may have changed, if some Pods lack it. Any write by its manager moves `writeMs`. */
+/**
+ * When the template may have changed, if some Pods lack it. `writeMs` is only an upper bound, because any write by the
+ * template's manager moves it. So the creation of the newest revision's first Pod counts first.
+ */
 function templateTimesOf(template: Template | undefined, pods: readonly PodSummary[]): number[] {
   if (template?.state === 'NoPodYet') return [template.writeMs];
   if (template?.state !== 'SomePods' && template?.state !== 'Unreadable') return [];
@@ -41,15 +45,19 @@ function templateTimesOf(template: Template | undefined, pods: readonly PodSumma
     : youngest;
 }
 
-/** Notes the sources whose change came with the template. */
-export function withHeldBack(workload: Workload, template: Template | undefined, settleMs: number): Workload {
-  let { heldBack } = workload.state;
-  for (const templateMs of templateTimesOf(template, workload.pods)) {
+/** Adds the sources whose change came with the template to those that the workload holds back. */
+export function heldBackOf(
+  { templates, settleMs }: Planning,
+  { key, state, pods }: Pick<Workload, 'key' | 'state' | 'pods'>,
+  stale: readonly StaleContainer[],
+): WorkloadStatus['heldBack'] {
+  let { heldBack } = state;
+  for (const templateMs of templateTimesOf(templates.get(key), pods)) {
     const cameWithIt = ([, ms]: [string, number]): boolean =>
       templateMs >= ms - Math.max(settleMs, MIN_LEAD_MS) && templateMs <= ms + settleMs + TEMPLATE_DELAY_MS;
-    const changes = workload.stale
+    const changes = stale
       .filter(({ pod }) => msOf(pod.metadata.creationTimestamp) < templateMs)
-      .flatMap(({ changes: own, initChanges }) => [...own, ...initChanges].filter(cameWithIt));
+      .flatMap((one) => one.changes.filter(cameWithIt));
     if (changes.length === 0) continue;
     const sources = [...new Set([...(heldBack?.sources ?? []), ...[...new Map(changes).keys()].map(shortIdOf)])];
     heldBack = {
@@ -57,5 +65,10 @@ export function withHeldBack(workload: Workload, template: Template | undefined,
       sources: sources.length > MAX_HELD_SOURCES || (heldBack && !heldBack.sources) ? undefined : sources,
     };
   }
-  return { ...workload, state: { ...workload.state, heldBack } };
+  return heldBack;
+}
+
+/** We do not watch workloads, so one is read for as long as a new template would belong to its latest change. */
+export function mayGetNewTemplate({ readings, settleMs, now }: Planning, { changeMs }: Workload): boolean {
+  return changeMs > 0 && (readings.size > 0 || now.wallMs <= changeMs + settleMs + TEMPLATE_DELAY_MS);
 }

@@ -1,97 +1,66 @@
-// Each trigger says whether a workload is due for a run, for which containers, or what that run waits for.
+// Each trigger says whether a workload is due for a run, for which containers, and what that run waits for.
 // A new one needs a function here, a type in the schema of `cause`, and its case in ../staleness/due-containers.ts.
-import type { RunCause } from '../../api/rollout.ts';
+import { sourceKeyOf } from '../../domain/config.ts';
 import { named } from '../../kube/object.ts';
-import { changeMsOf, latestOf, msOf, type StaleContainer } from '../staleness/judge.ts';
-import { echoesOf, growingWaitSeconds } from './history.ts';
-import { dueContainersOf, type AutomationProgress, type Planning, type Workload } from './input.ts';
-import { dueScheduleOf, waitForWindow } from './timetable.ts';
+import { preciseTimestamp } from '../../kube/time.ts';
+import { changeMsOf, msOf } from '../staleness/judge.ts';
+import { changesOf } from './child.ts';
+import { waitAfterLastRun } from './history.ts';
+import type { AutomationProgress, Planning, Run, Workload } from './input.ts';
+import { dueScheduleOf, waitForQuiet, waitForWindow } from './timetable.ts';
 
-export interface Due {
-  cause: RunCause & Required<Pick<RunCause, 'type'>>;
-  containers: string[];
-  wait?: AutomationProgress;
-}
-
-/** `isSettled` says whether the sources have been quiet for long enough. */
-type Trigger = (planning: Planning, workload: Workload, isSettled: boolean) => Due | undefined;
-
-/** Two may be chance, when somebody edits while runs are under way. */
-export const LOOP_ECHOES = 3;
+type Trigger = (planning: Planning, workload: Workload) => Run | undefined;
 
 const onSchedule: Trigger = (planning, { state, pods }) => {
   const scheduleTime = dueScheduleOf(planning);
   if (!scheduleTime || scheduleTime === state.scheduleTime) return undefined;
-  const readers = [...new Set(pods.map((pod) => pod.readers))].flatMap((all) => all ?? []);
-  const { containers } = planning.automation.spec.rollout;
-  return {
-    cause: { type: 'Schedule', scheduleTime },
-    containers: readers.flatMap(({ container, obstacle }) =>
-      !obstacle && named(containers, container) ? container : [],
-    ),
-    wait: waitForWindow(planning),
-  };
+  const chosen = [...new Set(pods.map((pod) => pod.readers))]
+    .flatMap((readers) => readers ?? [])
+    .filter(({ container, obstacle }) => !obstacle && named(planning.automation.spec.rollout.containers, container));
+  return { cause: { type: 'Schedule', scheduleTime }, containers: namesOf(chosen), wait: waitForWindow(planning) };
 };
 
 /** `kubectl crr trigger` means now, so it waits for no window and no quiet time. */
-const onRequest: Trigger = (planning, workload) => {
+const onRequest: Trigger = (planning, { state, due }) => {
   const { triggerTime } = planning.status;
-  const pending = dueContainersOf(planning, workload);
-  const isAsked =
-    msOf(triggerTime) > msOf(workload.state.changeTime) &&
-    pending.some((one) => changeMsOf(one, triggerTime) === msOf(triggerTime));
-  return isAsked
-    ? { cause: { type: 'Manual' }, containers: namesOf(pending), wait: waitForPods(planning, pending) }
-    : undefined;
+  const triggerMs = msOf(triggerTime);
+  const isAsked = triggerMs > msOf(state.changeTime) && due.some((one) => changeMsOf(one, triggerTime) === triggerMs);
+  if (!isAsked) return undefined;
+  return { cause: { type: 'Manual' }, containers: namesOf(due), wait: waitForPods(planning, due) };
 };
 
-const onChange: Trigger = (planning, workload, isSettled) => {
-  const pending = dueContainersOf(planning, workload);
-  if (pending.length === 0) return undefined;
-  const settling = isSettled
-    ? undefined
-    : ({ reason: 'Settling', message: 'waiting for the sources to be quiet' } as const);
+const onChange: Trigger = (planning, workload) => {
+  const { due } = workload;
+  if (due.length === 0) return undefined;
+  const settling = waitForQuiet(planning);
   const wait =
-    waitForWindow(planning) ?? settling ?? waitAfterLastRun(planning, workload) ?? waitForPods(planning, pending);
-  return { cause: { type: 'ConfigChange' }, containers: namesOf(pending), wait };
+    waitForWindow(planning) ?? settling ?? waitAfterLastRun(planning, workload) ?? waitForPods(planning, due);
+  return { cause: { type: 'ConfigChange' }, containers: namesOf(due), wait };
 };
 
-/** The first trigger that need not wait, or else the first that is due. */
-export function dueRunOf(planning: Planning, workload: Workload, isSettled: boolean): Due | undefined {
-  const all = [onRequest, onSchedule, onChange].flatMap((trigger) => trigger(planning, workload, isSettled) ?? []);
-  return all.find(({ wait }) => !wait) ?? all[0];
+/** The first run that need not wait, or else the first that is due. Whatever its trigger, it serves the changes so far. */
+export function dueRunOf(planning: Planning, workload: Workload): Run | undefined {
+  const { state, due, dueMs } = workload;
+  const all = [onRequest, onSchedule, onChange].flatMap((trigger) => trigger(planning, workload) ?? []);
+  const run = all.find(({ wait }) => !wait) ?? all[0];
+  if (!run) return undefined;
+  const served = due.length > 0 && { changeTime: preciseTimestamp(dueMs), changes: changesOf(planning, due) };
+  const cause = { ...run.cause, ...served, workload: state.workload };
+  return { ...run, cause, wait: waitOfEveryRun(planning, workload) ?? run.wait };
 }
 
-const namesOf = (stale: readonly StaleContainer[]): string[] => stale.map(({ container }) => container);
+const namesOf = (all: readonly { container: string }[]): Set<string> => new Set(all.map(({ container }) => container));
 
-export function pendingChangeMs(planning: Planning, workload: Workload): number {
-  return latestOf(dueContainersOf(planning, workload).map((one) => changeMsOf(one, planning.status.triggerTime)));
+function waitOfEveryRun({ automation }: Planning, { missingSource: source }: Workload): AutomationProgress | undefined {
+  if (automation.spec.suspend)
+    return { reason: 'WaitingForResume', message: 'a change waits until spec.suspend is false' };
+  return source && { reason: 'WaitingForSource', message: `${sourceKeyOf(source)} ${source.message}` };
 }
 
-/** A change that comes while we wait cannot be our own doing, so it ends the wait. */
-function waitAfterLastRun(planning: Planning, workload: Workload): AutomationProgress | undefined {
-  const { state, last } = workload;
-  const changeMs = pendingChangeMs(planning, workload);
-  if (changeMs <= msOf(state.changeTime)) {
-    if (!state.retryTime || planning.timers.isPast(state.retryTime, 0)) return undefined;
-    return {
-      reason: 'WaitingToRetry',
-      message: `the last run left containers stale; the next starts at ${state.retryTime}`,
-    };
-  }
-  const echoes = echoesOf(state, last, changeMs);
-  const seconds = growingWaitSeconds(60, echoes - LOOP_ECHOES);
-  if (echoes < LOOP_ECHOES || planning.timers.isPast(last?.status?.completionTime ?? '', seconds)) return undefined;
-  return {
-    reason: 'WaitingToRetry',
-    message: `each restart brings the next change, so the next run starts ${seconds} s after the last`,
-  };
-}
-
-function waitForPods({ requestsOf }: Planning, pending: readonly StaleContainer[]): AutomationProgress | undefined {
-  if (pending.some(({ pod, hasStarted }) => hasStarted && requestsOf(pod).length === 0)) return undefined;
-  const state = pending[0]?.hasStarted
+function waitForPods({ requestsOf }: Planning, due: Workload['due']): AutomationProgress | undefined {
+  if (due.some(({ pod, hasStarted }) => hasStarted && requestsOf(pod).length === 0)) return undefined;
+  const state = due[0]?.hasStarted
     ? 'is being restarted'
     : 'was starting during the change, and is restarted once it runs';
-  return { reason: 'WaitingForWorkload', message: `Pod ${pending[0]?.pod.metadata.name} ${state}` };
+  return { reason: 'WaitingForWorkload', message: `Pod ${due[0]?.pod.metadata.name} ${state}` };
 }

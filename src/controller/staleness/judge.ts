@@ -20,10 +20,12 @@ type Changes = Map<string, number>;
 export interface StaleContainer {
   pod: FollowedPod;
   container: string;
-  /** Those that a restart serves. */
-  changes: Changes;
-  /** Those that reach it through what an init container has written. */
-  initChanges: Changes;
+  /** The sources that it is behind on, as in `Changes`. One may be here twice: directly, and through an init container. */
+  changes: [source: string, ms: number][];
+  /** The time of the latest of those that a restart serves. Undefined if it serves none. */
+  servedMs: number | undefined;
+  /** The time of the latest that reach it through what an init container has written, or 0. */
+  initMs: number;
   /** It has read its sources as they were at this time or later. */
   readMs: number;
   hasStarted: boolean;
@@ -90,8 +92,10 @@ export class Judge {
     const stale = judged.flatMap(({ reader: { container, obstacle, sharedVolumes }, changes: all, ...rest }) => {
       const initChanges = new Map(sharedVolumes.flatMap((volume) => [...(byVolume.get(volume) ?? [])]));
       // A restart must not pass for having served a change that the init container has missed.
-      const changes = new Map(all.entries().filter(([source, ms]) => ms > (initChanges.get(source) ?? -1)));
-      return obstacle || changes.size + initChanges.size === 0 ? [] : { pod, container, changes, initChanges, ...rest };
+      const served = [...all].filter(([source, ms]) => ms > (initChanges.get(source) ?? -1));
+      const servedMs = served.length > 0 ? latestOf(served.map(([, ms]) => ms)) : undefined;
+      const [changes, initMs] = [[...served, ...initChanges], latestOf(initChanges.values())];
+      return obstacle || changes.length === 0 ? [] : { pod, container, changes, servedMs, initMs, ...rest };
     });
     return { stale, record: records.size > 0 ? JSON.stringify(Object.fromEntries(records)) : undefined };
   }
@@ -166,8 +170,8 @@ function contentsOf({ uses }: Reader, sources: ReadonlyMap<string, SourceStatus>
 }
 
 /** When the latest change that a restart would serve was made. A trigger counts as a change. 0 if there is none. */
-export function changeMsOf({ changes }: StaleContainer, triggerTime: string | undefined): number {
-  return changes.size > 0 ? Math.max(latestOf(changes.values()), msOf(triggerTime)) : 0;
+export function changeMsOf({ servedMs }: StaleContainer, triggerTime: string | undefined): number {
+  return servedMs === undefined ? 0 : Math.max(servedMs, msOf(triggerTime));
 }
 
 export function staleReasonOf(
@@ -175,15 +179,15 @@ export function staleReasonOf(
   { heldBack, failure }: Pick<WorkloadStatus, 'heldBack' | 'failure'>,
   triggerTime: string | undefined,
 ): StaleReason {
-  const { pod, changes, initChanges } = stale;
+  const { pod, changes, initMs } = stale;
   // A restart would bring it every source as it is now, so one that is held back holds back the container.
   const isHeld = ([source, ms]: [string, number]): boolean =>
     ms > 0 && (heldBack?.sources?.includes(shortIdOf(source)) ?? true);
   const isOfOlderTemplate = msOf(pod.metadata.creationTimestamp) < msOf(heldBack?.templateTime);
-  if (isOfOlderTemplate && [...changes, ...initChanges].some(isHeld)) return 'HeldBack';
+  if (isOfOlderTemplate && changes.some(isHeld)) return 'HeldBack';
   const changeMs = changeMsOf(stale, triggerTime);
   if (changeMs > 0) return failure && changeMs <= msOf(failure.changeTime) ? failure.reason : 'Pending';
-  return triggerTime || latestOf(initChanges.values()) > 0 ? 'NeedsNewPod' : 'OlderThanSource';
+  return triggerTime || initMs > 0 ? 'NeedsNewPod' : 'OlderThanSource';
 }
 
 /** Whether a run may restart a container that is stale for this reason. */

@@ -134,24 +134,15 @@ function fieldsOf(json: string | undefined): Record<string, unknown> {
 const isTime = (value: unknown): value is string => typeof value === 'string' && Date.parse(value) >= 0;
 
 function parseInstances(json: string | undefined): Map<string, InstanceRecord> {
-  const entries = Object.entries(fieldsOf(json)).flatMap(([name, value]) => {
+  const instances = new Map<string, InstanceRecord>();
+  for (const [name, value] of Object.entries(fieldsOf(json))) {
     const { id, time, sources, creationVersion: version } = Object(value) as Partial<Record<string, unknown>>;
+    if (typeof id !== 'string' || !isTime(time)) continue;
     const digests = Object.entries(Object(sources) as object).filter(([, digest]) => typeof digest === 'string');
-    return typeof id === 'string' && isTime(time)
-      ? [
-          [
-            name,
-            {
-              id,
-              time,
-              sources: Object.fromEntries(digests),
-              creationVersion: typeof version === 'string' ? version : undefined,
-            },
-          ] as const,
-        ]
-      : [];
-  });
-  return new Map(entries);
+    const creationVersion = typeof version === 'string' ? version : undefined;
+    instances.set(name, { id, time, sources: Object.fromEntries(digests), creationVersion });
+  }
+  return instances;
 }
 
 function checksOf(annotations: Record<string, string>, requests: readonly RecreateRequest[]): Map<string, Check> {

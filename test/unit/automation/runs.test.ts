@@ -41,6 +41,16 @@ test('a failed run is not repeated, not even as part of a run for another contai
   expect(world.rollouts.map(({ spec }) => spec.containers.map(({ name }) => name))).toEqual([['a'], ['b'], ['b']]);
 });
 
+test('a run that harmed no Pod is still tried again if a change for another container comes first', () => {
+  const world = new World({}, TWO);
+  world.put('ConfigMap web', { a: '1', b: '1' }).run(0);
+  world.put('ConfigMap web', { a: '2', b: '1' }).run(10, 15, 16);
+  world.fail(20, 'DaemonUnavailable').run(20);
+  world.put('ConfigMap web', { a: '2', b: '2' }).run(21, 26, 27);
+  expect(world.end(28).run(28, 5000).current.status).toBe('True');
+  expect(world.rollouts.map(({ spec }) => spec.containers.map(({ name }) => name))).toEqual([['a'], ['a', 'b']]);
+});
+
 test('a Pod is left out only if it was surely made after the change', async () => {
   const world = changed();
   const made = (name, seconds, version?) => {

@@ -13,7 +13,8 @@ async function following() {
     else if (call.query.limit) call.page([], 1);
     else call.answer({ metadata: metadataAt(state.version), data: { level: `level ${state.version}` } });
   });
-  const context = { client: server.client() };
+  const automationsIn = (namespace) => [{ metadata: { namespace, name: 'automation' } }];
+  const context = { client: server.client(), caches: { automationsIn } };
   const sources = new Sources(context, () => state.requeues++);
   afterThisTest(() => sources.stop());
   const read = async () => {

@@ -1,0 +1,59 @@
+// Finds each workload's stale containers. ../staleness/judge.ts says which are stale. Why they are depends on how the
+// workload's last run ended (history.ts), and on whether the change came with a new Pod template (templates.ts).
+import type { AutomationSpec, StaleReason } from '../../api/automation.ts';
+import { workloadKeyOf } from '../../domain/automation.ts';
+import { workloadOf, type Owner } from '../../kube/owners.ts';
+import type { FollowedPod } from '../staleness/followed-pod.ts';
+import { changeMsOf, isDue, Judge, latestOf, staleReasonOf } from '../staleness/judge.ts';
+import { isActive, withOutcome } from './history.ts';
+import type { Planning, Workload } from './input.ts';
+import { heldBackOf } from './templates.ts';
+
+export interface Group {
+  key: string;
+  owner: Owner | undefined;
+  pods: readonly FollowedPod[];
+}
+
+export function groupsOf({ rollout: { targetRef } }: AutomationSpec, pods: readonly FollowedPod[]): Group[] {
+  if (targetRef) return [{ key: workloadKeyOf(targetRef), owner: targetRef, pods }];
+  const byKey = Map.groupBy(pods, (pod) => workloadKeyOf(workloadOf(pod)));
+  return [...byKey].map(([key, all]) => ({ key, owner: all[0] && workloadOf(all[0]), pods: all }));
+}
+
+export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Workload[] {
+  const { automation, status, rollouts, records, knowledgeOf, now } = planning;
+  const { spec } = automation;
+  const judge = new Judge({ spec, status }, now.wallMs);
+  const states = new Map(status.workloads?.map((state) => [workloadKeyOf(state.workload), state]));
+  const byName = new Map(rollouts.map((rollout) => [rollout.metadata.name, rollout]));
+  const running = new Map(
+    rollouts.filter(isActive).map((one) => [workloadKeyOf(one.spec.cause?.workload ?? spec.rollout.targetRef), one]),
+  );
+  return groups.map(({ key, owner, pods }) => {
+    const behind = pods.flatMap((pod) => {
+      const verdict = judge.judge(pod, knowledgeOf(pod));
+      records.set(pod, verdict.record);
+      return verdict.stale;
+    });
+    const stored = { ...states.get(key), workload: owner };
+    const last = byName.get(stored.rollout ?? '');
+    const active = last && isActive(last) ? last : running.get(key);
+    const state = {
+      ...withOutcome(planning, { state: stored, last, active, pods }),
+      heldBack: heldBackOf(planning, { key, state: stored, pods }, behind),
+    };
+    const stale = behind.map((one) => ({ ...one, reason: staleReasonOf(one, state, status.triggerTime) }));
+    const staleFor = (...reasons: StaleReason[]): Workload['stale'] =>
+      stale.filter(({ reason }) => reasons.includes(reason));
+    // Forget what applies to no container any more. Without Pods we cannot tell, and they may come back as they were.
+    if (pods.length > 0 && staleFor('HeldBack').length === 0) state.heldBack = undefined;
+    if (pods.length > 0 && staleFor('RunFailed', 'RunCancelled').length === 0) state.failure = undefined;
+
+    const missingSource = pods.map((pod) => judge.missingSourceOf(pod)).find(Boolean);
+    const due = stale.filter(({ reason }) => isDue(reason, state));
+    const dueMs = latestOf(due.map((one) => changeMsOf(one, status.triggerTime)));
+    const changeMs = latestOf(staleFor('Pending', 'NeedsNewPod').flatMap(({ changes }) => changes.map(([, ms]) => ms)));
+    return { key, pods, state, last, active, missingSource, stale, due, dueMs, changeMs };
+  });
+}
