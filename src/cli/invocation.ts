@@ -2,6 +2,7 @@ import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { text as readAll } from 'node:stream/consumers';
 import { ReadStream } from 'node:tty';
+import { mayHaveBeenStored } from './cluster/failure.ts';
 import { timerMs } from './cluster/session.ts';
 import { EXIT, type ExitCode } from './exit.ts';
 import { formatDuration } from './input/duration.ts';
@@ -41,6 +42,15 @@ export class Invocation {
 
   setUnderWay(isUnderWay: boolean): void {
     this.#isUnderWay = isUnderWay;
+  }
+
+  /** Exit code 2 promises that nothing was stored, which is not known while the answer is out, or if it is lost. */
+  write<T>(send: () => Promise<T>): Promise<T> {
+    this.#isUnderWay = true;
+    return send().catch((error: unknown) => {
+      this.#isUnderWay = mayHaveBeenStored(error);
+      throw error;
+    });
   }
 
   /** From now on an interrupt, or the timeout, aborts the signal. Its reason ends the sentence "Stopped waiting". */

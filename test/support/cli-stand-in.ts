@@ -24,7 +24,7 @@ export async function crr(line, answer = () => undefined) {
     const fallback = call.url.endsWith('/pods/web-0')
       ? [200, pod('web-0', { containers: ['a', 'b', 'c'] })]
       : [404, {}];
-    const reply = answer(call, calls) ?? fallback;
+    const reply = answer(call, calls, io) ?? fallback;
     if (reply === 'hang up') request.socket.destroy();
     else response.writeHead(reply[0]).end(JSON.stringify(reply[1]));
   }

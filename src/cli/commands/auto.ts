@@ -7,7 +7,6 @@ import { autoFlags, type AutoFlags } from '../automation/flags.ts';
 import { automationOf, triggersOf } from '../automation/manifest.ts';
 import { awaitReadiness } from '../automation/ready.ts';
 import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
-import { mayHaveBeenStored } from '../cluster/failure.ts';
 import type { ClusterFlags, Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
 import type { Invocation } from '../invocation.ts';
@@ -63,11 +62,8 @@ async function auto(
   }
 
   const isDryRun = flags.dryRun === 'server';
-  const applied = await applyAutomation(manifest, flags, session).catch((error: unknown) => {
-    // Exit code 2 promises that nothing was stored, which is not known if the answer was lost.
-    io.setUnderWay(!isDryRun && mayHaveBeenStored(error));
-    throw error;
-  });
+  const apply = (): Promise<Applied> => applyAutomation(manifest, flags, session);
+  const applied = await (isDryRun ? apply() : io.write(apply));
   const { automation, outcome, warnings } = applied;
   for (const text of warnings) io.warn(text);
   const verb = isDryRun ? `would be ${outcome}` : outcome;

@@ -3,14 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Automation } from '../../api/automation.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
-import type { KubeObject, Metadata } from '../../kube/object.ts';
-import type { Resource } from '../../kube/resources.ts';
+import type { KubeObject } from '../../kube/object.ts';
 import { count } from '../../kube/text.ts';
 import { diagnosisLines, staleLines } from '../automation/diagnosis.ts';
 import { followAutomation } from '../automation/follow.ts';
 import { sourceChecker, type SourceChecker } from '../automation/sources.ts';
 import { readControllerState } from '../cluster/controller-state.ts';
-import { mayHaveBeenStored } from '../cluster/failure.ts';
 import { findObject } from '../cluster/find.ts';
 import { mustLookUp } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
@@ -60,11 +58,11 @@ ${EXIT_CODES_HELP}`,
 };
 
 async function triggerRollout(view: RestartView, flags: Flags, session: Session, io: Invocation): Promise<ExitCode> {
+  const { client, kubectl } = session;
   const { reference, object } = view;
-  if (isRunning(view))
-    throw new CliError(`${reference} has not ended`, `Follow it: ${session.kubectl`crr wait ${reference}`}`);
+  if (isRunning(view)) throw new CliError(`${reference} has not ended`, `Follow it: ${kubectl`crr wait ${reference}`}`);
   const patch = { metadata: { uid: view.uid }, spec: { trigger: randomUUID() } };
-  const next = viewOf(await write(ROLLOUTS, object.metadata, patch, session, io));
+  const next = viewOf(await io.write(() => client.patch(ROLLOUTS, object.metadata, patch, { onWarning: io.warn })));
   io.report.line({ text: reference, style: 'bold' }, ` triggered, to ${view.action.name} ${view.subject} again`);
   if ('trigger' in object.spec && isManaged(object))
     io.warn('Helm or a GitOps tool applied it. If that tool puts its own trigger back, the rollout runs once more');
@@ -87,8 +85,8 @@ async function triggerAutomation(first: Automation, flags: Flags, session: Sessi
     throw new CliError(`the stale containers of ${reference} need new Pods, so a run would restart none`);
   }
 
-  const metadata = { uid: first.metadata.uid, annotations: { [ANNOTATION.trigger]: randomUUID() } };
-  const next = await write(AUTOMATIONS, first.metadata, { metadata }, session, io);
+  const patch = { metadata: { uid: first.metadata.uid, annotations: { [ANNOTATION.trigger]: randomUUID() } } };
+  const next = await io.write(() => session.client.patch(AUTOMATIONS, first.metadata, patch, { onWarning: io.warn }));
   const what = ` triggered, with ${count(stale, 'container')} stale. You are its requester now.`;
   io.report.line({ text: reference, style: 'bold' }, what);
   if (!flags.wait) return leave(reference, next, session, io);
@@ -134,21 +132,6 @@ async function reportNothingStale(automation: Automation, session: Session, io: 
   io.stderr.line({ text: `Not ready (${ready?.reason}): `, style: 'red' }, ready?.message ?? '');
   io.stderr.lines(await diagnosisLines(automation, session));
   return EXIT.failed;
-}
-
-/** Exit code 2 promises that nothing was started, which is not known while the answer is out, or if it is lost. */
-async function write<T extends KubeObject>(
-  resource: Resource<T>,
-  metadata: Metadata,
-  patch: object,
-  { client }: Session,
-  io: Invocation,
-): Promise<T> {
-  io.setUnderWay(true);
-  return client.patch(resource, metadata, patch, { onWarning: io.warn }).catch((error: unknown) => {
-    io.setUnderWay(mayHaveBeenStored(error));
-    throw error;
-  });
 }
 
 function leave(reference: string, object: KubeObject, { kubectl }: Session, io: Invocation): ExitCode {

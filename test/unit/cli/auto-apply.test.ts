@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { applyAutomation } from '../../../src/cli/automation/apply.ts';
-import { automation } from '../../support/cli-fixtures.ts';
+import { automation, pod } from '../../support/cli-fixtures.ts';
+import { crr } from '../../support/cli-stand-in.ts';
 
 const ofSet = (apiVersion) =>
   automation({}, { spec: { rollout: { targetRef: { apiVersion, kind: 'StatefulSet', name: 'web' } } } });
@@ -29,4 +30,18 @@ test('a new admission ticket alone leaves the automation unchanged', async () =>
   });
   const client = { get: async () => stored, transport: { json: async () => answer } };
   expect((await applyAutomation(ofSet('apps/v1'), {}, { client, namespace: 'shop' })).outcome).toBe('unchanged');
+});
+
+test.each([
+  ['', 3],
+  [' --dry-run=server', 2],
+])('an interrupt while the write of auto%s is on its way exits with %d', async (flag, code) => {
+  const codes = [];
+  await crr(`auto web-0 --on-config-change --no-wait${flag}`, ({ method, url, body }, _, io) => {
+    if (url.includes('/pods?')) return [200, { metadata: {}, items: [pod('web-0')] }];
+    if (method !== 'POST') return undefined;
+    codes.push(io.abortCode);
+    return [201, body];
+  });
+  expect(codes).toEqual([code]);
 });
