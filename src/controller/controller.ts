@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { Gauge, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import { COMPONENT } from '../api/names.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../api/resources.ts';
 import { succeededConditionOf } from '../domain/condition.ts';
@@ -9,7 +9,7 @@ import { EventRecorder } from '../kube/events.ts';
 import { TopOwners } from '../kube/owners.ts';
 import { BUDGETS, PODS } from '../kube/resources.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
-import { gauge } from '../process/status-server.ts';
+import { gauge, labelledGauge } from '../process/status-server.ts';
 import { AutomationReconciler } from './automation/reconciler.ts';
 import { createCaches, type Caches } from './cache/caches.ts';
 import type { ControllerContext } from './context.ts';
@@ -131,34 +131,17 @@ export class Controller {
       queues.reduce((depth, queue) => depth + queue.depth, 0),
     );
     const { pods, budgets, requests, rollouts, automations } = this.caches;
-    const watchUp: Gauge = new Gauge({
-      name: 'crr_watch_up',
-      help: 'Whether the watch of a kind is open. Only the leader watches our own kinds.',
-      labelNames: ['kind'],
-      registers: [registry],
-      collect: () => {
-        const ofLeader = this.#isLeading
-          ? { [REQUESTS.kind]: requests, [ROLLOUTS.kind]: rollouts, [AUTOMATIONS.kind]: automations }
-          : {};
-        for (const [kind, { isWatching }] of Object.entries({
-          [PODS.kind]: pods,
-          [BUDGETS.kind]: budgets,
-          ...ofLeader,
-        }))
-          watchUp.set({ kind }, Number(isWatching));
-      },
+    const watchHelp = 'Whether the watch of a kind is open. Only the leader watches our own kinds.';
+    labelledGauge(registry, 'crr_watch_up', watchHelp, ['kind'], (add) => {
+      const ofLeader = { [REQUESTS.kind]: requests, [ROLLOUTS.kind]: rollouts, [AUTOMATIONS.kind]: automations };
+      const watched = { [PODS.kind]: pods, [BUDGETS.kind]: budgets, ...(this.#isLeading && ofLeader) };
+      for (const [kind, { isWatching }] of Object.entries(watched)) add({ kind }, Number(isWatching));
     });
-    new Gauge({
-      name: 'crr_active_requests',
-      help: 'Requests without a verdict, by what they wait for.',
-      labelNames: ['reason'],
-      registers: [registry],
-      collect(): void {
-        this.reset();
-        for (const request of requests.values()) {
-          if (!isCompleted(request)) this.inc({ reason: succeededConditionOf(request)?.reason ?? 'Queued' });
-        }
-      },
+    const activeHelp = 'Requests without a verdict, by what they wait for.';
+    labelledGauge(registry, 'crr_active_requests', activeHelp, ['reason'], (add) => {
+      for (const request of requests.values()) {
+        if (!isCompleted(request)) add({ reason: succeededConditionOf(request)?.reason ?? 'Queued' }, 1);
+      }
     });
   }
 }

@@ -21,12 +21,25 @@ export function createRegistry(): Registry {
 
 /** A gauge that is read at each scrape. */
 export function gauge(registry: Registry, name: string, help: string, read: () => number): void {
+  labelledGauge(registry, name, help, [], (add) => add({}, read()));
+}
+
+/** At each scrape, `collect` works the series out afresh. Amounts with the same labels add up. */
+export function labelledGauge<Label extends string>(
+  registry: Registry,
+  name: string,
+  help: string,
+  labelNames: Label[],
+  collect: (add: (labels: Record<Label, string>, amount: number) => void) => void,
+): void {
   new Gauge({
     name,
     help,
+    labelNames,
     registers: [registry],
     collect(): void {
-      this.set(read());
+      this.reset();
+      collect((labels, amount) => this.inc(labels, amount));
     },
   });
 }

@@ -1,8 +1,8 @@
-import { Counter, Gauge, type Registry } from 'prom-client';
+import { Counter, type Registry } from 'prom-client';
 import { CONDITION } from '../../api/names.ts';
 import type { RunCause } from '../../api/rollout.ts';
 import { conditionOf } from '../../domain/condition.ts';
-import { gauge } from '../../process/status-server.ts';
+import { gauge, labelledGauge } from '../../process/status-server.ts';
 import type { ControllerContext } from '../context.ts';
 
 /** A change that waits for one of these waits because somebody wants it to. */
@@ -13,31 +13,19 @@ export function registerAutomationMetrics(
   { caches: { automations }, clock }: ControllerContext,
   registry: Registry,
 ): (cause: RunCause) => void {
-  new Gauge({
-    name: 'crr_automations',
-    help: 'Automations, by the status and reason of their Ready condition.',
-    labelNames: ['ready', 'reason'],
-    registers: [registry],
-    collect(): void {
-      this.reset();
-      for (const automation of automations.values()) {
-        const ready = conditionOf(automation, CONDITION.ready);
-        if (ready) this.inc({ ready: ready.status, reason: ready.reason });
-      }
-    },
+  const readyHelp = 'Automations, by the status and reason of their Ready condition.';
+  labelledGauge(registry, 'crr_automations', readyHelp, ['ready', 'reason'], (add) => {
+    for (const automation of automations.values()) {
+      const ready = conditionOf(automation, CONDITION.ready);
+      if (ready) add({ ready: ready.status, reason: ready.reason }, 1);
+    }
   });
-  new Gauge({
-    name: 'crr_automation_stale_containers',
-    help: "Stale containers, by the reason of their automation's Current condition.",
-    labelNames: ['reason'],
-    registers: [registry],
-    collect(): void {
-      this.reset();
-      for (const automation of automations.values()) {
-        const [stale, current] = [automation.status?.stale, conditionOf(automation, CONDITION.current)];
-        if (stale && current) this.inc({ reason: current.reason }, stale);
-      }
-    },
+  const staleHelp = "Stale containers, by the reason of their automation's Current condition.";
+  labelledGauge(registry, 'crr_automation_stale_containers', staleHelp, ['reason'], (add) => {
+    for (const automation of automations.values()) {
+      const [stale, current] = [automation.status?.stale, conditionOf(automation, CONDITION.current)];
+      if (stale && current) add({ reason: current.reason }, stale);
+    }
   });
   const help = 'How long the oldest change has waited for its run, unless a window or suspend holds it.';
   gauge(registry, 'crr_automation_oldest_pending_seconds', help, () => {

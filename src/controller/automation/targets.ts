@@ -1,5 +1,5 @@
 import type { Automation } from '../../api/automation.ts';
-import { isFinished, isReady, isStaticPod } from '../../domain/pod.ts';
+import { isLive, isReady, isStaticPod } from '../../domain/pod.ts';
 import { whyNoPods } from '../../kube/kinds.ts';
 import { controllerOf, isSameJson, keyOf } from '../../kube/object.ts';
 import type { Owner } from '../../kube/owners.ts';
@@ -57,7 +57,7 @@ export class Targets {
   async podsOf(automation: Automation): Promise<{ pods: FollowedPod[]; problem?: AutomationProblem }> {
     const { namespace = '', uid, generation } = automation.metadata;
     const membersOf = ({ includes }: Resolved): CachedPod[] =>
-      this.#context.caches.podsIn(namespace).filter((pod) => isLive(pod) && includes?.(pod));
+      this.#context.caches.podsIn(namespace).filter((pod) => isLive(pod) && !isStaticPod(pod) && includes?.(pod));
     let resolved = this.#resolved.get(uid);
     let pods = resolved ? membersOf(resolved) : [];
     // When the last Pod goes, the workload may have gone too.
@@ -101,10 +101,6 @@ function mayOwn(workload: Owner | undefined, pod: PodSummary): boolean {
   const owner = controllerOf(pod);
   if (!workload || !owner) return false;
   return `${owner.name}-`.startsWith(`${workload.name}-`) || (owner.kind === 'ReplicaSet' && !workloadKindOf(workload));
-}
-
-function isLive(pod: PodSummary): boolean {
-  return !pod.metadata.deletionTimestamp && !isFinished(pod) && !isStaticPod(pod);
 }
 
 /** A summary does not show its containers, so each of its versions may have new ones. */
