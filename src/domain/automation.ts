@@ -3,7 +3,7 @@ import type { RunCause } from '../api/rollout.ts';
 import { named } from '../kube/object.ts';
 import { apiGroupOf, type Owner } from '../kube/owners.ts';
 import type { Pod } from '../kube/resources.ts';
-import { configUsesOf, initVolumesOf, sourceKeyOf, type ConfigUse, type SourceName } from './config.ts';
+import { configUsesOf, initVolumesOf, sourceKeyOf, type ConfigUse } from './config.ts';
 import { alwaysComesBack, restartableContainers } from './pod.ts';
 
 /** These stand for all of a source's keys together. No real key can contain a star. */
@@ -91,8 +91,4 @@ export function causeTypeOf({
 /** Such as "Deployment.apps web". It is empty for the Pods without an owner. */
 export function workloadKeyOf(owner: Owner | undefined): string {
   return owner ? `${owner.kind}.${apiGroupOf(owner)} ${owner.name}` : '';
-}
-
-export function isSameSource(a: SourceName, b: SourceName): boolean {
-  return a.kind === b.kind && a.name === b.name;
 }

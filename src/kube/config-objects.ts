@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import pMap from 'p-map';
 import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
@@ -67,15 +67,9 @@ export async function readConfigObjects(
 
 export function digestConfigObject(kind: SourceName['kind'], object: RawConfigObject): ConfigObject {
   const { uid, resourceVersion, creationTimestamp } = object.metadata;
+  const digest = (bytes: Buffer): string => hash('sha256', bytes, 'base64');
   const digests = (values: Values | undefined, encoding: 'utf8' | 'base64'): Map<string, string> =>
-    new Map(
-      Object.entries(values ?? {}).map(([key, value]) => [
-        key,
-        createHash('sha256')
-          .update(value ?? '', encoding)
-          .digest('base64'),
-      ]),
-    );
+    new Map(Object.entries(values ?? {}).map(([key, value]) => [key, digest(Buffer.from(value ?? '', encoding))]));
   return {
     version: `${uid}/${resourceVersion}`,
     creationTimestamp,

@@ -1,9 +1,9 @@
 import type { KubeClient } from './client.ts';
 import type { ClusterClock } from './clock.ts';
 import { ignoring } from './errors.ts';
-import { FairQueue } from './fair-queue.ts';
 import type { KubeObject, Metadata } from './object.ts';
 import { resource, type Resource } from './resources.ts';
+import { FairSemaphore } from './semaphore.ts';
 import { clip } from './text.ts';
 import { preciseTimestamp } from './time.ts';
 
@@ -24,8 +24,8 @@ export class EventRecorder {
   readonly #clock: ClusterClock;
   readonly #component: string;
   readonly #onError: (error: unknown) => void;
-  readonly #queue = new FairQueue<() => Promise<unknown>>({ concurrency: 4, concurrencyPerTenant: 1 });
-  readonly #sending = new Set<Promise<unknown>>();
+  readonly #slots = new FairSemaphore({ concurrency: 4, concurrencyPerTenant: 1 });
+  readonly #backlog = new Set<Promise<unknown>>();
 
   constructor(client: KubeClient, clock: ClusterClock, component: string, onError: (error: unknown) => void) {
     this.#client = client;
@@ -47,31 +47,18 @@ export class EventRecorder {
       count: 1,
     };
     const tenant = namespace ?? '';
-    const isFull = this.#queue.waitingCount + this.#sending.size >= MAX_BACKLOG;
-    if (isFull && this.#queue.countOf(tenant) >= GUARANTEED_BACKLOG) return;
-    this.#queue.add(tenant, () =>
-      this.#client
-        .create(EVENTS, event)
-        // A namespace that is being deleted answers 403, then 404.
-        .catch(ignoring(403, 404))
-        .catch(this.#onError)
-        .finally(() => this.#queue.done(tenant)),
-    );
-    this.#dispatch();
+    if (this.#backlog.size >= MAX_BACKLOG && this.#slots.countOf(tenant) >= GUARANTEED_BACKLOG) return;
+    const sent = this.#slots
+      .run(tenant, () => this.#client.create(EVENTS, event))
+      // A namespace that is being deleted answers 403, then 404.
+      .catch(ignoring(403, 404))
+      .catch(this.#onError)
+      .finally(() => this.#backlog.delete(sent));
+    this.#backlog.add(sent);
   }
 
   /** Waits until no event is left to send. */
   async flush(): Promise<void> {
-    while (this.#sending.size > 0) await Promise.all(this.#sending);
-  }
-
-  #dispatch(): void {
-    for (let send = this.#queue.take(); send; send = this.#queue.take()) {
-      const sending = send().finally(() => {
-        this.#sending.delete(sending);
-        this.#dispatch();
-      });
-      this.#sending.add(sending);
-    }
+    while (this.#backlog.size > 0) await Promise.all(this.#backlog);
   }
 }

@@ -10,6 +10,11 @@ export class FairSemaphore {
     this.#queue = new FairQueue(capacity);
   }
 
+  /** How many of the tenant's callers wait for a slot or hold one. */
+  countOf(tenant: Tenant): number {
+    return this.#queue.countOf(tenant);
+  }
+
   /** Waits for a slot, or throws the signal's reason. Call the result exactly once, to give the slot back. */
   async acquire(tenant: Tenant, signal?: AbortSignal): Promise<Release> {
     signal?.throwIfAborted();

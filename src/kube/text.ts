@@ -1,5 +1,7 @@
 /** The longest message that a status or an event carries. */
 const MESSAGE_LENGTH = 1024;
+/** Controls, line separators, and the marks that reorder text. */
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 
 /** Shortens text to fit a status message or an event. */
 export function clip(text: string, length: number = MESSAGE_LENGTH): string {
@@ -7,12 +9,20 @@ export function clip(text: string, length: number = MESSAGE_LENGTH): string {
   return text.length <= length ? text : Buffer.from(`${text.slice(0, length - 1)}…`).toString();
 }
 
+/** Escapes control characters, except line feeds. The escapes are valid in JSON and in quoted YAML. */
+export function escapeUnsafe(text: string): string {
+  return text.replace(UNSAFE, (character) =>
+    character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function hasUnsafeCharacter(text: string): boolean {
+  return text.search(UNSAFE) >= 0;
+}
+
 /** Quotes a user's text, so that line breaks and control characters in it stay visible text. */
 export function quote(text: string): string {
-  return JSON.stringify(clip(text, 300)).replace(
-    /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return escapeUnsafe(JSON.stringify(clip(text, 300)));
 }
 
 export function count(amount: number, noun: string): string {

@@ -1,7 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { LIMIT } from '../../api/limits.ts';
-import { isSameSource } from '../../domain/automation.ts';
-import type { SourceName } from '../../domain/config.ts';
+import { sourceKeyOf, type SourceName } from '../../domain/config.ts';
 import { choiceFlags, dryRunFlag, outputFlag, paceFlags, strategyFlags } from '../flags.ts';
 import { duration, nameList, nonEmpty, wholeSeconds } from '../input/values.ts';
 import type { SpecFlags } from '../restart/manifest.ts';
@@ -80,7 +79,7 @@ export function autoFlags(): Option[] {
 
 function sourceList(text: string, earlier: SourceName[] = []): SourceName[] {
   const all = [...earlier, ...nameList(text).map(parseSource)];
-  return all.filter((source, index) => all.findIndex((other) => isSameSource(source, other)) === index);
+  return [...new Map(all.map((source) => [sourceKeyOf(source), source])).values()];
 }
 
 function parseSource(text: string): SourceName {

@@ -1,7 +1,5 @@
 import type { Owner } from '../../kube/owners.ts';
 import type { Pod, Resource } from '../../kube/resources.ts';
-import { quote } from '../../kube/text.ts';
-import { CliError } from '../exit.ts';
 import {
   formatReference,
   formatWorkload,
@@ -38,11 +36,7 @@ export async function podsOfTopic(topic: Topic, session: Session, limit?: number
 }
 
 /** Throws if the object is known not to exist. It passes if the caller may not read the object. */
-export async function checkExists({ name, reference, resource }: Topic, session: Session): Promise<void> {
-  const { client, namespace, kubectl } = session;
-  if (await client.get(resource, { namespace, name }).catch(() => true)) return;
-  const [kind = ''] = reference.split('/');
-  if (kindNamed(kind)) throw await notFound(session, resource, name);
-  const message = `there is no ${resource.kind} ${quote(name)} in namespace ${quote(namespace)}`;
-  throw new CliError(message, `See ${kubectl`get ${kind}`}`);
+export async function checkExists({ name, resource }: Topic, session: Session): Promise<void> {
+  const found = await session.client.get(resource, { namespace: session.namespace, name }).catch(() => true);
+  if (!found) throw await notFound(session, resource, name);
 }

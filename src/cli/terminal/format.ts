@@ -1,6 +1,6 @@
 import { Document, Scalar, visit } from 'yaml';
 import { groupOf } from '../../kube/resources.ts';
-import { escapeUnsafe, hasUnsafeCharacter } from './printable.ts';
+import { escapeUnsafe, hasUnsafeCharacter } from '../../kube/text.ts';
 
 export const FORMATS = ['json', 'yaml', 'name'] as const;
 
