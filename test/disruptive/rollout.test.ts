@@ -20,7 +20,7 @@ import {
 
 const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'leases');
 const REVISIONS = resource('apps/v1', 'ControllerRevision', 'controllerrevisions');
-const rosterName = ({ metadata }) => ({ namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}-1` });
+const rosterName = ({ metadata }) => ({ namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}-1-v3` });
 
 async function killLeader() {
   const { spec } = await kube.get(LEASES, { namespace: OPERATOR_NAMESPACE, name: COMPONENT.controller });

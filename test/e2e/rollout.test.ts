@@ -31,7 +31,7 @@ const held = pod('web', [container('app', { onTerm: awaitSignal('go') })], { ter
 const readyIf = (test) => ({ readinessProbe: { ...shell(test), periodSeconds: 2, timeoutSeconds: 10 } });
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
 const rosterOf = ({ metadata }) =>
-  kube.get(REVISIONS, { namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}-1` });
+  kube.get(REVISIONS, { namespace: OPERATOR_NAMESPACE, name: `rollout-${metadata.uid}-1-v3` });
 
 scenario(
   'a gated Deployment under load loses no request, and keeps its IPs, data and other containers',

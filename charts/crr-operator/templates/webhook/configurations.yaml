@@ -118,7 +118,7 @@ kind: MutatingWebhookConfiguration
 metadata: {{- include "crr.configurationMetadata" (list $ "crr-admission-ticket") | nindent 2 }}
 webhooks:
   - name: requests.tickets.crr-operator.dev
-    {{- include "crr.webhook" (list $ "" 5) | nindent 4 }}
+    {{- include "crr.webhook" (list $ "" 10) | nindent 4 }}
     failurePolicy: Ignore
     rules:
       - { {{- $requests }}, operations: [CREATE, UPDATE]}
