@@ -19,6 +19,8 @@ export interface ControllerContext extends HoldSettings {
   caches: Caches;
   ledger: Ledger;
   records: PodRecords;
+  /** The UIDs of the automations whose status this leader has compared with their sources. */
+  plannedAutomations: Set<string>;
   stallSeconds: number;
   /** Set in the pre-delete hook, which ends everything that is active. */
   isUninstalling: boolean;

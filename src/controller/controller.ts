@@ -56,6 +56,7 @@ export class Controller {
       caches: this.caches,
       ledger: new Ledger(this.caches, clock),
       records: new PodRecords(client, this.caches, log),
+      plannedAutomations: new Set(),
       metrics: new ControllerMetrics(registry, new TopOwners(client)),
       events: new EventRecorder(client, clock, COMPONENT.controller, (err) => log.warn({ err }, 'event not recorded')),
     };

@@ -75,6 +75,7 @@ export class AutomationReconciler {
     this.#countRun = registerAutomationMetrics(context, registry);
     caches.automations.onChange((current, previous, { metadata }) => {
       const key = keyOf(metadata);
+      if (!current) context.plannedAutomations.delete(metadata.uid);
       // A new object of the same name has stored nothing yet.
       if (!current) this.#sources.invalidate(key);
       if (current?.metadata.generation !== previous?.metadata.generation) this.#memories.delete(key);
@@ -109,6 +110,7 @@ export class AutomationReconciler {
     const plan = await this.#plan({ ...survey, automation, rollouts }, memory);
     if (!(await this.#write(automation, plan))) return undefined;
     survey.confirm();
+    this.#context.plannedAutomations.add(automation.metadata.uid);
     for (const [pod, record] of plan.records) records.save(pod, ANNOTATION.configRecord, record);
     if (plan.toCreate) await this.#create(automation, plan.toCreate, memory);
     for (const { metadata } of plan.toDelete)

@@ -41,12 +41,15 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
 }
 
 async function readAutomation(
-  { client, caches }: ControllerContext,
+  { client, caches, plannedAutomations }: ControllerContext,
   { metadata }: Rollout,
 ): Promise<Automation | undefined> {
   const cached = caches.automationByUid(metadata.labels?.[LABEL.automationUid] ?? '');
   if (!cached && !caches.automations.isWatching) throw new Error('the automations are not listed yet');
   if (!cached || cached.metadata.namespace !== metadata.namespace) return undefined;
+  // A source may have changed while no controller ran, and the last leader's status would not show that.
+  if (!plannedAutomations.has(cached.metadata.uid) && !cached.metadata.deletionTimestamp)
+    throw new Error("the automation's sources are not read yet");
   const automation = isWholeAutomation(cached) ? cached : await client.get(AUTOMATIONS, cached.metadata);
   return automation && { ...automation, status: migrated(automation.status ?? {}, []) };
 }

@@ -197,6 +197,7 @@ export class World {
     if (this.rollouts.length === 0) return [];
     const context = {
       caches: { automationByUid: () => this.automation },
+      plannedAutomations: new Set([this.automation.metadata.uid]),
       clock: { now: () => this.#now() },
       records: { of: (pod) => this.#knowledgeOf(pod) },
     };

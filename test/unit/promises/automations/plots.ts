@@ -77,6 +77,15 @@ export const NAMED = {
     ],
     restarts: 2,
   },
+  'a run that a new leader carries on spares the Pods whose change was taken back meanwhile': {
+    replicas: 3,
+    events: [
+      after(150, 'change', { source: 'token' }),
+      after(20, 'killController', { forMs: 200_000 }),
+      after(3, 'revert'),
+    ],
+    restarts: 4,
+  },
   'a change is not lost while the target has no Pods': {
     replicas: 1,
     events: [after(1, 'deletePod', { pullMs: 20_000 }), after(1, 'change'), after(4, 'change', { key: 'b' })],
