@@ -7,6 +7,8 @@ export const LABEL = {
   /** The controller sets it once the daemon has nothing left to do for a request. Daemons do not load such requests. */
   finished: 'crr-operator.dev/finished',
   readinessGate: 'crr-operator.dev/readiness-gate',
+  /** On a Pod during a hold. Only such Pods reach the webhook that keeps them unready. */
+  held: 'crr-operator.dev/held',
   rolloutUid: 'crr-operator.dev/rollout-uid',
   /** On a rollout's requests: the number of the run, and the workload that the rollout targets. */
   rolloutRun: 'crr-operator.dev/rollout-run',
@@ -59,6 +61,8 @@ export const CONDITION = {
 
 export const DRAIN_FINALIZER = 'crr.apps.kruise.io/unready-acquired';
 export const READINESS_GATE = 'KruisePodReady';
+/** A Pod's condition, which is True during a hold. */
+export const HOLD_CONDITION = 'crr-operator.dev/held';
 
 /** The chart's workloads, service accounts and Lease. There is one install per cluster, so they are fixed. */
 export const COMPONENT = {

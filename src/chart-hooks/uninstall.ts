@@ -1,4 +1,4 @@
-// Runs the controller one last time, to end every request and open every gate. With --helm-hook it is the chart's
+// Runs the controller one last time, to end every request and let every drained Pod back. With --helm-hook it is the chart's
 // pre-delete hook. Without that flag it is the Job that an admin creates to uninstall without Helm.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { COMPONENT, componentLabels } from '../api/names.ts';

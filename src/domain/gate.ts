@@ -1,9 +1,10 @@
 import { LABEL, READINESS_GATE } from '../api/names.ts';
 import { oncePer } from '../kube/look-up.ts';
 import type { Pod, PodCondition, PodSummary } from '../kube/resources.ts';
+import { HELD, holdOf } from './hold.ts';
 import { isReady, podConditionOf } from './pod.ts';
 
-/** One entry of the gate condition's message, in OpenKruise's format. */
+/** One entry of the gate's or the hold's message, in OpenKruise's format. */
 export interface Holder {
   userAgent: string;
   key: string;
@@ -45,7 +46,7 @@ export function holdersOf(pod: Pod): readonly Holder[] {
   return condition?.message ? holdersIn(condition) : [];
 }
 
-const holdersIn = oncePer(({ message = '' }: PodCondition): Holder[] => {
+export const holdersIn = oncePer(({ message = '' }: PodCondition): Holder[] => {
   try {
     const holders: unknown = JSON.parse(message);
     return Array.isArray(holders) ? holders.filter(isHolder) : [];
@@ -58,23 +59,31 @@ function isHolder(entry: unknown): entry is Holder {
   return typeof (entry as Partial<Holder> | null)?.userAgent === 'string';
 }
 
+/** Whether the request keeps the Pod out of service, by the gate or by a hold. */
 export function isHeldBy(pod: Pod, requestKey: string): boolean {
-  return (
-    podConditionOf(pod, READINESS_GATE)?.status === 'False' &&
-    holdersOf(pod).some(({ userAgent, key }) => userAgent === OUR_AGENT && key === requestKey)
+  const gate = podConditionOf(pod, READINESS_GATE);
+  return [gate?.status === 'False' ? gate : undefined, holdOf(pod)].some(
+    (condition) =>
+      condition && holdersIn(condition).some(({ userAgent, key }) => userAgent === OUR_AGENT && key === requestKey),
   );
+}
+
+/** Whether every readiness gate is open, or closed by nobody but us. */
+export function areOtherGatesOpen(pod: Pod): boolean {
+  const isOursAlone = holdersOf(pod).every(({ userAgent }) => userAgent === OUR_AGENT);
+  return (pod.spec.readinessGates ?? []).every(({ conditionType }) =>
+    conditionType === READINESS_GATE ? isOursAlone : podConditionOf(pod, conditionType)?.status === 'True',
+  );
+}
+
+/** Whether the containers are ready, and only a gate or a hold keeps the Pod unready. */
+export function isOnlyKeptOut(pod: PodSummary): boolean {
+  // Either reason is given only if all containers are ready. A Pod that was ready when its node was lost has none.
+  const reason = podConditionOf(pod, 'Ready')?.reason;
+  return reason === 'ReadinessGatesNotReady' || reason === HELD;
 }
 
 /** Ready, or kept from it by nothing but our own drain, which the kubelet reports the end of a moment late. */
 export function isFitToServe(pod: Pod): boolean {
-  if (isReady(pod)) return true;
-  const isOursAlone = holdersOf(pod).every(({ userAgent }) => userAgent === OUR_AGENT);
-  const isGateOpen = ({ conditionType }: { conditionType: string }): boolean =>
-    conditionType === READINESS_GATE ? isOursAlone : podConditionOf(pod, conditionType)?.status === 'True';
-  return (
-    // The kubelet gives this reason only if all containers are ready. A Pod on a lost node has none.
-    podConditionOf(pod, 'Ready')?.reason === 'ReadinessGatesNotReady' &&
-    hasGate(pod) &&
-    (pod.spec.readinessGates ?? []).every(isGateOpen)
-  );
+  return isReady(pod) || (isOnlyKeptOut(pod) && (hasGate(pod) || holdOf(pod) !== undefined) && areOtherGatesOpen(pod));
 }

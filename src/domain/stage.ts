@@ -81,8 +81,8 @@ function isDrained({ status }: RecreateRequest, containers: readonly ContainerRe
   return status?.drainEndTime !== undefined || own.length === 0 || own.some(hasHadTurn);
 }
 
-/** Whether a request that has a drain is in a stage that closes the gate. serveWhileSettling opens it sooner. */
-export function wantsGateClosed(request: RecreateRequest): boolean {
+/** Whether a request that has a drain is in a stage that keeps the Pod out. serveWhileSettling ends that sooner. */
+export function wantsPodDrained(request: RecreateRequest): boolean {
   const stage = requestStageOf(request);
   switch (stage.name) {
     case 'Pending':

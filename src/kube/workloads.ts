@@ -1,4 +1,4 @@
-import type { V1DaemonSetStatus, V1Deployment } from '@kubernetes/client-node';
+import type { V1DaemonSetStatus, V1Deployment, V1Node } from '@kubernetes/client-node';
 import type { KubeClient } from './client.ts';
 import { controllerOf } from './object.ts';
 import { apiGroupOf, isSameOwner, REPLICA_SETS, replicaSetOf, workloadOf, type Owner } from './owners.ts';
@@ -10,7 +10,7 @@ export type Workload = Stored<V1Deployment>;
 export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'] as const;
 export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
 
-export const NODES = resource('v1', 'Node', 'nodes');
+export const NODES = resource<Stored<V1Node>>('v1', 'Node', 'nodes');
 const MAX_NAMES_DESCRIBED = 3;
 
 /** Names a group of Pods. Each field that is set narrows the others. */

@@ -10,11 +10,12 @@ import { mutateAutomation, validateAutomation } from './automation/admission.ts'
 import type { WebhookContext } from './context.ts';
 import { FlowControl, MAX_REVIEWS_PER_NAMESPACE, peekAtReview, type Lane } from './flow-control.ts';
 import { mutatePod } from './pod-gate.ts';
+import { keepHold } from './pod-hold.ts';
 import { mutateRequest, validateRequest } from './request/admission.ts';
 import { refuse, reviewOf, type Admission, type Decision } from './review.ts';
 import { mutateRollout, validateRollout } from './rollout/admission.ts';
 import { keepSpareConnections } from './spare-connections.ts';
-import { addTicket, TICKET_ROUTE } from './tickets.ts';
+import { addTicket, HOLD_ROUTE, TICKET_ROUTE } from './tickets.ts';
 
 export interface AppOptions {
   context: WebhookContext;
@@ -172,6 +173,7 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
   route('/automations/mutate', mutateAutomation);
   route('/automations/validate', validateAutomation, { lane: 'rollouts' });
   route('/pods/mutate', mutatePod, { proof: 'none', failsOpen: true });
+  route(HOLD_ROUTE, keepHold, { proof: 'path', failsOpen: true });
   return app;
 }
 

@@ -4,6 +4,7 @@
 // because the API server shows the URL to a user whose call has failed, unless it ignores that webhook's failures.
 // So one such webhook has the secret in its path, is called first, and puts a ticket on the object. The webhooks that
 // must not be skipped have public paths, and answer only a review whose object has a ticket for its namespace.
+// The webhook for held Pods may be skipped too, so it needs no ticket: it has the same secret in its own path.
 import { randomBytes } from 'node:crypto';
 import { ANNOTATION, componentLabels, LABEL, TICKET_CONFIGURATION } from '../api/names.ts';
 import { ROLLOUTS } from '../api/resources.ts';
@@ -22,6 +23,8 @@ import type { Logger } from '../process/log.ts';
 import type { Admission, Decision } from './review.ts';
 
 export const TICKET_ROUTE = '/tickets';
+export const HOLD_ROUTE = '/holds';
+const HOLD_WEBHOOK = 'holds.crr-operator.dev';
 const SECRET_PATH = new RegExp(`^${TICKET_ROUTE}/[0-9a-f]{64}$`);
 
 export function addTicket(
@@ -72,11 +75,15 @@ export class Tickets {
         if (!metadata) return undefined;
         const paths = webhooks.map(({ clientConfig }) => clientConfig.service?.path ?? '');
         const path = paths.find((one) => SECRET_PATH.test(one)) ?? newPath();
-        if (paths.some((one) => one !== path)) {
+        const pathOf = (webhook: { name: string }): string => (webhook.name === HOLD_WEBHOOK ? forHolds(path) : path);
+        if (webhooks.some((webhook, index) => paths[index] !== pathOf(webhook))) {
           // Replicas write conditionally, so one of them chooses the path.
           const patch = {
             metadata: { resourceVersion: metadata.resourceVersion },
-            webhooks: webhooks.map((webhook) => ({ name: webhook.name, clientConfig: { service: { path } } })),
+            webhooks: webhooks.map((webhook) => ({
+              name: webhook.name,
+              clientConfig: { service: { path: pathOf(webhook) } },
+            })),
           };
           await this.#client.patch(MUTATING_CONFIGURATIONS, metadata, patch, { type: 'strategic' });
         }
@@ -92,7 +99,7 @@ export class Tickets {
   }
 
   isSecretPath(url: string): boolean {
-    return isSameSecret(url.split('?')[0] ?? '', this.#path);
+    return [this.#path, forHolds(this.#path)].some((path) => isSameSecret(url.split('?')[0] ?? '', path));
   }
 
   issue(namespace: string): string {
@@ -110,6 +117,10 @@ export class Tickets {
       !isFinished(pod) && !(Date.parse(pod.metadata.deletionTimestamp ?? '') < wallMs);
     return isValidTicket(ticket, this.#path, namespace, wallMs) || [...this.#replicas.values()].some(mayRun);
   }
+}
+
+function forHolds(ticketPath: string): string {
+  return ticketPath.replace(TICKET_ROUTE, HOLD_ROUTE);
 }
 
 function newPath(): string {

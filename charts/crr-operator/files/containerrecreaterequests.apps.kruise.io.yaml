@@ -488,7 +488,7 @@ spec:
                     properties:
                       reason:
                         type: string
-                        description: NeighbourRestarted, ReplacementRestarted, ContainerKilled, ConfigNotCurrent or ConfigNotChecked.
+                        description: NeighbourRestarted, ReplacementRestarted, ContainerKilled, NotDrained, ConfigNotCurrent or ConfigNotChecked.
                       message:
                         type: string
                         description: The same, for people.
@@ -1276,7 +1276,7 @@ spec:
                     properties:
                       reason:
                         type: string
-                        description: NeighbourRestarted, ReplacementRestarted, ContainerKilled, ConfigNotCurrent or ConfigNotChecked.
+                        description: NeighbourRestarted, ReplacementRestarted, ContainerKilled, NotDrained, ConfigNotCurrent or ConfigNotChecked.
                       message:
                         type: string
                         description: The same, for people.

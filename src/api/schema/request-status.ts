@@ -75,7 +75,9 @@ const snapshot = Fields({
 const neighbour = Fields({ name: containerName, restartCount: integer('Its restart count when work began.') });
 
 const warning = Fields({
-  reason: text('NeighbourRestarted, ReplacementRestarted, ContainerKilled, ConfigNotCurrent or ConfigNotChecked.'),
+  reason: text(
+    'NeighbourRestarted, ReplacementRestarted, ContainerKilled, NotDrained, ConfigNotCurrent or ConfigNotChecked.',
+  ),
   message: text('The same, for people.'),
 });
 

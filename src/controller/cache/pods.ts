@@ -1,12 +1,12 @@
 // The cache holds a view of each Pod, or only a summary if the view is too large. `viewOf` gives a view of either.
-import { READINESS_GATE } from '../../api/names.ts';
+import { HOLD_CONDITION, READINESS_GATE } from '../../api/names.ts';
 import { hasGate, isFitToServe } from '../../domain/gate.ts';
 import { podConditionOf } from '../../domain/pod.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Informer } from '../../kube/informer.ts';
 import { controllerOf, identityOf } from '../../kube/object.ts';
 import { PODS, type Pod, type PodSummary, type PodView } from '../../kube/resources.ts';
-import { exceeds, MAX_CACHED } from './bounds.ts';
+import { bounded, exceeds, MAX_CACHED } from './bounds.ts';
 import { ifSamePod, type PodIdentity } from './pod-key.ts';
 import { trimPod } from './trim-pod.ts';
 
@@ -47,7 +47,14 @@ export function isTooLarge(view: PodView): boolean {
 export function summaryOf(view: PodView): LargePod {
   const { metadata, spec, status } = view;
   const owner = controllerOf(view);
-  const ready = podConditionOf(view, 'Ready');
+  const conditions = ['Ready', HOLD_CONDITION]
+    .flatMap((type) => podConditionOf(view, type) ?? [])
+    .map(({ type, status, reason, lastTransitionTime }) => ({
+      type,
+      status: bounded(status),
+      reason: bounded(reason),
+      lastTransitionTime,
+    }));
   const hasTooManyLabels = exceeds(metadata.labels, MAX_CACHED.labels);
   return {
     metadata: {
@@ -56,7 +63,7 @@ export function summaryOf(view: PodView): LargePod {
       ownerReferences: owner && !exceeds(owner, MAX_CACHED.text) ? [owner] : undefined,
     },
     spec: { nodeName: spec.nodeName, readinessGates: hasGate(view) ? [{ conditionType: READINESS_GATE }] : undefined },
-    status: { phase: status?.phase, conditions: ready && [ready] },
+    status: { phase: status?.phase, conditions },
     isFitToServe: isFitToServe(view),
     hasTooManyLabels,
   };

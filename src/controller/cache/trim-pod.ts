@@ -1,4 +1,4 @@
-import { ANNOTATION, READINESS_GATE } from '../../api/names.ts';
+import { ANNOTATION, HOLD_CONDITION, READINESS_GATE } from '../../api/names.ts';
 import { configMountsOf, configUsesOf, initVolumesOf, SERVICE_ACCOUNT_PATH } from '../../domain/config.ts';
 import { hookOf } from '../../domain/pod.ts';
 import { controllerOf, identityOf } from '../../kube/object.ts';
@@ -40,8 +40,9 @@ export function trimPod(pod: Pod): PodView {
       podIPs: status?.podIPs,
       conditions: status?.conditions?.flatMap((condition) => {
         const { type } = condition;
-        if (type === READINESS_GATE) return [condition];
+        if (type === READINESS_GATE || type === HOLD_CONDITION) return [condition];
         if (type === 'Ready') return [trimReady(condition)];
+        if (type === 'ContainersReady') return [{ type, status: condition.status, reason: condition.reason }];
         return gates.has(type) ? [{ type, status: condition.status }] : [];
       }),
       containerStatuses: status?.containerStatuses?.map(trimStatus),

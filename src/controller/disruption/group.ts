@@ -1,3 +1,4 @@
+import { HOLD_CONDITION } from '../../api/names.ts';
 import { allowedByStatus, allowsUnready, budgetProblem } from '../../domain/budget.ts';
 import { isFitToServe } from '../../domain/gate.ts';
 import { isReady, podConditionOf } from '../../domain/pod.ts';
@@ -19,7 +20,7 @@ export interface GroupRules {
   onChange?: (podName: string, isUnavailable: boolean) => void;
 }
 
-/** Why a Pod counts as down. `GateOpening` means that only our own gate keeps it unready, after a drain. */
+/** Why a Pod counts as down. `GateOpening` means that only our own gate or hold keeps it unready, after a drain. */
 export type Unavailability = 'BeingDeleted' | 'BeingRestarted' | 'GateOpening' | 'Unready' | 'WithinMinReadySeconds';
 
 /** The Ready condition's time is cut to whole seconds, and we know the control plane's clock only to a second. */
@@ -36,9 +37,10 @@ export function unavailabilityOf(
   if (pod.metadata.deletionTimestamp) return 'BeingDeleted';
   if (isBeingRestarted) return 'BeingRestarted';
   if (!isReady(pod)) return isOutOfService(pod) ? 'Unready' : 'GateOpening';
-  // Kubernetes computes a workload's availableReplicas from the same time.
+  // Kubernetes computes a workload's availableReplicas from Ready's time. After a hold the kubelet sets that back.
   const minReadySeconds = rules.minReadySecondsOf?.(pod) ?? 0;
-  const readyMs = nowMs - Date.parse(podConditionOf(pod, 'Ready')?.lastTransitionTime ?? '');
+  const sinceMs = (type: string): number => Date.parse(podConditionOf(pod, type)?.lastTransitionTime ?? '');
+  const readyMs = nowMs - Math.max(sinceMs('Ready'), sinceMs(HOLD_CONDITION) || 0);
   return minReadySeconds > 0 && readyMs < (minReadySeconds + MIN_READY_SLACK_SECONDS) * 1000
     ? 'WithinMinReadySeconds'
     : undefined;

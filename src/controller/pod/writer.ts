@@ -1,24 +1,34 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { LastRestart, RecreateRequest } from '../../api/request.ts';
+import { canHoldIn, type Holder } from '../../domain/gate.ts';
 import { isCompleted, podUidOf } from '../../domain/request.ts';
 import { ignoring, isRefusal } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
 import { PODS, type PodView, type PodCondition } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import { ifSamePod, parsePodKey, podKeyOf } from '../cache/pod-key.ts';
+import { NODES } from '../../kube/workloads.ts';
+import { ifSamePod, parsePodKey, podKey, podKeyOf } from '../cache/pod-key.ts';
 import type { ControllerContext } from '../context.ts';
 import type { Timers } from '../timers.ts';
+import { drainersOf } from './drainers.ts';
 import { planGate } from './gate.ts';
+import { mayReturn, planHold, planRelease, type HoldPatch } from './hold.ts';
 import { planLastRestart, restartOf } from './last-restart.ts';
 
-/** Writes what a Pod's requests ask of it: its gate, its annotations about restarts, and nudges. */
+/** Writes what a Pod's requests ask of it: its gate and hold, its annotations about restarts, and nudges. */
 export class PodWriter {
   readonly #context: ControllerContext;
   /** By Pod key: what a request stopped that was deleted before the Pod was annotated. */
   readonly #deletedRestarts = new Map<string, LastRestart>();
+  /** The keys of Pods whose hold the API server has refused, as a site's policy may. Their drains go on without one. */
+  readonly #refusedHolds = new Set<string>();
 
   constructor(context: ControllerContext) {
     this.#context = context;
+  }
+
+  canHold({ metadata }: PodView): boolean {
+    return canHoldIn(metadata.namespace, this.#context) && !this.#refusedHolds.has(podKey(metadata));
   }
 
   noteDeleted(request: RecreateRequest): void {
@@ -38,34 +48,72 @@ export class PodWriter {
     timers: Timers,
   ): Promise<void> {
     const deleted = this.#deletedRestarts.get(key);
-    const gate = pod && planGate(pod, requests, timers);
-    const lastRestart = pod && planLastRestart(pod, requests, deleted, timers);
-    const { records } = this.#context;
+    if (pod) await this.#write(pod, requests, planLastRestart(pod, requests, deleted, timers), nudge, timers);
+    else this.#refusedHolds.delete(key);
+    if (this.#deletedRestarts.get(key) === deleted) this.#deletedRestarts.delete(key);
+  }
+
+  /** It is one write. If that is refused, the annotations and then the hold are left out, so that the gate still moves. */
+  async #write(
+    pod: PodView,
+    requests: readonly RecreateRequest[],
+    lastRestart: string | undefined,
+    nudge: boolean,
+    timers: Timers,
+  ): Promise<void> {
+    const { records, log } = this.#context;
+    const drainers = drainersOf(pod, requests, timers);
+    if (drainers.length === 0) this.#refusedHolds.delete(podKey(pod.metadata));
+    const gate = planGate(pod, drainers, timers);
+    const hold = await this.#planHold(pod, requests, drainers, timers);
     const hasResult = lastRestart || requests.some((request) => isCompleted(request) && request.status?.stopReports);
-    const checks = pod && hasResult ? records.checksWith(pod, requests) : undefined;
-    if (pod && (gate || lastRestart || checks || nudge)) {
+    const checks = hasResult ? records.checksWith(pod, requests) : undefined;
+    if (lastRestart || checks || nudge) {
       const annotations = {
         [ANNOTATION.configChecked]: checks,
         [ANNOTATION.lastRestart]: lastRestart,
         [ANNOTATION.nudge]: nudge ? preciseTimestamp(timers.now.wallMs) : undefined,
       };
-      await this.#patch(pod, gate, annotations).catch(async (err: unknown) => {
-        // A Pod may have no room for annotations, or a policy may forbid them. That must not keep its gate closed.
-        if (!(lastRestart || checks || nudge) || !isRefusal(err)) throw err;
-        this.#context.log.warn({ err, pod: keyOf(pod.metadata) }, 'Pod not annotated');
+      try {
+        return await this.#patch(pod, gate, hold, annotations);
+      } catch (err) {
+        // A Pod may have no room for annotations, or a policy may forbid them.
+        if (!isRefusal(err)) throw err;
+        log.warn({ err, pod: keyOf(pod.metadata) }, 'Pod not annotated');
         records.save(pod, ANNOTATION.configChecked, checks);
-        if (gate) await this.#patch(pod, gate, undefined);
-      });
+      }
     }
-    if (this.#deletedRestarts.get(key) === deleted) this.#deletedRestarts.delete(key);
+    try {
+      if (gate || hold) await this.#patch(pod, gate, hold);
+    } catch (err) {
+      if (!hold || !isRefusal(err)) throw err;
+      if (drainers.length > 0) this.#refusedHolds.add(podKey(pod.metadata));
+      if (gate) await this.#patch(pod, gate, undefined);
+      throw err;
+    }
   }
 
-  async #patch(pod: PodView, gate: PodCondition | undefined, annotations: object | undefined): Promise<void> {
+  async #planHold(
+    pod: PodView,
+    requests: readonly RecreateRequest[],
+    drainers: readonly Holder[],
+    timers: Timers,
+  ): Promise<HoldPatch | undefined> {
+    if (drainers.length > 0 && this.canHold(pod)) return planHold(pod, drainers, timers);
+    const name = pod.spec.nodeName;
+    const node = name && mayReturn(pod) ? await this.#context.client.get(NODES, { name }) : undefined;
+    const isNodeReady = node?.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+    return planRelease(pod, requests, isNodeReady ?? false, timers);
+  }
+
+  async #patch(pod: PodView, gate?: PodCondition, hold?: HoldPatch, annotations?: object): Promise<void> {
     const { client, caches } = this.#context;
+    const conditions = [...(gate ? [gate] : []), ...(hold?.conditions ?? [])];
+    // Others write the gate's holders and the Pod's readiness too, so a change needs the version that they were read at.
+    const resourceVersion = conditions.length > 0 ? pod.metadata.resourceVersion : undefined;
     const patch = {
-      // The list of holders is shared with others, so changing it needs the version that it was read at.
-      metadata: { uid: pod.metadata.uid, resourceVersion: gate && pod.metadata.resourceVersion, annotations },
-      status: gate && { conditions: [gate] },
+      metadata: { uid: pod.metadata.uid, resourceVersion, labels: hold?.labels, annotations },
+      status: conditions.length > 0 ? { conditions } : undefined,
     };
     const written = await client
       .patch(PODS, pod.metadata, patch, { type: 'strategic', subresource: 'status' })

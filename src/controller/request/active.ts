@@ -4,6 +4,7 @@ import { containerRecordsOf, isInStage } from '../../domain/stage.ts';
 import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { Timers } from '../timers.ts';
+import { withBreakReported } from './draining.ts';
 import type { Failure, PlanInput, StageInput, Step, Wait } from './input.ts';
 import { completed, waiting } from './status.ts';
 
@@ -18,7 +19,7 @@ export function whileActive(input: PlanInput, timers: Timers, stage: (input: Sta
   const active = { ...input, pod, status, timers, time: preciseTimestamp(now.wallMs) };
   const refusal = refusalOf(active);
   if (refusal) return completed(input, status, refusal);
-  const step = stage(active);
+  const step = stage({ ...active, status: withBreakReported(active) });
   if (!step.wait) return step;
   // Only a request that still has to wait is ended, so one that succeeds at the last moment keeps its success.
   const failure = interruptionOf({ ...active, status: step.status }, step.wait);

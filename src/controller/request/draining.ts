@@ -1,16 +1,45 @@
 import { CONDITION, READINESS_GATE } from '../../api/names.ts';
-import type { RequestStatus } from '../../api/request.ts';
-import { withCondition } from '../../domain/condition.ts';
+import type { RecreateRequest, RequestStatus } from '../../api/request.ts';
+import { conditionOf, withCondition } from '../../domain/condition.ts';
 import { hasGate, HOW_TO_GET_THE_GATE, isHeldBy } from '../../domain/gate.ts';
+import { isBroken } from '../../domain/hold.ts';
 import { containerStatusOf, isReady } from '../../domain/pod.ts';
 import { containerRecordsOf } from '../../domain/stage.ts';
 import { keyOf } from '../../kube/object.ts';
+import type { PodView } from '../../kube/resources.ts';
 import type { StageInput, Step } from './input.ts';
 
-/** A postStart hook can block the kubelet, which then does not report the Pod unready. */
+/** A postStart hook can block the kubelet, which then does not act on a closed gate. */
 const UNREADY_TIMEOUT_SECONDS = 15;
 
-/** Waits out the drain. The gate itself is closed by pod/gate.ts, once the request's finalizer is saved. */
+const HOLD_BROKEN = {
+  reason: 'HoldBroken',
+  message:
+    "the Pod may have got traffic during the restart, because crr-operator's webhook did not keep it unready throughout; run `kubectl crr doctor`",
+};
+
+/** Whether the request still says that the Pod is kept out of service, although its hold has failed. */
+export function hasUnreportedBreak(request: RecreateRequest, pod: PodView): boolean {
+  return isSaidToDrain(request) && isHeldBy(pod, keyOf(request.metadata)) && isBroken(pod, hasGate(pod));
+}
+
+function isSaidToDrain(request: Pick<RecreateRequest, 'status'>): boolean {
+  return conditionOf(request, CONDITION.drain)?.reason === 'Draining';
+}
+
+/**
+ * Records a hold that has failed, in any stage. A drain that is under way then starts again, but only this once: the
+ * kubelet undoes an unguarded hold every 10 s, so a short drain fits in between, and a long one would never end.
+ */
+export function withBreakReported({ request, pod, status, canDrain, now }: StageInput): RequestStatus {
+  const isLost = !canDrain && isSaidToDrain(request) && status.drainStartTime !== undefined;
+  if (!isLost && !hasUnreportedBreak(request, pod)) return status;
+  const condition = { type: CONDITION.drain, status: 'True', ...HOLD_BROKEN } as const;
+  const drainStartTime = status.drainEndTime && status.drainStartTime;
+  return { ...status, drainStartTime, conditions: withCondition(status.conditions, condition, now.wallMs) };
+}
+
+/** Waits out the drain. The Pod itself is taken out of service by pod/writer.ts, once the request's finalizer is saved. */
 export function drain(input: StageInput, seconds: number): Step {
   const { request, pod, timers, time, now } = input;
   // Containers that are all down get no traffic that a wait could spare.
@@ -37,13 +66,15 @@ function drained(status: RequestStatus, time: string): Step {
   return { status: { ...status, ...recheck, drainEndTime: time } };
 }
 
-/** The period counts from when one snapshot of the Pod shows both our hold on the gate and `Ready: False`. */
+/** The period counts from when one snapshot of the Pod shows both our gate or hold, and `Ready: False`. */
 function drainProgress(
-  { request, pod, timers }: StageInput,
+  { request, pod, status, canDrain, timers }: StageInput,
   seconds: number,
 ): { isCounting: boolean; reason: string; message: string } {
-  if (!hasGate(pod)) {
-    const message = `the Pod has no ${READINESS_GATE} gate, so it stays in service during the ${seconds} s wait; ${HOW_TO_GET_THE_GATE}`;
+  if (conditionOf({ status }, CONDITION.drain)?.reason === HOLD_BROKEN.reason)
+    return { isCounting: true, ...HOLD_BROKEN };
+  if (!canDrain) {
+    const message = `the Pod has no ${READINESS_GATE} gate and may not be held, so it stays in service during the ${seconds} s wait; ${HOW_TO_GET_THE_GATE}`;
     return { isCounting: true, reason: 'NoReadinessGate', message };
   }
   const isHeld = isHeldBy(pod, keyOf(request.metadata));

@@ -30,6 +30,8 @@ export interface PlanInput {
   /** The containers' ConfigMaps and Secrets. They are read only for a plan that has asked for them. */
   config?: ConfigInput;
   hasDaemon: boolean;
+  /** Whether the Pod can be taken out of service, by its gate or by a hold. */
+  canDrain: boolean;
   isUninstalling: boolean;
   stallSeconds: number;
   now: Instant;

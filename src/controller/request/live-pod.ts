@@ -1,5 +1,5 @@
 import type { RecreateRequest, RequestedContainer } from '../../api/request.ts';
-import { hasGate, isHeldBy } from '../../domain/gate.ts';
+import { isHeldBy } from '../../domain/gate.ts';
 import { containerStatusOf, isReady } from '../../domain/pod.ts';
 import { containerRecordsOf, isInStage, requestStageOf } from '../../domain/stage.ts';
 import { keyOf } from '../../kube/object.ts';
@@ -33,7 +33,7 @@ export function needsLivePod({ request, pod }: Pick<PlanInput, 'request' | 'pod'
 }
 
 function showsDrain(pod: PodView, { metadata }: RecreateRequest): boolean {
-  return !hasGate(pod) || (!isReady(pod) && isHeldBy(pod, keyOf(metadata)));
+  return !isReady(pod) && isHeldBy(pod, keyOf(metadata));
 }
 
 function mayPredateAdmission(pod: PodView, { name, statusContext }: RequestedContainer): boolean {

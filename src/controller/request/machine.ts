@@ -2,7 +2,7 @@
 // the one file that handles a stage. The diagram in docs/architecture.md is tested against the transitions made here.
 //
 // Around the stages, reconciler.ts applies three things: queue.ts says when a pending request may begin, metadata.ts
-// keeps its finalizer and labels, and ../pod/gate.ts closes the Pod's gate while a request wants that.
+// keeps its finalizer and labels, and ../pod/drainers.ts keeps the Pod out of service while a request wants that.
 //
 // A new action is a new stage. Add it to the union and the derivation in stage.ts, with a status field that shows when it
 // is over, and the compiler asks for its case below. An action on the whole Pod is a case of `advanceRequest`, and one on

@@ -3,7 +3,7 @@ import type { RecreateRequest } from '../../api/request.ts';
 import { isHeldBy } from '../../domain/gate.ts';
 import { isFinished } from '../../domain/pod.ts';
 import { hasDrainFinalizer, isCompleted, isCompletedOrDeleted } from '../../domain/request.ts';
-import { canBeLabelledFinished, wantsGateClosed } from '../../domain/stage.ts';
+import { canBeLabelledFinished, wantsPodDrained } from '../../domain/stage.ts';
 import { keyOf } from '../../kube/object.ts';
 import type { PodView } from '../../kube/resources.ts';
 
@@ -20,12 +20,12 @@ export function planMetadata(
   isPodUpdated: boolean,
 ): MetadataPatch | undefined {
   const { metadata, spec } = request;
-  // The finalizer is saved before the gate closes, and dropped only after it has opened again.
-  const holdsGate = pod !== undefined && !isFinished(pod) && isHeldBy(pod, keyOf(metadata));
+  // The finalizer is saved before the Pod is taken out of service, and dropped only after it has been let back.
+  const holdsPod = pod !== undefined && !isFinished(pod) && isHeldBy(pod, keyOf(metadata));
   const drains = spec.strategy?.unreadyGracePeriodSeconds !== undefined && !isCompletedOrDeleted(request);
   const needsFinalizer = hasDrainFinalizer(request)
-    ? wantsGateClosed(request) || holdsGate
-    : wantsGateClosed(request) && drains;
+    ? wantsPodDrained(request) || holdsPod
+    : wantsPodDrained(request) && drains;
   const finalizers = needsFinalizer ? [DRAIN_FINALIZER] : [];
 
   const labels: Record<string, string | null> = {};

@@ -1,7 +1,6 @@
 import type { RequestStatus } from '../../api/request.ts';
 import { matchesPod } from '../../domain/admitted.ts';
 import { usesConfig } from '../../domain/config-assessment.ts';
-import { hasGate } from '../../domain/gate.ts';
 import { isRestored, RESTORED_REQUEST } from '../../domain/restored.ts';
 import { containerRecordsOf, type ContainerRecord } from '../../domain/stage.ts';
 import { TOOK_OVER } from '../config/outcome.ts';
@@ -21,8 +20,8 @@ export function begin(input: StageInput): Step {
     return completed(input, status, { reason: 'StopFailed', message });
   }
   // Without a daemon nothing can be stopped, so the Pod would leave its Services for nothing.
-  const closesGate = request.spec.strategy?.unreadyGracePeriodSeconds !== undefined && hasGate(pod);
-  const lacksDaemon = closesGate && !input.hasDaemon && blocker?.reason !== 'Queued';
+  const drains = request.spec.strategy?.unreadyGracePeriodSeconds !== undefined && input.canDrain;
+  const lacksDaemon = drains && !input.hasDaemon && blocker?.reason !== 'Queued';
   const wait = lacksDaemon ? daemonWait(pod) : blocker;
   timers.runWhile('no daemon', lacksDaemon);
   const containers = withStopsTakenOver(input);

@@ -4,6 +4,7 @@ import { sourcesOf } from '../../domain/config-assessment.ts';
 import { DigestKey } from '../../domain/config-digest.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
+import { holdOf } from '../../domain/hold.ts';
 import { hasBegun, isCompletedOrDeleted, isUnclaimed, occupiesPod } from '../../domain/request.ts';
 import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
 import { readConfigObjects } from '../../kube/config-objects.ts';
@@ -16,6 +17,7 @@ import { isPodView, viewOf } from '../cache/pods.ts';
 import { isWholeRequest } from '../cache/trim-request.ts';
 import type { ConfigInput } from '../config/files.ts';
 import type { ControllerContext } from '../context.ts';
+import { needsRelease } from '../pod/hold.ts';
 import { PodWriter } from '../pod/writer.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 import { mayPreempt } from './container/take-over.ts';
@@ -90,7 +92,8 @@ export class RequestReconciler {
   start(): void {
     const { caches } = this.#context;
     const add = (pod: PodSummary): void => {
-      if (hasGate(pod) || caches.requestsOfPod(podKey(pod.metadata)).length > 0) this.queue.add(podKey(pod.metadata));
+      if (hasGate(pod) || needsRelease(pod) || caches.requestsOfPod(podKey(pod.metadata)).length > 0)
+        this.queue.add(podKey(pod.metadata));
     };
     caches.pods.onChange((_current, _previous, pod) => add(pod));
     for (const pod of caches.pods.values()) add(pod);
@@ -117,7 +120,7 @@ export class RequestReconciler {
       }
     });
     for (const request of caches.requests.values()) if (isWholeRequest(request)) this.queue.add(podKeyOf(request));
-    for (const pod of caches.pods.values()) if (hasGate(pod)) this.queue.add(podKey(pod.metadata));
+    for (const pod of caches.pods.values()) if (hasGate(pod) || holdOf(pod)) this.queue.add(podKey(pod.metadata));
   }
 
   /** A write that fails skips nothing else. Its error is thrown at the end, so that the Pod is tried again. */
@@ -127,9 +130,9 @@ export class RequestReconciler {
     const wereListed = this.#areRequestsListed;
     const queued = wereListed ? inQueueOrder(caches.requestsOfPod(key), ledger) : [];
     const sync = await this.#startSync(key, queued);
-    // Until the requests are known, nobody can tell whether a closed gate is still needed.
+    // Until the requests are known, nobody can tell whether a closed gate or a hold is still needed.
     const pod = sync.pod();
-    if (!wereListed && pod && holdersOf(pod).length > 0) return undefined;
+    if (!wereListed && pod && (holdersOf(pod).length > 0 || holdOf(pod))) return undefined;
     const requests = (): RecreateRequest[] =>
       (wereListed ? caches.requestsOfPod(key) : []).map((request) => ({
         ...request,
@@ -236,6 +239,7 @@ export class RequestReconciler {
       forcedBehind: occupiesPod(request) ? place.behind.filter((other) => mayPreempt(other, request)) : [],
       config,
       hasDaemon: caches.hasReadyDaemon(pod?.spec.nodeName ?? ''),
+      canDrain: pod !== undefined && (hasGate(pod) || this.#pods.canHold(pod)),
       isUninstalling,
       stallSeconds,
       stopwatches: this.#stopwatches.get(metadata.uid) ?? {},

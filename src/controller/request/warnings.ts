@@ -19,6 +19,8 @@ export function warningsOf({ strategy }: RequestSpec, status: RequestStatus, pod
   const isUsual = config?.reason === CONFIG_REASON.forbidden && !strategy?.requireCurrentConfig;
   if (config?.status === 'Unknown' && wentOn && !isUsual)
     warnings.push({ reason: 'ConfigNotChecked', message: `its configuration was not verified: ${config.message}` });
+  const drain = conditionOf({ status }, CONDITION.drain);
+  if (drain && drain.reason !== 'Draining') warnings.push({ reason: 'NotDrained', message: drain.message });
   for (const state of status.containerRecreateStates ?? []) {
     const { name, previousRestartCount = 0, replacementExitCode } = state;
     if (state.isKilled && state.exitCode === SIGKILL_EXIT_CODE) {

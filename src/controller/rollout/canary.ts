@@ -2,7 +2,8 @@
 // Pods for that long before it trusts its own success.
 import type { RequestSpec } from '../../api/request.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
-import { isReady, podConditionOf, restartableContainers } from '../../domain/pod.ts';
+import { isOnlyKeptOut } from '../../domain/gate.ts';
+import { isReady, restartableContainers } from '../../domain/pod.ts';
 import { named } from '../../kube/object.ts';
 import type { Container, PodSummary, PodView } from '../../kube/resources.ts';
 import { isOutOfService } from '../disruption/group.ts';
@@ -41,7 +42,6 @@ export type CanaryState = 'watching' | 'passed' | 'failed';
 /** Judges a canary whose request has succeeded. */
 export function judgeCanary(pod: PodSummary, completionTime: string, seconds: number, timers: Timers): CanaryState {
   // Somebody else's readiness gate, such as a load balancer's, may take a while to open after a drain. That is no harm.
-  if (isReady(pod) || podConditionOf(pod, 'Ready')?.reason === 'ReadinessGatesNotReady')
-    return timers.isPast(completionTime, seconds) ? 'passed' : 'watching';
+  if (isReady(pod) || isOnlyKeptOut(pod)) return timers.isPast(completionTime, seconds) ? 'passed' : 'watching';
   return 'failed';
 }

@@ -137,7 +137,7 @@ test('the webhooks for tickets are called first, leave their path to the operato
   const [main, tickets] = defaults.filter(({ kind }) => kind === 'MutatingWebhookConfiguration');
   expect(tickets.metadata.name < main.metadata.name).toBe(true);
   expect(tickets.webhooks.map(({ failurePolicy, clientConfig }) => [failurePolicy, clientConfig.service.path])).toEqual(
-    Array(3).fill(['Ignore', undefined]),
+    Array(4).fill(['Ignore', undefined]),
   );
 });
 

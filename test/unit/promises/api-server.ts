@@ -55,11 +55,8 @@ export class ApiServer {
     if ((patch.metadata?.resourceVersion ?? current.metadata.resourceVersion) !== current.metadata.resourceVersion)
       throw new ApiError(409, {});
     if (type === 'strategic' && patch.status) {
-      const [condition] = patch.status.conditions;
-      patch.status.conditions = [
-        ...current.status.conditions.filter((other) => other.type !== condition.type),
-        condition,
-      ];
+      const byType = ({ conditions }) => Object.fromEntries(conditions.map((one) => [one.type, one]));
+      patch.status.conditions = Object.values(merged(byType(current.status), byType(patch.status)));
     }
     return this.store(kind, name, merged(current, patch));
   }

@@ -2,7 +2,7 @@
 import { expect } from '@jest/globals';
 import { LABEL } from '../../../src/api/names.ts';
 import { succeededConditionOf } from '../../../src/domain/condition.ts';
-import { holdersOf } from '../../../src/domain/gate.ts';
+import { isHeldBy } from '../../../src/domain/gate.ts';
 import { containerStatusOf, podConditionOf } from '../../../src/domain/pod.ts';
 import { containerRecordsOf, containerStageOf, requestStageOf } from '../../../src/domain/stage.ts';
 import { named } from '../../../src/kube/object.ts';
@@ -144,14 +144,14 @@ export function opensTheGate({ api, plot }) {
   return new Set(closed.map(({ metadata }) => metadata.name)).size;
 }
 
-/** Returns how often a request let go of the gate before its verdict. */
+/** Returns how often a request let go of the gate or the hold before its verdict. */
 export function opensTheGateEarlyOnlyAfterItsStops({ api }) {
   const [requests, holdersByPod] = [new Map(), new Map()];
   let count = 0;
   for (const { kind, name, object } of api.history) {
     if (kind === REQUEST) requests.set(`default/${name}`, object);
     if (kind !== 'Pod' || !object) continue;
-    const holders = holdersOf(object).map(({ key }) => key);
+    const holders = [...requests.keys()].filter((key) => isHeldBy(object, key));
     for (const key of holdersByPod.get(name)?.filter((holder) => !holders.includes(holder)) ?? []) {
       const { metadata, spec, status } = requests.get(key) ?? {};
       if (!metadata || metadata.deletionTimestamp || status.phase === 'Completed') continue;

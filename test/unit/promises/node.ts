@@ -16,11 +16,14 @@ export class Node {
   mostPodsDown = 0;
   /** By Pod: what the kubelet last wrote into the volume of container a. */
   files = new Map();
+  /** What admission makes of a status that the kubelet writes. */
+  admit = (pod, _before) => pod;
   #api;
   #random;
   #timeMs;
   #fates;
   #reportsDue = new Set();
+  #readiness = new Map();
 
   constructor(api, random, timeMs, { pods, isGated, isHealthy, deliveryMs, subPath, restartPolicy, isLarge }) {
     this.#api = api;
@@ -35,6 +38,7 @@ export class Node {
     const ofB = usesConfig && { envFrom: [{ configMapRef: { name: 'variables' } }] };
     for (const name of usesConfig ? ['files', 'variables'] : [])
       api.create('ConfigMap', { metadata: { name }, data: { v: 'first' } });
+    api.store('Node', 'node', { metadata: { name: 'node' }, status: { conditions: [{ type: 'Ready', status: 'True' }] } });
     for (const pod of pods) {
       this.#deliver(pod);
       api.store('Pod', pod, {
@@ -206,12 +210,17 @@ export class Node {
     const isOpen = !pod.spec.readinessGates || podConditionOf(pod, 'KruisePodReady')?.status === 'True';
     const reason =
       a.ready && b.ready && mesh.ready ? (isOpen ? undefined : 'ReadinessGatesNotReady') : 'ContainersNotReady';
-    const ready = { type: 'Ready', status: reason ? 'False' : 'True', reason };
-    const conditions = [...pod.status.conditions.filter(({ type }) => type !== 'Ready'), ready];
-    this.#api.store('Pod', podName, {
-      ...pod,
-      status: { ...pod.status, conditions, containerStatuses: [a, b], initContainerStatuses: [mesh] },
-    });
+    const condition = (type, why) => ({ type, status: why ? 'False' : 'True', reason: why });
+    // The kubelet knows of no hold, so the time is that of its own last change of mind.
+    const own = this.#readiness.get(podName);
+    if (!own || own.reason !== reason) this.#readiness.set(podName, { reason, lastTransitionTime: this.#time() });
+    const conditions = [
+      ...pod.status.conditions.filter(({ type }) => type !== 'Ready' && type !== 'ContainersReady'),
+      condition('ContainersReady', reason === 'ContainersNotReady' ? reason : undefined),
+      { ...condition('Ready', reason), ...this.#readiness.get(podName) },
+    ];
+    const status = { ...pod.status, conditions, containerStatuses: [a, b], initContainerStatuses: [mesh] };
+    this.#api.store('Pod', podName, this.admit({ ...pod, status }, pod));
   }
 }
 

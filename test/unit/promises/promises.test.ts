@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { conditionOf, succeededConditionOf } from '../../../src/domain/condition.ts';
+import { isReady } from '../../../src/domain/pod.ts';
 import { named } from '../../../src/kube/object.ts';
 import * as checks from './checks.ts';
 import {
@@ -11,6 +12,7 @@ import {
   stopsNothingThatCannotReturn,
   takesNoSilenceForConsent,
 } from './config-checks.ts';
+import { endsEveryHold, makesNoUnfitPodReady, reportsEveryBrokenHold } from './hold-checks.ts';
 import { CONTAINERS } from './node.ts';
 import { play, REQUEST, ROLLOUT } from './world.ts';
 
@@ -47,6 +49,7 @@ const strategy = {
 const cluster = {
   seed: fc.nat(),
   isGated: fc.boolean(),
+  holdPods: fc.constantFrom(true, true, true, false),
   nodeClockOffsetMs: fc.integer({ min: -600_000, max: 600_000 }),
 };
 const request = fc.record({
@@ -147,6 +150,8 @@ async function holdPromises(plots, numRuns, alsoCheck = (_world) => {}, examples
     rerunHooks: 0,
     closedGates: 0,
     earlyGates: 0,
+    holds: 0,
+    brokenHolds: 0,
     verifiedChanges: 0,
   };
   const property = fc.asyncProperty(plots, async (plot) => {
@@ -165,6 +170,9 @@ async function holdPromises(plots, numRuns, alsoCheck = (_world) => {}, examples
     checks.rollsOutEachPodOnce(world);
     reached.closedGates += checks.opensTheGate(world);
     reached.earlyGates += checks.opensTheGateEarlyOnlyAfterItsStops(world);
+    makesNoUnfitPodReady(world);
+    reached.holds += endsEveryHold(world);
+    reached.brokenHolds += reportsEveryBrokenHold(world);
     alsoCheck(world);
     for (const edge of [...world.transitions, ...checks.outsideTransitions(world)]) reached.transitions.add(edge);
     for (const version of checks.versionsOf(world.api.history, REQUEST))
@@ -183,7 +191,7 @@ async function holdPromises(plots, numRuns, alsoCheck = (_world) => {}, examples
 }
 
 test('the promises hold for requests under stale caches, lost writes, crashes and deletions', async () => {
-  const { reasons, transitions, rerunHooks, closedGates, earlyGates } = await holdPromises(
+  const { reasons, transitions, rerunHooks, closedGates, earlyGates, holds, brokenHolds } = await holdPromises(
     requestPlots,
     RUNS,
     undefined,
@@ -202,7 +210,7 @@ test('the promises hold for requests under stale caches, lost writes, crashes an
   expect([...reasons]).toEqual(expect.arrayContaining([...endings, 'BackOff', 'WaitingForBudget', 'WaitingForDaemon']));
   // The diagram has no arrow that the code never takes.
   expect(transitions).toEqual(new Set(DRAWN.filter((edge) => !isOfConfigCheck(edge))));
-  expect(Math.min(rerunHooks, closedGates, earlyGates)).toBeGreaterThan(0);
+  expect(Math.min(rerunHooks, closedGates, earlyGates, holds, brokenHolds)).toBeGreaterThan(0);
 });
 
 test('they hold for rollouts too, which restart no Pod twice and whose counts add up', async () => {
@@ -386,6 +394,24 @@ test('API calls stay bounded during an outage, and the work goes on after it', a
     calls += callsDuringOutage;
   });
   expect(calls).toBeGreaterThan(0);
+});
+
+test('while the webhook answers, a drained Pod is out of service at every hook and signal', async () => {
+  const drained = fc.record({ ...strategy, unreadyGracePeriodSeconds: fc.constantFrom(4, 200) });
+  const only = fc.record({ pod: fc.constant(0), atMs: startTime, containers, strategy: drained });
+  const plots = fc.record({
+    ...healthy,
+    holdPods: fc.constant(true),
+    faultRate: fc.constant(0),
+    requests: fc.tuple(only),
+    events: eventsOf(['killController'], 200_000, 1),
+  });
+  await holdPromises(plots, RUNS / 12, ({ api, acts }) => {
+    const [{ status }] = api.list(REQUEST);
+    expect([conditionOf({ status }, 'PreRecreateGrace').reason, acts.length > 0]).toEqual(['Draining', true]);
+    for (const { changes } of acts)
+      expect(isReady(checks.versionsOf(api.history.slice(0, changes), 'Pod').at(-1))).toBe(false);
+  });
 });
 
 test("no verdict depends on the node's clock", async () => {

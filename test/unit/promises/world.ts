@@ -1,6 +1,7 @@
 // The real reconcilers, ledger and dispatcher, between a model of the API server and a model of a node, under faults.
 import { hash } from 'node:crypto';
 import { pino } from 'pino';
+import { LABEL } from '../../../src/api/names.ts';
 import { createCaches } from '../../../src/controller/cache/caches.ts';
 import { podCompactor } from '../../../src/controller/cache/pods.ts';
 import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
@@ -20,6 +21,7 @@ import { podConditionOf } from '../../../src/domain/pod.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { isEarlier } from '../../../src/kube/store.ts';
 import { timestamp } from '../../../src/kube/time.ts';
+import { keepHold } from '../../../src/webhook/pod-hold.ts';
 import { fillIn } from '../../../src/webhook/request/mutation.ts';
 import { ApiServer } from './api-server.ts';
 import { CONTAINERS, Node } from './node.ts';
@@ -61,6 +63,7 @@ class World {
     this.pods = Array.from({ length: plot.podCount }, (_, index) => `web-${index}`);
     this.nodeTimeMs = () => clusterTimeMs() + plot.nodeClockOffsetMs;
     this.node = new Node(this.api, random, this.nodeTimeMs, { ...plot, pods: this.pods });
+    this.node.admit = (pod, before) => this.#admitStatus(pod, before);
     // The daemon then refuses to stop it.
     if (plot.isMislabelled) this.node.latest('web-0', 'b').labels['io.kubernetes.pod.uid'] = 'other';
     if (plot.isWedged) this.node.latest('web-0', 'b').ignoresTerm = true;
@@ -114,6 +117,13 @@ class World {
     const pod = this.api.get('Pod', draft.spec.podName);
     if (!pod || (isFromRollout && this.#refusedPods.has(pod.metadata.name))) throw new ApiError(400, {});
     return this.#create(REQUEST, fillIn(draft, pod, { requester: { username: 'user', groups: [] }, isFromRollout }));
+  }
+
+  /** The API server goes on without the webhook for held Pods if a call to it fails. */
+  #admitStatus(object, oldObject) {
+    if (!object.metadata.labels[LABEL.held] || this.#isOut('webhook') || this.#isFaulty()) return object;
+    const context = { clock: { now: () => ({ wallMs: clusterTimeMs() }) }, controllerUser: 'controller' };
+    return keepHold({ object, oldObject, userInfo: { username: 'kubelet' } }, context).mutated ?? object;
   }
 
   #submit(name, { pod, containers, deletedAfterMs, respectsBudgets, atMs: _atMs, ...spec }) {
@@ -234,6 +244,8 @@ class World {
       caches,
       ledger: new Ledger(caches, clock),
       records: new PodRecords(life.client, caches, { warn() {} }),
+      holdPods: this.plot.holdPods,
+      ownNamespace: 'crr-system',
       stallSeconds: this.plot.stallSeconds,
       events: { record() {} },
       metrics: { recordRequest() {}, recordRollout: (result) => this.endedRuns.push(result) },
@@ -331,6 +343,7 @@ const DEFAULTS = {
   events: [],
   faultRate: 0,
   nodeClockOffsetMs: 0,
+  holdPods: true,
   stallSeconds: 120,
   downtimesMs: [100, 1000, 15_000, 100_000],
 };

@@ -63,6 +63,7 @@ export class Course {
       runningAhead: [],
       now: at(seconds),
       hasDaemon: true,
+      canDrain: pod?.spec.readinessGates !== undefined,
       stallSeconds: 600,
     };
     const plan = planRequest({ ...given, ...facts });

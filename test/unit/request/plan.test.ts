@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { DRAIN_FINALIZER } from '../../../src/api/names.ts';
 import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
+import { drainersOf } from '../../../src/controller/pod/drainers.ts';
 import { planGate } from '../../../src/controller/pod/gate.ts';
 import { needsLivePod } from '../../../src/controller/request/live-pod.ts';
 import { queuedBehind } from '../../../src/controller/request/status.ts';
@@ -409,6 +410,10 @@ describe('the drain', () => {
   };
   const gated = (ready, ...more) =>
     podWith(instance(0), { spec, conditions: [{ type: 'Ready', status: ready }, ...more] });
+  function gateAt(second, pod, { request }) {
+    const timers = new Timers(at(second));
+    return planGate(pod, drainersOf(pod, [request], timers), timers)?.status;
+  }
   const draining = () => new Course(gated('True'), { strategy: { unreadyGracePeriodSeconds: 4 } });
 
   test('counts, to the millisecond, from when our hold and Ready: False are seen together', () => {
@@ -429,7 +434,7 @@ describe('the drain', () => {
     Object.assign(course.request.metadata, { finalizers: [DRAIN_FINALIZER], deletionTimestamp: 'now' });
     course.report('Stopped').plan(0);
     const pod = podWith(status, { spec, conditions: [held] });
-    expect(planGate(pod, [course.request], new Timers(at(second)))?.status).toBe(gate);
+    expect(gateAt(second, pod, course)).toBe(gate);
   });
 
   test.each([
@@ -446,7 +451,7 @@ describe('the drain', () => {
     course.plan(0);
     course.request.metadata.finalizers = [DRAIN_FINALIZER];
     course.report('Stopped', 3);
-    expect(planGate(showing(status), [course.request], new Timers(at(1)))?.status).toBe(gate);
+    expect(gateAt(1, showing(status), course)).toBe(gate);
   });
 
   test('does not begin on a node without a daemon', () => {

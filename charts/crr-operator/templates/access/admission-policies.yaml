@@ -113,15 +113,47 @@ spec:
     - {name: the-controller, expression: "{{ $isController }}"}
   variables:
     - {name: annotations, expression: "['crr-operator.dev/last-restart', 'crr-operator.dev/nudge', 'crr-operator.dev/config', 'crr-operator.dev/config-checked']"}
-    - {name: conditions, expression: "['KruisePodReady']"}
+    - {name: conditions, expression: "['KruisePodReady', 'crr-operator.dev/held', 'Ready', 'ContainersReady']"}
+    - {name: before, expression: "oldObject.status.?conditions.orValue([]).filter(c, c.type in variables.conditions)"}
+    - {name: after, expression: "object.status.?conditions.orValue([]).filter(c, c.type in variables.conditions)"}
+    - {name: changed, expression: "variables.after.filter(c, c.type != 'KruisePodReady' && !(c in variables.before))"}
+    - {name: isHeld, expression: "variables.after.exists(c, c.type == 'crr-operator.dev/held' && c.status == 'True')"}
   validations:
+    - expression: >-
+        variables.changed.size() == 0 ||
+        (variables.isHeld ?
+          {{ include "crr.holdPods" $ }} && !(request.namespace in ['kube-system', '{{ .Release.Namespace }}']) :
+          variables.before.exists(c, c.type == 'crr-operator.dev/held'))
+      message: the controller may change a Pod's readiness only for a hold, and hold no Pod where holds are off
+      reason: Forbidden
+    - expression: >-
+        variables.changed.all(c, c.type == 'crr-operator.dev/held' || c.status == 'False' ||
+          (variables.before.exists(was, was.type == c.type && was.?reason.orValue('') == 'HeldForRestart') &&
+           object.status.?containerStatuses.orValue([]).all(container, container.ready) &&
+           (c.type != 'Ready' || object.spec.?readinessGates.orValue([]).all(gate,
+             object.status.conditions.exists(open, open.type == gate.conditionType && open.status == 'True'))))) &&
+        variables.before.all(was, was.type == 'KruisePodReady' || variables.after.exists(c, c.type == was.type))
+      message: the controller may make a Pod ready only if nothing but a hold keeps it unready
+      reason: Forbidden
+    - expression: >-
+        object.metadata.?labels[?'crr-operator.dev/held'] == oldObject.metadata.?labels[?'crr-operator.dev/held'] ||
+        object.metadata.?labels[?'crr-operator.dev/held'].hasValue() == variables.isHeld
+      message: the controller may give the label crr-operator.dev/held only to a Pod that it holds
+      reason: Forbidden
     {{- /* Each rule is checked in both directions, for what the write adds and for what it removes. */}}
     {{- range list (list "object" "oldObject") (list "oldObject" "object") }}
     {{- $a := index . 0 }}{{ $b := index . 1 }}
     - expression: >-
-        dyn({{ $a }}.metadata).all(field, field in ['annotations', 'managedFields'] ||
+        dyn({{ $a }}.metadata).all(field, field in ['annotations', 'labels', 'managedFields'] ||
           dyn({{ $b }}.metadata)[?field] == dyn({{ $a }}.metadata)[?field])
-      message: the controller may change nothing in a Pod's metadata but its own annotations
+      message: the controller may change nothing in a Pod's metadata but its own annotations and the hold's label
+      reason: Forbidden
+    - expression: >-
+        {{ $a }}.metadata.?labels.orValue({}).size() > 1000 ?
+        {{ $a }}.metadata.?labels == {{ $b }}.metadata.?labels :
+        {{ $a }}.metadata.?labels.orValue({}).all(key,
+          {{ $b }}.metadata.?labels[?key] == {{ $a }}.metadata.?labels[?key] || key == 'crr-operator.dev/held')
+      message: the controller may change no label of a Pod but the hold's, and none if it has over 1,000
       reason: Forbidden
     {{- /* A loop in CEL takes quadratic time, so a Pod with a flood of annotations gets none of ours. */}}
     - expression: >-
@@ -135,7 +167,7 @@ spec:
         dyn({{ $a }}.status).all(field, field == 'conditions' || dyn({{ $b }}.status)[?field] == dyn({{ $a }}.status)[?field]) &&
         {{ $a }}.status.?conditions.orValue([]).all(condition,
           condition.type in variables.conditions || condition in {{ $b }}.status.?conditions.orValue([]))
-      message: the controller may change nothing in a Pod's status but the readiness gate's condition
+      message: the controller may change nothing in a Pod's status but the conditions of the gate and the hold
       reason: Forbidden
     {{- end }}
 {{- range list "request-metadata" "rollout-metadata" "automation-metadata" "status" "pod-writes" }}

@@ -17,7 +17,7 @@ rules:
   - {apiGroups: [crr-operator.dev], resources: [containerrecreateautomations/status], verbs: [patch]}
   # Secrets are granted apart, in read-secrets.yaml.
   - {apiGroups: [""], resources: [pods, nodes, configmaps], verbs: [get, list, watch]}
-  # The gate's condition and our annotations. An admission policy forbids all else.
+  # The gate, the hold and our annotations. An admission policy forbids all else.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list]}

@@ -7,7 +7,7 @@ annotations:
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 
-{{- /* Takes over as the controller, ends what is active, opens the gates and drops the finalizers.
+{{- /* Takes over as the controller, ends what is active, lets drained Pods back and drops the finalizers.
        Takes (list $ ARGUMENT...). */}}
 {{- define "crr.uninstallJob" -}}
 {{- $ := first . -}}
@@ -22,6 +22,7 @@ template:
         args: [{{ include "crr.heapFlags" 75 }}, {{ prepend (rest .) "/app/uninstall.mjs" | join ", " }}]
         {{- include "crr.container" $ | nindent 8 }}
           - {name: STATUS_PORT, value: "8080"}
+          - {name: HOLD_PODS, value: {{ include "crr.holdPods" $ | quote }}}
           - {name: STALL_SECONDS, value: {{ int64 $.Values.controller.stallSeconds | quote }}}
         resources: {{ toJson $.Values.controller.resources }}
 {{- end -}}

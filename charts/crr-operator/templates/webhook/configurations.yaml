@@ -134,3 +134,22 @@ webhooks:
   - name: automations.tickets.crr-operator.dev
     {{- include "crr.automationWebhook" (list $ "" 5) | nindent 4 }}
     failurePolicy: Ignore
+  {{- if eq (include "crr.holdPods" $) "true" }}
+  # Keeps a Pod unready during its drain. It is in this configuration to get the secret path.
+  - name: holds.crr-operator.dev
+    {{- /* The kubelet sends a node's statuses one by one, so its other Pods wait for this call. */}}
+    {{- include "crr.webhook" (list $ "" 1) | nindent 4 }}
+    failurePolicy: Ignore
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/status], operations: [UPDATE], scope: Namespaced}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ .Release.Namespace | quote }}]}
+    objectSelector:
+      matchExpressions:
+        - {key: crr-operator.dev/held, operator: Exists}
+    # Whoever may edit a Pod can set the label, but not the condition.
+    matchConditions:
+      - name: is-held
+        expression: "object.status.?conditions.orValue([]).exists(c, c.type == 'crr-operator.dev/held' && c.status == 'True')"
+  {{- end }}
