@@ -45,6 +45,7 @@ scenario(
         '/rollouts/validate': rollout,
         '/automations/validate': { rollout, onConfigChange: {} },
         [`/tickets/${'0'.repeat(64)}`]: {},
+        [`/holds/${'0'.repeat(64)}`]: {},
       };
       const calls = Object.entries(specs).flatMap(([path, spec]) =>
         [undefined, { [ANNOTATION.ticket]: ticket }].map((annotations) => [

@@ -107,7 +107,7 @@ describe("a daemon's token", () => {
   });
 });
 
-scenario("the controller's token changes nothing of a Pod but the gate and our annotations", async (box) => {
+scenario("the controller's token changes nothing of a Pod but the gate, the hold and our annotations", async (box) => {
   const annotated = (name, length) => {
     const { metadata, spec } = pod(name, [container('app')], { gated: true });
     const annotations = Object.fromEntries(Array.from({ length }, (_, index) => [`a${index}`, '']));
@@ -126,6 +126,7 @@ scenario("the controller's token changes nothing of a Pod but the gate and our a
     { status: { message: 'x' } },
     { status: { conditions: [{ type: 'Ready', status: 'False' }] } },
     { status: { conditions: [{ type: 'Ready', $patch: 'delete' }] } },
+    { metadata: { labels: { 'crr-operator.dev/held': 'true' } } },
     { status: { conditions: [{ type: 'example.com/gate', status: 'True' }] } },
   ]) {
     expect([patch, (await refusalOf(write(patch))).message]).toEqual([

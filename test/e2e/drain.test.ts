@@ -40,19 +40,6 @@ scenario('the hook starts no sooner than the drain period after the Pod turns un
   await box.until(PODS, 'web', 'ready again', isReady);
 });
 
-scenario('a drain on a Pod without the gate warns, says how to get it, and still waits', async (box) => {
-  await box.start(pod('web', [container('app')]));
-  const warnings = [];
-  const askedAt = uptime();
-  const done = await box.restart('web', ['app'], drain(2, { onWarning: (text) => warnings.push(text) }));
-
-  const advice = expect.stringMatching(/no KruisePodReady gate.*crr-operator\.dev\/readiness-gate=enabled/);
-  expect(warnings).toEqual([advice]);
-  expect(conditionOf(done, 'PreRecreateGrace').message).toEqual(advice);
-  expect((await box.saw('app', 'term')) - askedAt).toBeGreaterThanOrEqual(2);
-  expect(gateOf(await box.get(PODS, 'web'))).toBeUndefined();
-});
-
 scenario('the gate opens again after a deletion and after a deadline, and nothing is stopped', async (box) => {
   await box.start(pod('web', [container('app')], { readinessGates: GATE }));
   await box.request('web', ['app'], drain(3600, { name: 'deleted' }));
@@ -88,7 +75,7 @@ scenario("another holder's entry is kept, and one of ours without a request is r
   expect(gateOf(await box.get(PODS, 'web'))).toMatchObject({ status: 'False', message: JSON.stringify([foreign]) });
 });
 
-scenario('a kubelet that is blocked in a hook of its own delays the drain by 15 s, with a warning', async (box) => {
+scenario('a kubelet that is blocked in a hook of its own does not delay the drain', async (box) => {
   // After a failed liveness probe the kubelet waits for the preStop hook, and meanwhile reports nothing.
   const blocker = container('blocker', {
     livenessProbe: {
@@ -103,13 +90,11 @@ scenario('a kubelet that is blocked in a hook of its own delays the drain by 15 
   box.signal('fail');
   await box.saw('blocker', 'hook');
 
-  const askedAt = uptime();
   const created = await box.request('web', ['app'], drain(1, { name: 'first' }));
-  const termAt = await box.saw('app', 'term');
+  await box.saw('app', 'term');
+  expect(isReady(await box.get(PODS, 'web'))).toBe(false);
   box.signal('go');
-  await box.settled(created);
-  expect(termAt - askedAt).toBeGreaterThanOrEqual(16);
-  expect((await box.event('first', 'StillReady')).type).toBe('Warning');
+  expect(conditionOf(await box.settled(created), 'PreRecreateGrace').reason).toBe('Draining');
 });
 
 scenario('the kubelet goes on reporting readiness while a container stops', async (box) => {

@@ -14,6 +14,7 @@ import {
   wasStopped,
 } from './faults-witness.ts';
 import { heal, withHistory } from './faults.ts';
+import { isHeld } from './holds.ts';
 import { container, execHook, pod, shell } from './pods.ts';
 import { awaitSignal, uptime } from './sandbox.ts';
 
@@ -27,7 +28,8 @@ const readyAfter = (name) => ({
   readinessProbe: { ...shell(`[ $n = 1 ] || [ -e /witness/${name} ]`), periodSeconds: 1, timeoutSeconds: 30 },
 });
 const said = (text) => (box, name) => box.saw('app', text, { pod: name });
-const gateClosed = (box, name) => box.until(PODS, name, 'gate closed', (found) => gateOf(found) === 'False');
+const isKeptOut = (found) => isHeld(found) && gateOf(found) !== 'True';
+const keptOut = (box, name) => box.until(PODS, name, 'kept out', isKeptOut);
 const replaced = (box, name) => box.saw('app', 'start', { pod: name, nth: 2 });
 const isSettling = ({ containerRecreateStates: [app] }) => app.activity === 'Settling' || app.phase === 'Succeeded';
 
@@ -46,11 +48,11 @@ const HELD = {
   'exits-in-outage': termUntil('outage'),
   'term-outlasts': termUntil('recovery'),
   'awaiting-replacement': { app: readyAfter('recovery'), reached: replaced },
-  'deleted-in-drain': { strategy: { unreadyGracePeriodSeconds: 3600 }, reached: gateClosed },
+  'deleted-in-drain': { strategy: { unreadyGracePeriodSeconds: 3600 }, reached: keptOut },
   settling: { app: readyAfter('settle'), strategy: { minStartedSeconds: SETTLE_SECONDS }, reached: replaced },
 };
 const TIMED = {
-  draining: { strategy: { unreadyGracePeriodSeconds: DRAIN_SECONDS }, reached: gateClosed },
+  draining: { strategy: { unreadyGracePeriodSeconds: DRAIN_SECONDS }, reached: keptOut },
   'awaiting-kill': AWAITING_KILL,
   // With no drain it has no finalizer, so only the daemon's journal remembers the stop.
   'deleted-in-stop': {
@@ -63,6 +65,9 @@ const DELETED = ['deleted-in-drain', 'deleted-in-stop'];
 /** The Pod on which a second request is queued. It names a container that the first replaces, and another. */
 const BUSY = 'hook-outlasts';
 
+/** These Pods have no gate, so only a hold keeps them out. The others have both. */
+const UNGATED = ['hook-ends-in-outage', 'term-outlasts', 'settling', 'draining', 'created-in-outage'];
+
 const each = (steps, action) => Promise.all(Object.entries(steps).map(([name, step]) => action(name, step)));
 
 function startPod(box, name, { app }) {
@@ -70,7 +75,8 @@ function startPod(box, name, { app }) {
     container('app', { lifecycle: execHook(), ...app }),
     ...(name === BUSY ? [container('other')] : []),
   ];
-  return box.start(pod(name, containers, { ...GATED, nodeName: `node${NODE}`, terminationGracePeriodSeconds: 600 }));
+  const gates = UNGATED.includes(name) ? {} : GATED;
+  return box.start(pod(name, containers, { ...gates, nodeName: `node${NODE}`, terminationGracePeriodSeconds: 600 }));
 }
 
 async function begin(box, name, { strategy, reached }) {
@@ -138,12 +144,12 @@ async function endure(box, fault, strike) {
 async function expectStillHeld(box, fault, history) {
   const showsReadyReplacement = ({ object }) => object.status.containerStatuses.some((c) => c.ready && c.restartCount);
   for (const name of ['hook-outlasts', 'term-outlasts', 'awaiting-replacement']) {
-    const gate = gateOf(await box.get(PODS, name));
+    const isOut = isKeptOut(await box.get(PODS, name));
     const { phase } = (await box.get(REQUESTS, name)).status;
     if (name === 'awaiting-replacement' && fault.misreportsReadiness && phase === 'Completed') {
       await until('the status that the verdict rests on', () => history.some(showsReadyReplacement));
     } else {
-      expect([name, phase, gate]).toEqual([name, 'Recreating', 'False']);
+      expect([name, phase, isOut]).toEqual([name, 'Recreating', true]);
     }
   }
   expect(instancesOf(box, 'hook-outlasts')).toMatchObject([{ term: [] }]);

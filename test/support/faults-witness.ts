@@ -5,15 +5,16 @@ import { isReady, podConditionOf } from '../../src/domain/pod.ts';
 import { ignoring } from '../../src/kube/errors.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { until } from './cluster.ts';
+import { isReleased } from './holds.ts';
 
 /** Declared, so that it does not depend on a webhook that may be down. */
 export const GATED = { readinessGates: [{ conditionType: READINESS_GATE }] };
 
 export const gateOf = (pod) => podConditionOf(pod, READINESS_GATE)?.status;
 
-/** Waits until the Pod is Ready with its gate, if it has one, open. */
+/** Waits until the Pod is Ready and not held, with its gate, if it has one, open. */
 export function inService(box, name) {
-  return box.until(PODS, name, 'in service', (pod) => isReady(pod) && gateOf(pod) !== 'False');
+  return box.until(PODS, name, 'in service', (pod) => isReady(pod) && isReleased(pod) && gateOf(pod) !== 'False');
 }
 
 /**

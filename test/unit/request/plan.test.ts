@@ -454,6 +454,14 @@ describe('the drain', () => {
     expect(gateAt(1, showing(status), course)).toBe(gate);
   });
 
+  test('goes on after 15 s, and says so, if a blocked kubelet leaves a Pod ready behind its closed gate', () => {
+    const course = draining();
+    course.plan(0, gated('True', held));
+    expect(course.plan(14.9).status.drainStartTime).toBeUndefined();
+    expect(course.plan(15).status.conditions).toContainEqual(expect.objectContaining({ reason: 'StillReady' }));
+    expect(course.plan(19).reason).toBe('Stopping');
+  });
+
   test('does not begin on a node without a daemon', () => {
     const course = draining();
     expect(course.plan(0, course.pod, { hasDaemon: false })).toMatchObject({

@@ -133,12 +133,12 @@ spec:
            (c.type != 'Ready' || object.spec.?readinessGates.orValue([]).all(gate,
              object.status.conditions.exists(open, open.type == gate.conditionType && open.status == 'True'))))) &&
         variables.before.all(was, was.type == 'KruisePodReady' || variables.after.exists(c, c.type == was.type))
-      message: the controller may make a Pod ready only if nothing but a hold keeps it unready
+      message: the controller may change a Pod to ready only if nothing but a hold keeps it unready
       reason: Forbidden
     - expression: >-
         object.metadata.?labels[?'crr-operator.dev/held'] == oldObject.metadata.?labels[?'crr-operator.dev/held'] ||
         object.metadata.?labels[?'crr-operator.dev/held'].hasValue() == variables.isHeld
-      message: the controller may give the label crr-operator.dev/held only to a Pod that it holds
+      message: the controller may change the label crr-operator.dev/held only as it begins or ends a hold
       reason: Forbidden
     {{- /* Each rule is checked in both directions, for what the write adds and for what it removes. */}}
     {{- range list (list "object" "oldObject") (list "oldObject" "object") }}
