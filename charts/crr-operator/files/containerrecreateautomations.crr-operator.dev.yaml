@@ -278,7 +278,7 @@ spec:
                           maximum: 31536000
                         unreadyGracePeriodSeconds:
                           type: integer
-                          description: "Drain: keep the Pod unready this long before the first hook. 0 closes the gate without a wait. Needs the KruisePodReady readiness gate."
+                          description: "Drain: keep the Pod unready this long before the first hook. 0 takes it out of service without a wait."
                           format: int64
                           minimum: 0
                           maximum: 604800

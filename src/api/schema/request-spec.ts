@@ -83,7 +83,7 @@ export const strategyFields = {
   ),
   unreadyGracePeriodSeconds: Optional(
     seconds(
-      'Drain: keep the Pod unready this long before the first hook. 0 closes the gate without a wait. Needs the KruisePodReady readiness gate.',
+      'Drain: keep the Pod unready this long before the first hook. 0 takes it out of service without a wait.',
       LIMIT.waitSeconds,
     ),
   ),

@@ -31,7 +31,7 @@ const RECOUNT_MS = 500;
 const TOO_MANY_LABELS = `the Pod's labels are longer than ${MAX_CACHED.labels} characters, so it cannot be counted against budgets; remove some`;
 
 /** A restart that the cached requests do not show. */
-type Hold =
+type Reservation =
   /** The write that begins the request is on its way, or its answer was lost. */
   | { kind: 'Beginning' }
   /** The request has ended or is gone, but the daemon finishes its stops, and the kubelet reports them late. */
@@ -44,7 +44,7 @@ export class Ledger {
   /** By namespace, then by the UID of the budget or rollout. */
   readonly #groups = new Map<string, Map<string, Group>>();
   /** By Pod key, then by request UID. */
-  readonly #holds = new Map<string, Map<string, Hold>>();
+  readonly #reservations = new Map<string, Map<string, Reservation>>();
 
   constructor(caches: Caches, clock: Pick<ClusterClock, 'now'>) {
     this.#clock = clock;
@@ -54,7 +54,7 @@ export class Ledger {
       for (const group of this.#groups.get(namespace)?.values() ?? []) group.onPodEvent?.(name);
     });
     caches.requests.onChange((current, previous, request) => {
-      if (previous && occupiesPod(previous) && !(current && occupiesPod(current))) this.#holdStops(previous);
+      if (previous && occupiesPod(previous) && !(current && occupiesPod(current))) this.#reserveForStops(previous);
       // A write that begins the request is conditional on an earlier version, so it has either landed or never will.
       if (this.isReserved(request)) this.release(request);
       else this.#recount(parsePodKey(podKeyOf(request)));
@@ -99,7 +99,7 @@ export class Ledger {
   }
 
   isBeingRestarted(pod: CachedPod): boolean {
-    return this.#isHeld(pod) || this.#caches.requestsOfPod(podKey(pod.metadata)).some(occupiesPod);
+    return this.#hasReservation(pod) || this.#caches.requestsOfPod(podKey(pod.metadata)).some(occupiesPod);
   }
 
   /** Whether the Pod serves again, although a request with serveWhileSettling still watches it. It then counts as up. */
@@ -116,27 +116,27 @@ export class Ledger {
       requests.length > 0 &&
       requests.every((request) => isServingWhileSettling(request) && showsReplacements(request)) &&
       isReady(pod) &&
-      !this.#isHeld(pod)
+      !this.#hasReservation(pod)
     );
   }
 
-  #isHeld(pod: CachedPod): boolean {
-    const isInForce = (hold: Hold): boolean =>
-      hold.kind === 'Beginning' || hold.reports.some((report) => mayStillRun(pod, report));
-    return this.#holds.get(podKey(pod.metadata))?.values().some(isInForce) ?? false;
+  #hasReservation(pod: CachedPod): boolean {
+    const isInForce = (reservation: Reservation): boolean =>
+      reservation.kind === 'Beginning' || reservation.reports.some((report) => mayStillRun(pod, report));
+    return this.#reservations.get(podKey(pod.metadata))?.values().some(isInForce) ?? false;
   }
 
   /** Counts the request's Pod as down from the decision to begin, so that no other Pod can take the same place. */
   reserve(request: RequestSummary): void {
-    this.#setHold(podKeyOf(request), request.metadata.uid, { kind: 'Beginning' });
+    this.#setReservation(podKeyOf(request), request.metadata.uid, { kind: 'Beginning' });
   }
 
   isReserved(request: RequestSummary): boolean {
-    return this.#holds.get(podKeyOf(request))?.get(request.metadata.uid)?.kind === 'Beginning';
+    return this.#reservations.get(podKeyOf(request))?.get(request.metadata.uid)?.kind === 'Beginning';
   }
 
   release(request: RequestSummary): void {
-    if (this.isReserved(request)) this.#setHold(podKeyOf(request), request.metadata.uid, undefined);
+    if (this.isReserved(request)) this.#setReservation(podKeyOf(request), request.metadata.uid, undefined);
   }
 
   groupOf(namespace: string, uid: string): Group | undefined {
@@ -166,21 +166,21 @@ export class Ledger {
     if (groups?.delete(uid) && groups.size === 0) this.#groups.delete(namespace);
   }
 
-  #holdStops(request: RequestSummary): void {
+  #reserveForStops(request: RequestSummary): void {
     const { stopOrders = [], stopReports = [] } = request.status ?? {};
     const [key, { uid }] = [podKeyOf(request), request.metadata];
     const pod = this.#caches.pods.get(parsePodKey(key));
     const reports = stopReports.filter((report) => isStopBegun(report) && pod && mayStillRun(pod, report));
     if (reports.length === 0) return;
-    this.#setHold(key, uid, { kind: 'Stopping', reports });
+    this.#setReservation(key, uid, { kind: 'Stopping', reports });
     const seconds = Math.max(0, ...stopOrders.map((order) => order.gracePeriodSeconds)) + DAEMON_TIMEOUT_SECONDS;
-    setTimeout(() => this.#setHold(key, uid, undefined), Math.min(seconds * 1000, MAX_TIMER_MS));
+    setTimeout(() => this.#setReservation(key, uid, undefined), Math.min(seconds * 1000, MAX_TIMER_MS));
   }
 
-  #setHold(key: string, requestUid: string, hold: Hold | undefined): void {
-    const holds = this.#holds.get(key) ?? new Map<string, Hold>();
-    if (hold) this.#holds.set(key, holds.set(requestUid, hold));
-    else if (holds.delete(requestUid) && holds.size === 0) this.#holds.delete(key);
+  #setReservation(key: string, requestUid: string, reservation: Reservation | undefined): void {
+    const ofPod = this.#reservations.get(key) ?? new Map<string, Reservation>();
+    if (reservation) this.#reservations.set(key, ofPod.set(requestUid, reservation));
+    else if (ofPod.delete(requestUid) && ofPod.size === 0) this.#reservations.delete(key);
     this.#recount(parsePodKey(key));
   }
 

@@ -100,8 +100,10 @@ class World {
         )?.metadata.name,
       ),
     pause: (n) => {
-      this.#editRollout(n, { paused: true });
-      setTimeout(() => this.#editRollout(n, { paused: false }), 20_000);
+      // A rollout that is created meanwhile changes which one a number picks.
+      const index = this.api.list(ROLLOUT).length > 1 ? n : 0;
+      this.#editRollout(index, { paused: true });
+      setTimeout(() => this.#editRollout(index, { paused: false }), 20_000);
     },
     trigger: (n) => this.#editRollout(n, { trigger: `${n}` }),
     killController: () => this.#controller.die(15_000),
