@@ -4,7 +4,6 @@ import { areOtherGatesOpen, hasGate, holdersIn, type Holder } from '../../domain
 import { BROKEN, HELD, HOLD_SECONDS, holdOf, isBroken, READINESS_CONDITIONS, underHold } from '../../domain/hold.ts';
 import { containerStatusOf, isLive, podConditionOf, restartableContainers, showsRunning } from '../../domain/pod.ts';
 import { isStopBegun } from '../../domain/request.ts';
-import { isSameJson } from '../../kube/object.ts';
 import type { PodCondition, PodSummary, PodView } from '../../kube/resources.ts';
 import { timestamp } from '../../kube/time.ts';
 import type { Timers } from '../timers.ts';
