@@ -42,7 +42,7 @@ scenario('cancel during the drain stops nothing and opens the gate; a typo cance
 
   expect(await crr(box, `cancel ${reference}`)).toMatchObject({
     code: 0,
-    stdout: `${reference} cancelled.\n  pod/web: app will not be stopped; the gate opens.\n`,
+    stdout: `${reference} cancelled.\n  pod/web: app will not be stopped; the drain ends.\n`,
   });
   await untilReady(box, 1);
   expect(box.story('app')).toEqual(['start']);
@@ -61,7 +61,7 @@ scenario('cancel lets a rollout finish the stop under way and no other, while li
   const { code, stdout } = await crr(box, `cancel ${reference}`);
   expect(code).toBe(0);
   expect(stdout).toMatch(
-    /with 0 of 2 Pods restarted.\n {2}pod\/web-\S+: proxy will not be stopped; the stop of app has begun and will be finished; the gate opens after that.\n$/,
+    /with 0 of 2 Pods restarted.\n {2}pod\/web-\S+: proxy will not be stopped; the stop of app has begun and will be finished; the drain ends after that.\n$/,
   );
   await watching.says(/^crro\/.* deleted$/m);
   box.signal('go');

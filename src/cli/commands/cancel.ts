@@ -152,7 +152,7 @@ async function deleteIfRunning<T extends RestartView>(client: KubeClient, first:
   return view;
 }
 
-/** What became of the request's containers, and of its Pod's gate. */
+/** What became of the request's containers, and of its drain. */
 function aftermathOf({ object: request, subject }: RequestView): string {
   const groups = Object.groupBy(containerRecordsOf(request), ({ state, report }) => {
     if (state.isKilled || report?.phase === 'Stopped') return 'stopped';
@@ -161,12 +161,12 @@ function aftermathOf({ object: request, subject }: RequestView): string {
   });
   const names = (group: keyof typeof groups): string | undefined =>
     groups[group]?.map(({ spec }) => spec.name).join(', ');
-  const gate = groups.stopping ? 'the gate opens after that' : 'the gate opens';
+  const drain = groups.stopping ? 'the drain ends after that' : 'the drain ends';
   const parts = [
     groups.stopped && `${names('stopped')} had been stopped already`,
     groups.spared && `${names('spared')} will not be stopped`,
     groups.stopping && `the stop of ${names('stopping')} has begun and will be finished`,
-    hasDrainFinalizer(request) && gate,
+    hasDrainFinalizer(request) && drain,
   ];
   return `  ${subject}: ${parts.filter(Boolean).join('; ')}.`;
 }
