@@ -1,11 +1,10 @@
-# Two containers to try things on. The gate lets a request take the Pod out of service.
+# Two containers to try things on.
 apiVersion: v1
 kind: Pod
 metadata:
   name: web
   labels:
     app: web
-    crr-operator.dev/readiness-gate: enabled
 spec:
   containers:
     - name: app

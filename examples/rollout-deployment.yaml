@@ -1,4 +1,4 @@
-# A workload to try rollouts on. The label gives its Pods the readiness gate.
+# A workload to try rollouts on.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -12,7 +12,6 @@ spec:
     metadata:
       labels:
         app: shop
-        crr-operator.dev/readiness-gate: enabled
     spec:
       containers:
         - name: app

@@ -13,7 +13,6 @@ spec:
     metadata:
       labels:
         app: web
-        crr-operator.dev/readiness-gate: enabled
     spec:
       containers:
         - name: app

@@ -12,7 +12,6 @@ spec:
     metadata:
       labels:
         app: '{{ .Release.Name }}'
-        crr-operator.dev/readiness-gate: enabled
     spec:
       containers:
         - name: app
