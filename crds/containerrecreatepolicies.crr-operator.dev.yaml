@@ -233,7 +233,7 @@ spec:
                       description: True demands a crr-operator.dev/reason annotation that is not blank.
                     minUnreadyGracePeriodSeconds:
                       type: integer
-                      description: Demands a drain this long, and a Pod with the readiness gate.
+                      description: Demands a drain this long, and a Pod that can be drained.
                       format: int64
                       minimum: 0
                       maximum: 604800

@@ -50,14 +50,18 @@ scenario('what GitOps may be about to create, and what cannot be served in place
   const initContainers = [container('render', from('template'))];
   await createWorkload(box, 'StatefulSet', unscheduled([container('app', from('app'))], { initContainers }), 1);
   const name = 'other';
-  expect(await warningsOf(box, { name })).toEqual([]);
+  const noProbe = expect.stringContaining('no probe would show a bad start');
+  expect(await warningsOf(box, { name })).toEqual([noProbe]);
   expect(await warningsOf(box, { name, ...naming('plain') })).toEqual([
+    noProbe,
     expect.stringContaining('none of the named containers uses a ConfigMap or Secret'),
   ]);
   expect(await warningsOf(box, { name, ...naming('app', 'prxy') })).toEqual([
     expect.stringMatching(/^spec.rollout.containers\[1\].name: .*"prxy"; choose from: app/),
+    noProbe,
   ]);
   expect(await warningsOf(box, { name, rollout: { targetRef: { kind: 'StatefulSet', name: 'web' } } })).toEqual([
+    noProbe,
     expect.stringMatching(/init containers .* ConfigMap template/),
   ]);
 });

@@ -82,8 +82,7 @@ scenario('dry runs list what is followed and print a manifest, and store nothing
 scenario('admission names the flag to the plugin, for a new automation and for an edit', async (box) => {
   await startWorkload(box, 'Deployment', pod('web', [container('app')]), 1);
   for (const pods of [2, 3]) {
-    const { stderr } = await crr(box, `auto deploy/web --schedule @yearly --pause-after ${pods} --drain 3 --no-wait`);
+    const { stderr } = await crr(box, `auto deploy/web --schedule @yearly --pause-after ${pods} --no-wait`);
     expect(stderr).toContain('spec.rollout.pauseAfter (--pause-after): the run has only 1 Pod');
-    expect(stderr).toContain(' in spec.readinessGates, ');
   }
 });

@@ -70,7 +70,7 @@ scenario('no drain is spent on a Service that keeps unready Pods, or that has no
 });
 
 policyScenario("the default rises to a policy's minimum, also for a rollout's only Pod", async (box, addPolicy) => {
-  const [{ metadata }] = await startWorkload(box, 'Deployment', web('web', { gated: true }), 1);
+  const [{ metadata }] = await startWorkload(box, 'Deployment', web('web'), 1);
   await expose(box);
   await addPolicy({ rules: { minUnreadyGracePeriodSeconds: 8 } });
   await until('the policy to hold', async () => (await drainOf(box, metadata.name)) === 8);
@@ -93,8 +93,10 @@ scenario("the plugin's manifest can be applied twice, and a drain that is edited
     });
     return JSON.parse(applied).spec.strategy.unreadyGracePeriodSeconds;
   };
-  expect([await apply(), await apply('--server-side'), await apply()]).toEqual([5, 5, 5]);
+  expect([await apply(), await apply()]).toEqual([5, 5]);
   await box.kubectl(['replace', '--dry-run=server', '-f', '-'], { input: JSON.stringify(manifest) });
+  manifest.metadata.name = 'server-side';
+  expect([await apply('--server-side'), await apply('--server-side')]).toEqual([5, 5]);
 
   manifest.metadata.name = 'edited';
   manifest.spec.strategy.unreadyGracePeriodSeconds = 30;

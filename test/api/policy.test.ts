@@ -72,8 +72,7 @@ policyScenario(
     await rollout(noDrain);
     expect(rulesIn(await refusalOf(ways[0](noDrain)))).toEqual(['minUnreadyGracePeriodSeconds']);
     const ungated = await refusalOf(ways[0]({ pod: 'ungated', containers: ['cache'] }));
-    expect(rulesIn(ungated)).toEqual(['allowedContainers', 'minUnreadyGracePeriodSeconds']);
-    expect(ungated.message).toContain('has no KruisePodReady gate');
+    expect(rulesIn(ungated)).toEqual(['allowedContainers']);
   },
 );
 

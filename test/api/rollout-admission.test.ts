@@ -140,7 +140,8 @@ async function warningsOf(box, options?) {
 }
 
 scenario('a run that budgets would stall is warned of', async (box) => {
-  const unready = container('proxy', { readinessProbe: { tcpSocket: { port: 1 } } });
+  // It is still starting, however long the test takes. Later it would be warned of as a standby.
+  const unready = container('proxy', { readinessProbe: { tcpSocket: { port: 1 }, initialDelaySeconds: 3600 } });
   await box.start(pod('web', [container('app')], { labels }));
   await reportRunning(await box.createPod(pod('sick', [unready], { labels })), { ready: false });
   await startBudget(box, 2, 0);

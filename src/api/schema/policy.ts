@@ -36,7 +36,7 @@ export const policyRules = Fields(
     requireOrdered: Optional(flag('True demands orderedRecreate.')),
     requireReason: Optional(flag('True demands a crr-operator.dev/reason annotation that is not blank.')),
     minUnreadyGracePeriodSeconds: Optional(
-      seconds('Demands a drain this long, and a Pod with the readiness gate.', LIMIT.waitSeconds),
+      seconds('Demands a drain this long, and a Pod that can be drained.', LIMIT.waitSeconds),
     ),
     minTerminationGracePeriodSeconds: Optional(seconds('Demands a grace period this long.', LIMIT.deadlineSeconds)),
     respectDisruptionBudgets: Optional(flag('True refuses a request while a PodDisruptionBudget of its Pod is spent.')),

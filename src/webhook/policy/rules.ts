@@ -25,6 +25,8 @@ export interface Restart {
   reason: string | undefined;
   /** Set for a rollout's Pod whose drain will be chosen when its request is admitted, with the policies in mind. */
   hasDefaultDrain?: boolean;
+  /** Whether the Pod can be drained without the gate. */
+  canHold?: boolean;
   /** A budget that has no room for the Pod. */
   spentBudget?: Budget;
 }
@@ -89,11 +91,14 @@ const CHECKS: Checks = {
     isRequired &&
     !reason?.trim() &&
     `a reason is required; give it in the annotation ${ANNOTATION.reason}, or with --reason`,
-  minUnreadyGracePeriodSeconds: (minimum, { spec, pod, hasDefaultDrain }) => {
+  minUnreadyGracePeriodSeconds: (minimum, { spec, pod, hasDefaultDrain, canHold }) => {
     const isShort = !hasDefaultDrain && (spec.strategy?.unreadyGracePeriodSeconds ?? -1) < minimum;
     const lengthen = isShort ? say`; set ${fieldOf('minUnreadyGracePeriodSeconds')} to ${minimum} or more` : '';
-    const addGate = hasGate(pod) ? '' : `; the Pod has no ${READINESS_GATE} gate: ${HOW_TO_GET_THE_GATE}`;
-    return (isShort || !hasGate(pod)) && say`a drain of ${minimum} s is required${lengthen}${addGate}`;
+    const canDrain = canHold || hasGate(pod);
+    const addGate = canDrain
+      ? ''
+      : `; the Pod may not be held, and has no ${READINESS_GATE} gate: ${HOW_TO_GET_THE_GATE}`;
+    return (isShort || !canDrain) && say`a drain of ${minimum} s is required${lengthen}${addGate}`;
   },
   minTerminationGracePeriodSeconds: (minimum, { spec, pod }) => {
     const seconds = gracePeriodOf(spec.strategy, pod);

@@ -6,6 +6,7 @@ import { requestSpec } from '../../api/schema/request-spec.ts';
 import { matchesPod } from '../../domain/admitted.ts';
 import { adviseOnPod } from '../../domain/advice/pod.ts';
 import { spentBudget } from '../../domain/budget.ts';
+import { canHoldIn } from '../../domain/gate.ts';
 import { respectsBudgets } from '../../domain/request.ts';
 import { isRestored, RESTORED_REQUEST } from '../../domain/restored.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -114,7 +115,8 @@ export async function validateRequest(admission: RequestAdmission, context: Webh
   const spent =
     budgetPolicies.length > 0 && !creator ? await findSpentBudget(context.client, namespace, pod) : undefined;
   const evaluation = new Evaluation(policies);
-  await evaluation.add({ spec: request.spec, pod, reason: annotations?.[ANNOTATION.reason], spentBudget: spent });
+  const [reason, canHold] = [annotations?.[ANNOTATION.reason], canHoldIn(namespace, context)];
+  await evaluation.add({ spec: request.spec, pod, reason, canHold, spentBudget: spent });
   return context.policies.decide(evaluation, admission);
 }
 

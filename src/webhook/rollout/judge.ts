@@ -58,8 +58,9 @@ export async function judgeRun(
   const binding = covering.filter((policy) => bindsCreator(policy) || bindsUser(policy, requesterOf(userInfo)));
   const evaluation = new Evaluation(binding);
   const reason = metadata.annotations?.[ANNOTATION.reason];
+  const canHold = canHoldIn(namespace, context);
   const judge: Judge = (run, request, pod) =>
-    evaluation.add({ spec: request, pod, reason, hasDefaultDrain: hasDefaultDrain(run) });
+    evaluation.add({ spec: request, pod, reason, canHold, hasDefaultDrain: hasDefaultDrain(run) });
 
   const missing = missingTargetProblem(spec, namespace);
   // Flux tries all objects in a dry run before it creates any, so the workload may be about to come.

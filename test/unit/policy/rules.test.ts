@@ -41,7 +41,7 @@ test.each([
     text: 'is 30 s',
   },
   {
-    name: 'a drain of 0 s still demands the gate',
+    name: 'a drain of 0 s still demands the gate of a Pod that may not be held',
     rules: { minUnreadyGracePeriodSeconds: 0 },
     strategy: { unreadyGracePeriodSeconds: 0 },
     text: 'has no KruisePodReady gate',

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { adviseOnStandby } from '../../../src/domain/advice/pod.ts';
+import { RunForecast } from '../../../src/domain/advice/run.ts';
 import { adviseOnTraffic } from '../../../src/domain/advice/traffic.ts';
 import { requestSpecFor } from '../../../src/domain/rollout.ts';
 import { settleDrain } from '../../../src/webhook/request/drain.ts';
@@ -72,6 +73,19 @@ test('--now on a workload drains no Pod, and --drain 0 takes each out without a 
     expect(strategyOf({ ...now, unreadyGracePeriodSeconds: 0 })).toStrictEqual(now);
     expect(strategyOf({ unreadyGracePeriodSeconds: 0 })).toEqual({ unreadyGracePeriodSeconds: 0 });
   }
+});
+
+test.each([
+  ['may be held', { canHold: true }, []],
+  ['has the gate', { gate: true }, []],
+  ['has neither', {}, ['CannotDrain']],
+  ['has neither, and no Service', { services: [] }, []],
+  ['has neither, and no Service, but a drain was asked for', { services: [], drain: 3 }, ['CannotDrain']],
+])('a run whose Pod %s', (_, { canHold = false, gate, services = [service()], drain }, codes) => {
+  const spec = { selector: {}, containers: [proxy], strategy: { unreadyGracePeriodSeconds: drain } };
+  const forecast = new RunForecast(spec, { budgets: [], services }, canHold);
+  forecast.add(pod('a', { gate, containers: ['proxy'], spec: { containers: [probed] } }), true, NOW, false);
+  expect([...forecast.advice(1)].map(({ code }) => code)).toEqual(codes);
 });
 
 function settle(pages, holdPods = true) {
