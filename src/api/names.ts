@@ -30,6 +30,8 @@ export const ANNOTATION = {
   respectBudgets: 'crr-operator.dev/respect-disruption-budgets',
   /** On a request: admission chooses the drain. */
   defaultDrain: 'crr-operator.dev/default-drain',
+  /** On a request: admission turns skipBackOff on where that is allowed, and it then loses no log. */
+  defaultSkipBackOff: 'crr-operator.dev/default-skip-back-off',
   /** On a rollout: the number of the run that may go on past `pauseAfter`. */
   resumedRun: 'crr-operator.dev/resumed-run',
   /** On a rollout that is a copy of a stored one, as from a backup. Its first run restarts nothing. */
@@ -63,6 +65,8 @@ export const DRAIN_FINALIZER = 'crr.apps.kruise.io/unready-acquired';
 export const READINESS_GATE = 'KruisePodReady';
 /** A Pod's condition, which is True during a hold. */
 export const HOLD_CONDITION = 'crr-operator.dev/held';
+/** The condition of a Pod that we have resized to skip a back-off. Its message says how to undo that. */
+export const RESIZE_CONDITION = 'crr-operator.dev/resized';
 
 /** The chart's workloads, service accounts and Lease. There is one install per cluster, so they are fixed. */
 export const COMPONENT = {

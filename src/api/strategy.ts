@@ -14,6 +14,8 @@ export interface StrategyRow<Value = unknown> {
   maxSeconds?: number;
   /** What the switch sets the field to, if that is not `true`. */
   value?: Value;
+  /** Set if admission may turn the field on for a rollout or the plugin, so that `false` has to be sent. */
+  isOnUnlessOff?: true;
   /** What admission gives a request, what the CRD gives a rollout, and what the plugin sends without the flag. */
   defaults?: { request?: Value; rollout?: Value; plugin?: Value };
 }
@@ -66,7 +68,9 @@ export const STRATEGY = {
   },
   skipBackOff: {
     flag: '--skip-back-off',
-    help: "bypass the kubelet's crash back-off; saves the logs that this removes",
+    help: "bypass the kubelet's crash back-off even at the cost of logs, which are saved first (default: where no log is lost)",
+    negatedHelp: "wait out the kubelet's crash back-off",
+    isOnUnlessOff: true,
     defaults: { request: false },
   },
 } as const satisfies { [Field in keyof Strategy]-?: StrategyRow<Strategy[Field]> };

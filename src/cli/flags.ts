@@ -127,9 +127,10 @@ export function restartFlags(): Option[] {
   const how = [
     new Option('--respect-budgets', "wait until the Pod's disruption budgets have room, as rollouts do"),
     new Option('-y, --yes', 'do not ask first'),
-    new Option('--log-dir <path>', 'where --skip-back-off saves them (default: the temporary directory)').argParser(
-      nonEmpty,
-    ),
+    new Option(
+      '--log-dir <path>',
+      'save the logs here first (default with --skip-back-off: the temporary directory)',
+    ).argParser(nonEmpty),
     new Option('--discard-logs', 'let --skip-back-off save no logs').conflicts('logDir'),
     new Option('--ttl <duration>', 'keep the record this long after the end')
       .argParser(wholeSeconds(LIMIT.ttlSeconds))

@@ -16,6 +16,7 @@ export type StopwatchName =
   | `exited ${string}`
   | `crash skipped ${string}`
   | `records removed ${string}`
+  | `resized ${string}`
   | `nudged ${string}`;
 
 /** When each running stopwatch was started, by the monotonic clock. */

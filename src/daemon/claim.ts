@@ -1,5 +1,6 @@
 import type { StopOrder, StopReport } from '../api/request.ts';
 import { isClaim } from '../domain/request.ts';
+import { named } from '../kube/object.ts';
 import { preciseTimestamp } from '../kube/time.ts';
 import { hasHook, isStillAsked, loadHooks, taskOf, type Job } from './job.ts';
 import { removeRecordsUpTo } from './records.ts';
@@ -18,7 +19,7 @@ type Lookup = { instance: Instance } | (Unclaimed & { runs?: true });
  */
 export async function claimAndStop(job: Job): Promise<void> {
   let hasWarned = false;
-  let crash = job.order.crashedRestartCount;
+  let isCrashRemoved = false;
   while (isStillAsked(job, 'stop')) {
     const lookup = await findClaimable(job).catch((err: unknown) => {
       if (!hasWarned) job.log.warn({ err }, 'cannot look the container up; retrying');
@@ -39,7 +40,9 @@ export async function claimAndStop(job: Job): Promise<void> {
       await reportUnclaimed(job, report);
       if (lookup.phase !== 'Waiting') return;
       // With skipBackOff, the instance that a forced order waits for does not have to wait out a crash's back-off.
-      if (crash !== undefined && (await removeRecordsUpTo(job, crash))) crash = undefined;
+      // The controller may ask for that only now, after a resize has not served.
+      const crash = named(job.reporter.current(job.request)?.status?.stopOrders, job.order.name)?.crashedRestartCount;
+      if (crash !== undefined && !isCrashRemoved) isCrashRemoved = (await removeRecordsUpTo(job, crash)) !== undefined;
     }
     await sleep(RETRY_MS);
   }

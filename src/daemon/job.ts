@@ -45,7 +45,12 @@ export function taskOf(request: CachedRequest | undefined, container: string): T
   if (isCompleted(request) || request.metadata.deletionTimestamp) return undefined;
   if (isUnclaimed(report)) return 'stop';
   const hasExited = report?.phase === 'Stopped' || report?.phase === 'NotRunning';
-  return order.removeRecords && hasExited && !report.recordsRemoved ? 'remove records' : undefined;
+  if (!hasExited) return undefined;
+  const isDue =
+    order.removeRecordsUpTo === undefined
+      ? order.removeRecords && !report.recordsRemoved
+      : order.removeRecordsUpTo !== report.recordsRemovedUpTo;
+  return isDue ? 'remove records' : undefined;
 }
 
 export function isStillAsked({ reporter, request, order, closing }: Job, task: Task): boolean {

@@ -1,3 +1,4 @@
+import { keepsLog } from '../domain/back-off.ts';
 import { named } from '../kube/object.ts';
 import { isStillAsked, type Job } from './job.ts';
 import { instancesOf, RETRY_MS, type Instance } from './runtime.ts';
@@ -17,27 +18,36 @@ export function recordsToRemove(instances: readonly Instance[], stoppedRestartCo
 
 export async function removeRecords(job: Job): Promise<void> {
   const { reporter, request, order, log } = job;
-  const restartCount = named(request.status?.stopReports, order.name)?.restartCount ?? 0;
+  const recordsRemovedUpTo = order.removeRecordsUpTo;
+  const restartCount = recordsRemovedUpTo ?? named(request.status?.stopReports, order.name)?.restartCount ?? 0;
   while (isStillAsked(job, 'remove records')) {
-    if (await removeRecordsUpTo(job, restartCount)) {
-      await reporter.write(request, order.name, log, (_, stored) => stored && { ...stored, recordsRemoved: true });
-    }
+    const removal = await removeRecordsUpTo(job, restartCount);
+    if (!removal) continue;
+    const done = { ...removal, recordsRemoved: true, recordsRemovedUpTo };
+    await reporter.write(request, order.name, log, (_, stored) => stored && { ...stored, ...done });
+    return;
   }
 }
 
-/** Makes one attempt, and resolves to whether it went through. After a failure it pauses first. */
-export async function removeRecordsUpTo({ runtime, request, order, log }: Job, restartCount: number): Promise<boolean> {
+/** Makes one attempt. After a failure it pauses, and resolves to undefined. */
+export async function removeRecordsUpTo(
+  { runtime, request, order, log }: Job,
+  restartCount: number,
+): Promise<{ lastLogPath?: string } | undefined> {
   try {
-    for (const { id } of recordsToRemove(await instancesOf(runtime, request, order.name), restartCount)) {
+    const records = recordsToRemove(await instancesOf(runtime, request, order.name), restartCount);
+    const last = records.at(-1);
+    const lastLogPath = last && keepsLog(last.id) ? (await runtime.inspect(last.id))?.logPath : undefined;
+    for (const { id } of records) {
       await runtime
         .handOverLog?.(id)
         .catch((err: unknown) => log.warn({ err }, 'a log file may stay until the Pod is deleted'));
       await runtime.remove(id);
     }
-    return true;
+    return lastLogPath ? { lastLogPath } : {};
   } catch (err) {
     log.warn({ err }, 'records not removed; retrying');
     await sleep(4 * RETRY_MS);
-    return false;
+    return undefined;
   }
 }

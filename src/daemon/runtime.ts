@@ -10,6 +10,7 @@ export interface Instance {
   labels: Labels;
   exitCode?: number;
   ranSeconds?: number;
+  logPath?: string;
 }
 
 export type Labels = Readonly<Record<string, string>>;

@@ -1,6 +1,10 @@
+import { ANNOTATION } from '../api/names.ts';
+import type { ContainerState, RequestSpec } from '../api/request.ts';
+import { named, type Metadata } from '../kube/object.ts';
 import type { Container, ContainerStatus, Pod } from '../kube/resources.ts';
 import { parseGoDuration } from '../kube/time.ts';
-import { restartPolicyOf } from './pod.ts';
+import { containerStatusOf, restartableContainers, restartPolicyOf } from './pod.ts';
+import { mayBeResizable } from './resize.ts';
 
 /** The kubelet's waits between restarts, in seconds. */
 export const BACK_OFF_STEPS = [10, 20, 40, 80, 160, 300] as const;
@@ -32,4 +36,36 @@ export function expectedBackOffSeconds(status: ContainerStatus | undefined, nowM
 /** Under any other policy, removing a container's records could run a finished container again. */
 export function canSkipBackOff(pod: Pod, container: Container): boolean {
   return (pod.spec.restartPolicy ?? 'Always') === 'Always' && restartPolicyOf(pod, container) === 'Always';
+}
+
+/** Whether the runtime leaves an instance's log file on the node when its record is removed. cri-dockerd does not. */
+export function keepsLog(containerID: string | undefined): boolean {
+  return !containerID || /^(containerd|cri-o):/.test(containerID);
+}
+
+/** The annotation by which a rollout or the plugin leaves skipBackOff to admission, which knows the policies. */
+export function defaultSkipAnnotation({ strategy }: RequestSpec): Record<string, string> {
+  return strategy?.skipBackOff === undefined ? { [ANNOTATION.defaultSkipBackOff]: 'true' } : {};
+}
+
+export function skipsByDefault({ annotations }: Partial<Metadata>): boolean {
+  return annotations?.[ANNOTATION.defaultSkipBackOff] === 'true';
+}
+
+/** Fills in the default of a rollout and of the plugin: on, if a back-off could be skipped without the loss of a log. */
+export function withDefaultSkip(spec: RequestSpec, pod: Pod): RequestSpec {
+  const canSkip = ({ name }: { name: string }): boolean => {
+    const container = named(restartableContainers(pod), name);
+    const isLogSafe = keepsLog(containerStatusOf(pod, name)?.containerID) || mayBeResizable(pod, name);
+    return container !== undefined && canSkipBackOff(pod, container) && isLogSafe;
+  };
+  const skipBackOff = spec.strategy?.skipBackOff ?? spec.containers.some(canSkip);
+  return { ...spec, strategy: { ...spec.strategy, skipBackOff } };
+}
+
+/** Says where the logs are that `kubectl logs --previous` no longer finds. */
+export function lastLogNotes(states: readonly ContainerState[] = []): string[] {
+  return states.flatMap(({ name, lastLogPath }) =>
+    lastLogPath ? `the previous log of container ${name} is now only on the node, at ${lastLogPath}` : [],
+  );
 }

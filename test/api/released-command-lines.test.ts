@@ -1,6 +1,7 @@
 // A command line that worked in a released plugin means the same today. hack/releases builds those plugins.
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
+import { ANNOTATION } from '../../src/api/names.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { crr } from '../support/cli.ts';
 import { attempt, run, until } from '../support/cluster.ts';
@@ -91,9 +92,12 @@ test.each(RESTARTS.map((line) => [line]))('%j drafts the same object', async (li
   for (const released of before) {
     expect(released).toMatchObject({ line, code: 0 });
     if (line === SERVES_EARLY) released.spec.strategy.serveWhileSettling = true;
-    // The other: a request without --drain leaves the last word to admission.
+    // Another: a request without --drain leaves the last word to admission.
     if (released.spec.podName && !wordsOf(line).includes('--drain'))
       released.metadata.annotations = { ...released.metadata.annotations, 'crr-operator.dev/default-drain': 'true' };
+    // And without --skip-back-off, admission decides whether a request skips the back-off.
+    if (released.spec.podName && !released.spec.strategy.skipBackOff)
+      released.metadata.annotations = { ...released.metadata.annotations, [ANNOTATION.defaultSkipBackOff]: 'true' };
     expect(now).toEqual(released);
   }
 });

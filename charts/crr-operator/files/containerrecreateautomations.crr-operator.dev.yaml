@@ -297,7 +297,7 @@ spec:
                           description: Stop nothing unless the containers' ConfigMap and Secret files on the node are current.
                         skipBackOff:
                           type: boolean
-                          description: Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`.
+                          description: Bypass the kubelet's crash back-off, by a small resize that is undone. Where that cannot be done, it loses lastState and `kubectl logs --previous`. On by default in rollouts.
                       description: Each Pod's strategy. By default a Pod drains for 5 s if other Pods can take its traffic. An edit counts from the next run.
                       default: {}
                       x-kubernetes-validations:

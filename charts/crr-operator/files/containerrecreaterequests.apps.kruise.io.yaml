@@ -240,7 +240,7 @@ spec:
                       description: Stop nothing unless the containers' ConfigMap and Secret files on the node are current.
                     skipBackOff:
                       type: boolean
-                      description: Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`.
+                      description: Bypass the kubelet's crash back-off, by a small resize that is undone. Where that cannot be done, it loses lastState and `kubectl logs --previous`. On by default in rollouts.
                   description: How to restart them.
                   x-kubernetes-validations:
                     - rule: "!(has(self.stopTogether) && self.stopTogether && has(self.orderedRecreate) && self.orderedRecreate)"
@@ -409,6 +409,22 @@ spec:
                         type: string
                         description: When the kubelet's back-off is expected to end.
                         format: date-time
+                      resize:
+                        type: object
+                        required:
+                          - restartCount
+                        properties:
+                          restartCount:
+                            type: integer
+                            description: The restart count of the exited instance whose back-off it is for.
+                            format: int32
+                          problem:
+                            type: string
+                            description: Why it did not serve.
+                        description: Set if skipBackOff has tried a small resize.
+                      lastLogPath:
+                        type: string
+                        description: "After skipBackOff has removed records: where on the node the last log has stayed."
                       postStartFailed:
                         type: boolean
                         description: Whether a replacement's postStart hook has failed.
@@ -727,6 +743,10 @@ spec:
                       removeRecords:
                         type: boolean
                         description: Asks for the exited records of the container to be removed, for skipBackOff.
+                      removeRecordsUpTo:
+                        type: integer
+                        description: The same for a replacement that has exited, by its restart count.
+                        format: int32
                       crashedRestartCount:
                         type: integer
                         description: "For a forced order with skipBackOff: remove the exited records up to this one, so that the next instance starts."
@@ -800,6 +820,13 @@ spec:
                       recordsRemoved:
                         type: boolean
                         description: Whether the removal of exited records has been dealt with.
+                      recordsRemovedUpTo:
+                        type: integer
+                        description: The restart count up to which it has.
+                        format: int32
+                      lastLogPath:
+                        type: string
+                        description: The log file of the last record that was removed, if the runtime leaves it.
                       message:
                         type: string
                         description: What failed, or what the daemon waits for.
@@ -1028,7 +1055,7 @@ spec:
                       description: Stop nothing unless the containers' ConfigMap and Secret files on the node are current.
                     skipBackOff:
                       type: boolean
-                      description: Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`.
+                      description: Bypass the kubelet's crash back-off, by a small resize that is undone. Where that cannot be done, it loses lastState and `kubectl logs --previous`. On by default in rollouts.
                   description: How to restart them.
                   x-kubernetes-validations:
                     - rule: "!(has(self.stopTogether) && self.stopTogether && has(self.orderedRecreate) && self.orderedRecreate)"
@@ -1197,6 +1224,22 @@ spec:
                         type: string
                         description: When the kubelet's back-off is expected to end.
                         format: date-time
+                      resize:
+                        type: object
+                        required:
+                          - restartCount
+                        properties:
+                          restartCount:
+                            type: integer
+                            description: The restart count of the exited instance whose back-off it is for.
+                            format: int32
+                          problem:
+                            type: string
+                            description: Why it did not serve.
+                        description: Set if skipBackOff has tried a small resize.
+                      lastLogPath:
+                        type: string
+                        description: "After skipBackOff has removed records: where on the node the last log has stayed."
                       postStartFailed:
                         type: boolean
                         description: Whether a replacement's postStart hook has failed.
@@ -1515,6 +1558,10 @@ spec:
                       removeRecords:
                         type: boolean
                         description: Asks for the exited records of the container to be removed, for skipBackOff.
+                      removeRecordsUpTo:
+                        type: integer
+                        description: The same for a replacement that has exited, by its restart count.
+                        format: int32
                       crashedRestartCount:
                         type: integer
                         description: "For a forced order with skipBackOff: remove the exited records up to this one, so that the next instance starts."
@@ -1588,6 +1635,13 @@ spec:
                       recordsRemoved:
                         type: boolean
                         description: Whether the removal of exited records has been dealt with.
+                      recordsRemovedUpTo:
+                        type: integer
+                        description: The restart count up to which it has.
+                        format: int32
+                      lastLogPath:
+                        type: string
+                        description: The log file of the last record that was removed, if the runtime leaves it.
                       message:
                         type: string
                         description: What failed, or what the daemon waits for.

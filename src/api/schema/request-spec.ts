@@ -99,7 +99,9 @@ export const strategyFields = {
     flag("Stop nothing unless the containers' ConfigMap and Secret files on the node are current."),
   ),
   skipBackOff: Optional(
-    flag("Bypass the kubelet's crash back-off. This loses lastState and `kubectl logs --previous`."),
+    flag(
+      "Bypass the kubelet's crash back-off, by a small resize that is undone. Where that cannot be done, it loses lastState and `kubectl logs --previous`. On by default in rollouts.",
+    ),
   ),
 };
 

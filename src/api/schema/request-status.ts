@@ -54,6 +54,16 @@ export const containerState = Fields({
   hook: Optional(hookResult),
   stopTime: Optional(time('When the stop was seen to be over.')),
   backOffUntil: Optional(time("When the kubelet's back-off is expected to end.")),
+  resize: Optional(
+    Fields(
+      {
+        restartCount: integer('The restart count of the exited instance whose back-off it is for.'),
+        problem: Optional(text('Why it did not serve.')),
+      },
+      { description: 'Set if skipBackOff has tried a small resize.' },
+    ),
+  ),
+  lastLogPath: Optional(text('After skipBackOff has removed records: where on the node the last log has stayed.')),
   postStartFailed: Optional(flag("Whether a replacement's postStart hook has failed.")),
   startError: Optional(
     Fields(
@@ -102,6 +112,7 @@ export const stopOrder = Fields({
     ),
   ),
   removeRecords: Optional(flag('Asks for the exited records of the container to be removed, for skipBackOff.')),
+  removeRecordsUpTo: Optional(integer('The same for a replacement that has exited, by its restart count.')),
   crashedRestartCount: Optional(
     integer(
       'For a forced order with skipBackOff: remove the exited records up to this one, so that the next instance starts.',
@@ -124,6 +135,8 @@ export const stopReport = Fields({
   ranSeconds: Optional(integer('How long it had been running.', { format: 'int64' })),
   tookOver: Optional(flag('Whether this claim has cut short a stop that was under way.')),
   recordsRemoved: Optional(flag('Whether the removal of exited records has been dealt with.')),
+  recordsRemovedUpTo: Optional(integer('The restart count up to which it has.')),
+  lastLogPath: Optional(text('The log file of the last record that was removed, if the runtime leaves it.')),
   message: Optional(text('What failed, or what the daemon waits for.')),
 });
 

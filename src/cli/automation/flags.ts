@@ -60,7 +60,7 @@ export function autoFlags(): Option[] {
   const strategy = strategyFlags();
   for (const option of strategy.filter(({ long }) => long === '--skip-back-off')) {
     // The plugin is not there when a run starts, so it cannot save them as `restart` does.
-    option.description = "bypass the kubelet's crash back-off, which removes earlier logs";
+    option.description = "bypass the kubelet's crash back-off even at the cost of logs (default: where no log is lost)";
   }
   const waiting = [
     new Option('--timeout <duration>', 'stop waiting for it to be ready').argParser(duration).default(60, '1m'),

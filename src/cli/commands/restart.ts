@@ -10,7 +10,7 @@ import { assertExact, readNarrowing } from '../restart/narrowing.ts';
 import { preflightLines, wouldPass } from '../restart/preflight-report.ts';
 import { runPreflight } from '../restart/preflight.ts';
 import { adviceText, findRisks } from '../restart/risks.ts';
-import { saveLogs } from '../restart/save-logs.ts';
+import { saveLogs, savesLogs } from '../restart/save-logs.ts';
 import { search } from '../restart/search.ts';
 import { parseInput, parseSelection, type RestartFlags } from '../restart/selection.ts';
 import { submit } from '../restart/submit.ts';
@@ -107,7 +107,7 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
   const plan = spanLines(draft);
   io.stderr.lines(plan);
   if (!flags.yes) await confirm([draft], questionFor([draft], risks) ?? (plan.length > 0 ? 'Go on?' : undefined), io);
-  if (flags.skipBackOff && !flags.discardLogs) {
+  if (savesLogs(flags)) {
     const { directory, saved } = await saveLogs(session.client, draft, flags.logDir);
     report.line(`Saved ${count(saved, 'log')} that --skip-back-off may remove, in ${directory}`);
   }

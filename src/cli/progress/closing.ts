@@ -1,3 +1,4 @@
+import { lastLogNotes } from '../../domain/back-off.ts';
 import { clip } from '../../kube/text.ts';
 import { describeOutage, type Outage } from '../cluster/controller-state.ts';
 import type { Kubectl } from '../cluster/session.ts';
@@ -17,8 +18,9 @@ export function successLines(view: RestartView): Line[] {
 }
 
 /** Each note gets a line of its own, without a full stop, because it may end with a command to copy. */
-function noteLines({ configNotes }: RestartView): Line[] {
-  return configNotes.map((text) => [{ text: 'Note: ', style: 'bold' }, text]);
+function noteLines(view: RestartView): Line[] {
+  const logNotes = view.kind === 'Request' ? lastLogNotes(view.object.status?.containerRecreateStates) : [];
+  return [...view.configNotes, ...logNotes].map((text) => [{ text: 'Note: ', style: 'bold' }, text]);
 }
 
 export function failureLines(view: RestartView, evidence: readonly FailedContainer[], kubectl: Kubectl): Line[] {

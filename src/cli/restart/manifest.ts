@@ -4,6 +4,7 @@ import { ANNOTATION } from '../../api/names.ts';
 import type { RequestSpec, Strategy } from '../../api/request.ts';
 import type { RolloutSpec, RolloutTarget } from '../../api/rollout.ts';
 import { STRATEGY_ROWS, type STRATEGY } from '../../api/strategy.ts';
+import { defaultSkipAnnotation } from '../../domain/back-off.ts';
 import { DEFAULT_DRAIN_MARK, provisionalDrainOf } from '../../domain/drain.ts';
 import { restartableContainers } from '../../domain/pod.ts';
 import { defined, named } from '../../kube/object.ts';
@@ -126,6 +127,7 @@ export function manifestOf(
     ...(reason?.trim() && { [ANNOTATION.reason]: reason.trim() }),
     ...(hasDefaultDrain && DEFAULT_DRAIN_MARK),
     ...(respectBudgets && { [ANNOTATION.respectBudgets]: 'true' }),
+    ...('podName' in spec && defaultSkipAnnotation(spec)),
   };
   return {
     apiVersion,
@@ -137,10 +139,10 @@ export function manifestOf(
 
 function commonSpec(containers: readonly string[], flags: SpecFlags): Omit<RequestSpec, 'podName'> {
   const chosen: Record<string, unknown> = { ...flags, ...(flags.now && { forceRecreate: true, gracePeriod: 0 }) };
-  const entries = STRATEGY_ROWS.flatMap(([field, { flag, value = true, defaults }]) => {
+  const entries = STRATEGY_ROWS.flatMap(([field, { flag, value = true, defaults, isOnUnlessOff }]) => {
     const setting = chosen[new Option(flag).attributeName()];
     // A switch that is off is sent only if it has to override a default.
-    if (setting === undefined || (setting === false && !defaults?.rollout)) return [];
+    if (setting === undefined || (setting === false && !defaults?.rollout && !isOnUnlessOff)) return [];
     return [[field, setting === true ? value : setting]];
   });
   return {

@@ -50,7 +50,7 @@ function cellsOf(step: CheckedStep, preflight: Preflight): Span[] {
     orderCell(pod, spec),
     drainCell(step),
     budgetCell(pod, preflight),
-    backOffCell(pod, spec, preflight.nowMs),
+    backOffCell(step, spec, preflight.nowMs),
     verdict,
   ];
 }
@@ -82,9 +82,11 @@ function budgetCell(pod: Pod, { budgets }: Preflight): string {
   return covering.map((budget) => `${budget.metadata.name} allows ${allowedByStatus(budget)}`).join(', ');
 }
 
-function backOffCell(pod: Pod, spec: RequestSpec, nowMs: number): string {
+function backOffCell({ pod, admission }: CheckedStep, spec: RequestSpec, nowMs: number): string {
+  // Admission fills in the default.
+  const skips = spec.strategy?.skipBackOff ?? admission?.admitted?.spec.strategy?.skipBackOff;
   const waits = expectedBackOffs(spec, pod, nowMs).map(({ name, seconds, canSkip }) => {
-    const wait = spec.strategy?.skipBackOff && canSkip ? 'skipped' : `about ${formatDuration(seconds)}`;
+    const wait = skips && canSkip ? 'skipped' : `about ${formatDuration(seconds)}`;
     return spec.containers.length > 1 ? `${name} ${wait}` : wait;
   });
   return waits.join(', ') || 'none';

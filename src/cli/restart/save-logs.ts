@@ -12,6 +12,7 @@ import { inParallel } from '../cluster/in-parallel.ts';
 import { isGoneNotice, logPath } from '../cluster/logs.ts';
 import { CliError } from '../exit.ts';
 import type { Draft, Step } from './draft.ts';
+import type { RestartFlags } from './selection.ts';
 
 interface Log {
   pod: Pod;
@@ -22,7 +23,12 @@ interface Log {
 const LOG_TIMEOUT_MS = 120_000;
 const MAX_NOTICE_BYTES = 1024;
 
-/** The logs that skipBackOff removes: those of the stopped instance and of the one before it. */
+/** The default leaves each log on its node, so it saves none unless the user has named a directory. */
+export function savesLogs({ skipBackOff, logDir, discardLogs }: RestartFlags): boolean {
+  return (skipBackOff ?? logDir !== undefined) && !discardLogs;
+}
+
+/** The logs that skipBackOff may remove: those of the stopped instance and of the one before it. */
 export function logsAtRisk(steps: readonly Step[]): Log[] {
   return steps.flatMap(({ pod, spec }) =>
     (spec?.containers ?? []).flatMap(({ name: container }) => {

@@ -16,7 +16,7 @@ import type { Progress } from '../view/row.ts';
 import { viewOf } from '../view/view.ts';
 import type { Draft } from './draft.ts';
 import type { NewRestart } from './manifest.ts';
-import { saveLogs } from './save-logs.ts';
+import { saveLogs, savesLogs } from './save-logs.ts';
 import type { RestartFlags } from './selection.ts';
 import { submit } from './submit.ts';
 import { labelOf, sweepProgress, type SweepItem } from './sweep-report.ts';
@@ -90,7 +90,7 @@ async function start(draft: Draft, run: Run): Promise<Pick<SweepItem, 'state' | 
   try {
     const manifest = await withoutGonePods(draft.manifest, session);
     if (!manifest) return { state: 'gone', detail: 'none of its Pods exists any more' };
-    if (flags.skipBackOff && !flags.discardLogs) {
+    if (savesLogs(flags)) {
       const { directory, saved } = await saveLogs(session.client, draft, flags.logDir);
       display.note(`${label}: saved ${count(saved, 'log')} that --skip-back-off may remove, in ${directory}`);
     }

@@ -1,5 +1,5 @@
 // The cache holds a view of each Pod, or only a summary if the view is too large. `viewOf` gives a view of either.
-import { HOLD_CONDITION, READINESS_GATE } from '../../api/names.ts';
+import { HOLD_CONDITION, READINESS_GATE, RESIZE_CONDITION } from '../../api/names.ts';
 import { hasGate, isFitToServe } from '../../domain/gate.ts';
 import { podConditionOf } from '../../domain/pod.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -47,7 +47,7 @@ export function isTooLarge(view: PodView): boolean {
 export function summaryOf(view: PodView): LargePod {
   const { metadata, spec, status } = view;
   const owner = controllerOf(view);
-  const conditions = ['Ready', HOLD_CONDITION]
+  const conditions = ['Ready', HOLD_CONDITION, RESIZE_CONDITION]
     .flatMap((type) => podConditionOf(view, type) ?? [])
     .map(({ type, status, reason, lastTransitionTime }) => ({
       type,

@@ -1,12 +1,15 @@
-import { ANNOTATION, HOLD_CONDITION, READINESS_GATE } from '../../api/names.ts';
+import { ANNOTATION, HOLD_CONDITION, READINESS_GATE, RESIZE_CONDITION } from '../../api/names.ts';
 import { configMountsOf, configUsesOf, initVolumesOf, SERVICE_ACCOUNT_PATH } from '../../domain/config.ts';
 import { hookOf } from '../../domain/pod.ts';
+import { RESIZE_PENDING } from '../../domain/resize.ts';
 import { controllerOf, identityOf } from '../../kube/object.ts';
 import type { Container, ContainerStatus, Pod, PodCondition, PodView } from '../../kube/resources.ts';
 import { bounded, hookDigest, MAX_CACHED, pick } from './bounds.ts';
 
 type State = ContainerStatus['state'];
 
+/** A plan needs to know only that the kubelet has allocated some, so all Pods share this. */
+const HAS_CPU = { cpu: 'some' };
 const ANNOTATIONS = [ANNOTATION.lastRestart, ANNOTATION.configRecord, ANNOTATION.configChecked];
 
 /** Keeps what restarts need of a Pod, which is a fraction of it. The result is small, unless the Pod is very unusual. */
@@ -43,6 +46,7 @@ export function trimPod(pod: Pod): PodView {
         if (type === READINESS_GATE || type === HOLD_CONDITION) return [condition];
         if (type === 'Ready') return [trimReady(condition)];
         if (type === 'ContainersReady') return [{ type, status: condition.status, reason: condition.reason }];
+        if (type === RESIZE_CONDITION || type === RESIZE_PENDING) return [trimReady(condition)];
         return gates.has(type) ? [{ type, status: condition.status }] : [];
       }),
       containerStatuses: status?.containerStatuses?.map(trimStatus),
@@ -100,8 +104,11 @@ function configVolumesOf(pod: Pod): Pod['spec']['volumes'] {
   return mounts.length > 0 ? [...new Set(mounts.map(({ volume }) => volume))] : undefined;
 }
 
-function trimStatus({ name, containerID, ready, restartCount, state, lastState }: ContainerStatus): ContainerStatus {
-  return { name, containerID, ready, restartCount, state: trimState(state), lastState: trimState(lastState) };
+function trimStatus(status: ContainerStatus): ContainerStatus {
+  const { name, containerID, ready, restartCount, state, lastState } = status;
+  const allocatedResources = status.allocatedResources?.cpu === undefined ? undefined : HAS_CPU;
+  const states = { state: trimState(state), lastState: trimState(lastState) };
+  return { name, containerID, ready, restartCount, ...states, allocatedResources };
 }
 
 function trimState(state: State): State {

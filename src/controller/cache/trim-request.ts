@@ -11,6 +11,7 @@ const ANNOTATIONS = [
   ANNOTATION.reason,
   ANNOTATION.nodeName,
   ANNOTATION.respectBudgets,
+  ANNOTATION.defaultSkipBackOff,
   ANNOTATION.ticket,
 ];
 

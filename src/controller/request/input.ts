@@ -1,6 +1,7 @@
 import type { Cause } from '../../api/condition.ts';
 import type { RequestFailureReason, RequestWaitReason } from '../../api/reasons.ts';
 import type { RecreateRequest, RequestStatus } from '../../api/request.ts';
+import type { ResizeProblem } from '../../domain/resize.ts';
 import type { ContainerRecord } from '../../domain/stage.ts';
 import type { Instant } from '../../kube/clock.ts';
 import type { PodView } from '../../kube/resources.ts';
@@ -29,6 +30,8 @@ export interface PlanInput {
   forcedBehind: readonly RecreateRequest[];
   /** The containers' ConfigMaps and Secrets. They are read only for a plan that has asked for them. */
   config?: ConfigInput;
+  /** The resizes that the Pod's requests ask for, and that cannot be made. */
+  resizeProblems?: readonly ResizeProblem[];
   hasDaemon: boolean;
   /** Whether the Pod can be taken out of service, by its gate or by a hold. */
   canDrain: boolean;

@@ -6,6 +6,7 @@ import { sourceKeyOf } from '../../domain/config.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
 import { holdOf } from '../../domain/hold.ts';
 import { hasBegun, isCompletedOrDeleted, isUnclaimed, occupiesPod } from '../../domain/request.ts';
+import { isResized } from '../../domain/resize.ts';
 import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
 import { readConfigObjects } from '../../kube/config-objects.ts';
 import { isConflict, isRefusal } from '../../kube/errors.ts';
@@ -18,6 +19,7 @@ import { isWholeRequest } from '../cache/trim-request.ts';
 import type { ConfigInput } from '../config/files.ts';
 import type { ControllerContext } from '../context.ts';
 import { needsRelease } from '../pod/hold.ts';
+import { Resizer } from '../pod/resizer.ts';
 import { PodWriter } from '../pod/writer.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 import { mayPreempt } from './container/take-over.ts';
@@ -67,6 +69,7 @@ export class RequestReconciler {
   readonly queue: WorkQueue;
   readonly #context: ControllerContext;
   readonly #pods: PodWriter;
+  readonly #resizer: Resizer;
   /** A new leader has another key, so it repeats the orders of the last one. */
   readonly #digestKey = new DigestKey();
   /** By request UID. */
@@ -76,6 +79,7 @@ export class RequestReconciler {
   constructor(context: ControllerContext) {
     this.#context = context;
     this.#pods = new PodWriter(context);
+    this.#resizer = new Resizer(context);
     this.queue = new WorkQueue({
       concurrency: 16,
       tenantOf: (key) => parsePodKey(key).namespace ?? '',
@@ -92,7 +96,7 @@ export class RequestReconciler {
   start(): void {
     const { caches } = this.#context;
     const add = (pod: PodSummary): void => {
-      if (hasGate(pod) || needsRelease(pod) || caches.requestsOfPod(podKey(pod.metadata)).length > 0)
+      if (hasGate(pod) || needsRelease(pod) || isResized(pod) || caches.requestsOfPod(podKey(pod.metadata)).length > 0)
         this.queue.add(podKey(pod.metadata));
     };
     caches.pods.onChange((_current, _previous, pod) => add(pod));
@@ -120,7 +124,8 @@ export class RequestReconciler {
       }
     });
     for (const request of caches.requests.values()) if (isWholeRequest(request)) this.queue.add(podKeyOf(request));
-    for (const pod of caches.pods.values()) if (hasGate(pod) || holdOf(pod)) this.queue.add(podKey(pod.metadata));
+    for (const pod of caches.pods.values())
+      if (hasGate(pod) || holdOf(pod) || isResized(pod)) this.queue.add(podKey(pod.metadata));
   }
 
   /** A write that fails skips nothing else. Its error is thrown at the end, so that the Pod is tried again. */
@@ -142,6 +147,7 @@ export class RequestReconciler {
     await this.#syncStatuses(sync, queued);
     const update = this.#pods.update(key, sync.pod(), requests(), sync.nudge, sync.timers);
     const isPodUpdated = await attempt(sync, update);
+    await attempt(sync, this.#resizer.update(key, sync.pod(), requests(), sync.timers));
     // Reset the write limit, so that status updates cannot delay the removal of a finalizer.
     sync.writes = 0;
     for (const request of requests()) {
@@ -238,6 +244,7 @@ export class RequestReconciler {
       runningAhead: place.runningAhead,
       forcedBehind: occupiesPod(request) ? place.behind.filter((other) => mayPreempt(other, request)) : [],
       config,
+      resizeProblems: this.#resizer.problemsOf(sync.key),
       hasDaemon: caches.hasReadyDaemon(pod?.spec.nodeName ?? ''),
       canDrain: pod !== undefined && (hasGate(pod) || this.#pods.canHold(pod)),
       isUninstalling,

@@ -1,6 +1,7 @@
 import type { Cause, Condition } from '../../api/condition.ts';
 import { SUCCESS_REASON, type RequestFailureReason } from '../../api/reasons.ts';
 import type { ContainerState, RecreateRequest, RequestStatus } from '../../api/request.ts';
+import { lastLogNotes } from '../../domain/back-off.ts';
 import { succeededConditionOf, withSucceededCondition } from '../../domain/condition.ts';
 import { isObserved, isUnclaimed } from '../../domain/request.ts';
 import { containerRecordsOf, isJudged, type ContainerRecord } from '../../domain/stage.ts';
@@ -39,7 +40,7 @@ export function completed(input: PlanInput, status: RequestStatus, failure: Fail
   };
   const cause = failure ?? {
     reason: SUCCESS_REASON,
-    message: [summaryOf(states), ...warnings.map(({ message }) => message)].join('; '),
+    message: [summaryOf(states), ...warnings.map(({ message }) => message), ...lastLogNotes(states)].join('; '),
   };
   return { status: judged(input, ended, failure ? 'False' : 'True', cause) };
 }

@@ -3,6 +3,7 @@ import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
 import { ROLLOUTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/rollout.ts';
+import { defaultSkipAnnotation } from '../../domain/back-off.ts';
 import { DEFAULT_DRAIN_MARK } from '../../domain/drain.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
 import { hasDefaultDrain, runSpecOf } from '../../domain/rollout.ts';
@@ -39,6 +40,7 @@ export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec): C
       annotations: {
         ...Object.fromEntries(inherited),
         ...(hasDefaultDrain(runSpecOf(rollout)) && DEFAULT_DRAIN_MARK),
+        ...defaultSkipAnnotation(spec),
         [ANNOTATION.respectBudgets]: 'true',
       },
       ownerReferences: [{ apiVersion: ROLLOUTS.apiVersion, kind: ROLLOUTS.kind, name, uid, controller: true }],

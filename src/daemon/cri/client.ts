@@ -55,7 +55,7 @@ export class CriClient implements Runtime {
     const instance = this.#instanceOf(status);
     if (instance.state !== 'exited') return instance;
     const ranSeconds = Math.max(0, Number((status.finishedAt - status.startedAt) / 1_000_000_000n));
-    return { ...instance, exitCode: status.exitCode, ranSeconds };
+    return { ...instance, exitCode: status.exitCode, ranSeconds, logPath: status.logPath || undefined };
   }
 
   async exec(id: string, command: string[], signal: AbortSignal): Promise<number> {

@@ -3,6 +3,7 @@ import type { RolloutSpec } from '../../api/rollout.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { sendsTrafficTo } from '../../kube/services.ts';
 import { count } from '../../kube/text.ts';
+import { withDefaultSkip } from '../back-off.ts';
 import { dropsUnreadyPod } from '../drain.ts';
 import { hasGate } from '../gate.ts';
 import { isFinished, isStaticPod, restartableContainers } from '../pod.ts';
@@ -64,7 +65,7 @@ export class RunForecast {
     if (wantsDrain && !this.#canHold && !hasGate(pod)) this.#keep([cannotDrainAdvice()]);
     // Whichever container keeps the Pod unready, the Pod takes a place of maxUnavailable.
     this.#keep(adviseOnStandby(restartableContainers(pod), pod, nowMs));
-    this.#keep(adviseOnPod(request, pod, nowMs, lacksDaemon));
+    this.#keep(adviseOnPod(withDefaultSkip(request, pod), pod, nowMs, lacksDaemon));
     return request;
   }
 

@@ -177,3 +177,8 @@ export function runViolationsOf({ metadata, spec }: Policy, rollout: RolloutSpec
 export function demandsBudgets({ spec }: Policy): boolean {
   return spec.rules?.respectDisruptionBudgets === true;
 }
+
+/** A policy that only warns counts too, because nobody should be warned of a default. */
+export function forbidsSkipBackOff({ spec }: Policy): boolean {
+  return spec.rules?.allowSkipBackOff === false;
+}

@@ -5,6 +5,7 @@ import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
 import { requestSpec } from '../../api/schema/request-spec.ts';
 import { matchesPod } from '../../domain/admitted.ts';
 import { adviseOnPod } from '../../domain/advice/pod.ts';
+import { skipsByDefault } from '../../domain/back-off.ts';
 import { spentBudget } from '../../domain/budget.ts';
 import { canHoldIn } from '../../domain/gate.ts';
 import { respectsBudgets } from '../../domain/request.ts';
@@ -14,7 +15,7 @@ import type { Draft } from '../../kube/object.ts';
 import { BUDGETS, PODS, type Budget, type Pod } from '../../kube/resources.ts';
 import type { WebhookContext } from '../context.ts';
 import { Evaluation } from '../policy/evaluation.ts';
-import { demandsBudgets } from '../policy/rules.ts';
+import { demandsBudgets, forbidsSkipBackOff } from '../policy/rules.ts';
 import { binds } from '../policy/scope.ts';
 import type { Problem } from '../problem.ts';
 import { reasonProblems, requesterOf, rolloutCreator } from '../requester.ts';
@@ -71,7 +72,9 @@ export async function mutateRequest(admission: RequestAdmission, context: Webhoo
     ...request,
     spec: { ...spec, strategy: { ...spec.strategy, unreadyGracePeriodSeconds: drain.seconds } },
   };
-  const mutated = fillIn(drained, pod, { requester, isFromRollout: creator !== undefined, mustRespectBudgets });
+  const isSkipForbidden = policies.some(forbidsSkipBackOff);
+  const stamp = { requester, isFromRollout: creator !== undefined, mustRespectBudgets, isSkipForbidden };
+  const mutated = fillIn(drained, pod, stamp);
   const oversize = requestSizeProblems(mutated);
   if (oversize.length > 0) return refuse(400, oversize);
   const lacksDaemon = context.daemons.isMissingOn(pod.spec.nodeName);
@@ -107,7 +110,9 @@ export async function validateRequest(admission: RequestAdmission, context: Webh
 
   const policies = (await context.policies.forNamespace(namespace)).filter((policy) => binds(policy, requester, pod));
   const budgetPolicies = policies.filter(demandsBudgets);
-  if (budgetPolicies.some(({ spec }) => spec.action !== 'Warn') && !respectsBudgets(request)) {
+  const skips = skipsByDefault(request.metadata) && request.spec.strategy?.skipBackOff;
+  const ignoresBudgets = budgetPolicies.some(({ spec }) => spec.action !== 'Warn') && !respectsBudgets(request);
+  if (ignoresBudgets || (skips && policies.some(forbidsSkipBackOff))) {
     const message = 'a policy changed while the request was being admitted; try again';
     return refuse(503, [{ reason: CAUSE.changedDuringAdmission, message }]);
   }

@@ -1,6 +1,7 @@
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api/request.ts';
 import { strategyDefaults } from '../../api/strategy.ts';
+import { skipsByDefault, withDefaultSkip } from '../../domain/back-off.ts';
 import { wantsDefaultDrain } from '../../domain/drain.ts';
 import { containerStatusOf, gracePeriodOf, hookOf, restartableContainers } from '../../domain/pod.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
@@ -14,6 +15,7 @@ export interface Stamp {
   requester: Requester;
   isFromRollout: boolean;
   mustRespectBudgets: boolean;
+  isSkipForbidden: boolean;
 }
 
 const DEFAULTS = strategyDefaults('request');
@@ -45,7 +47,7 @@ export function statusContextOf(pod: Pod, name: string): NonNullable<RequestedCo
 export function fillIn(
   request: RequestDraft,
   pod: Pod,
-  { requester, isFromRollout, mustRespectBudgets }: Stamp,
+  { requester, isFromRollout, mustRespectBudgets, isSkipForbidden }: Stamp,
 ): RequestDraft {
   const { nodeName = '' } = pod.spec;
   const labels: Record<string, string> = {
@@ -71,13 +73,16 @@ export function fillIn(
   });
   const { strategy } = withoutEmptyFailurePolicy(request.spec);
   const terminationGracePeriodSeconds = gracePeriodOf(strategy, pod);
+  const ofDefault = skipsByDefault(request.metadata) && {
+    skipBackOff: !isSkipForbidden && withDefaultSkip(request.spec, pod).strategy?.skipBackOff,
+  };
   return {
     ...request,
     metadata: { ...request.metadata, labels, annotations, managedFields: neededManagers(request) },
     spec: {
       ...request.spec,
       containers,
-      strategy: { ...DEFAULTS, ...defined(strategy), terminationGracePeriodSeconds },
+      strategy: { ...DEFAULTS, ...defined(strategy), ...ofDefault, terminationGracePeriodSeconds },
     },
   };
 }
@@ -100,6 +105,7 @@ export function putBack(request: RequestDraft, stored: RecreateRequest): Request
   const strategy = {
     ...DEFAULTS,
     terminationGracePeriodSeconds: stored.spec.strategy?.terminationGracePeriodSeconds,
+    ...(skipsByDefault(stored.metadata) && { skipBackOff: stored.spec.strategy?.skipBackOff }),
     ...defined(withoutEmptyFailurePolicy(request.spec).strategy),
     ...(wantsDefaultDrain(request) && { unreadyGracePeriodSeconds: stored.spec.strategy?.unreadyGracePeriodSeconds }),
   };

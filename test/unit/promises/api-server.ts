@@ -48,7 +48,7 @@ export class ApiServer {
     return copy(object ?? next);
   }
 
-  patch(kind, name, body, { type } = {}) {
+  patch(kind, name, body, { type, subresource } = {}) {
     const current = this.get(kind, name);
     const patch = copy(body);
     if (!current) throw new ApiError(404, {});
@@ -56,7 +56,15 @@ export class ApiServer {
       throw new ApiError(409, {});
     if (type === 'strategic' && patch.status) {
       const byType = ({ conditions }) => Object.fromEntries(conditions.map((one) => [one.type, one]));
-      patch.status.conditions = Object.values(merged(byType(current.status), byType(patch.status)));
+      patch.status.conditions = Object.values(merged(byType(current.status), byType(patch.status))).filter(
+        (one) => one.$patch !== 'delete',
+      );
+    }
+    if (subresource === 'resize') {
+      const [change] = patch.spec.containers;
+      patch.spec.containers = current.spec.containers.map((one) =>
+        one.name === change.name ? merged(one, change) : one,
+      );
     }
     return this.store(kind, name, merged(current, patch));
   }

@@ -4,9 +4,10 @@ import { LABEL } from '../../../src/api/names.ts';
 import { succeededConditionOf } from '../../../src/domain/condition.ts';
 import { isHeldBy } from '../../../src/domain/gate.ts';
 import { containerStatusOf, podConditionOf } from '../../../src/domain/pod.ts';
+import { isResized } from '../../../src/domain/resize.ts';
 import { containerRecordsOf, containerStageOf, requestStageOf } from '../../../src/domain/stage.ts';
 import { named } from '../../../src/kube/object.ts';
-import { CONTAINERS } from './node.ts';
+import { CONTAINERS, CPU, cpuOf } from './node.ts';
 import { REQUEST, ROLLOUT } from './world.ts';
 
 const takesOver = ({ status }) => status?.stopOrders?.some(({ takeOver }) => takeOver) ?? false;
@@ -142,6 +143,13 @@ export function opensTheGate({ api, plot }) {
     (pod) => podConditionOf(pod, 'KruisePodReady')?.status === 'False',
   );
   return new Set(closed.map(({ metadata }) => metadata.name)).size;
+}
+
+/** Returns how many instances started in a resized Pod. */
+export function undoesEveryResize({ api, node }) {
+  expect(api.list('Pod').filter((pod) => isResized(pod) || cpuOf(pod) !== CPU)).toEqual([]);
+  expect(versionsOf(api.history, 'Pod').filter((pod) => cpuOf(pod) !== CPU && !isResized(pod))).toEqual([]);
+  return node.instances.filter(({ cpu = CPU }) => cpu !== CPU).length;
 }
 
 /** Returns how often a request let go of the gate or the hold before its verdict. */

@@ -2,6 +2,9 @@ import { podConditionOf } from '../../../src/domain/pod.ts';
 import { pause } from './virtual-time.ts';
 
 export const CONTAINERS = ['a', 'b', 'mesh'];
+/** Of container b, the only one that can be resized. */
+export const CPU = '100m';
+export const cpuOf = (pod) => pod?.spec.containers[1].resources.requests.cpu;
 const preStop = { exec: { command: ['drain'] } };
 /** Too many for the controller's cache. */
 const MANY_VARIABLES = Array(400).fill({
@@ -38,7 +41,10 @@ export class Node {
     const ofB = usesConfig && { envFrom: [{ configMapRef: { name: 'variables' } }] };
     for (const name of usesConfig ? ['files', 'variables'] : [])
       api.create('ConfigMap', { metadata: { name }, data: { v: 'first' } });
-    api.store('Node', 'node', { metadata: { name: 'node' }, status: { conditions: [{ type: 'Ready', status: 'True' }] } });
+    api.store('Node', 'node', {
+      metadata: { name: 'node' },
+      status: { conditions: [{ type: 'Ready', status: 'True' }] },
+    });
     for (const pod of pods) {
       this.#deliver(pod);
       api.store('Pod', pod, {
@@ -49,7 +55,7 @@ export class Node {
           readinessGates: isGated ? [{ conditionType: 'KruisePodReady' }] : undefined,
           containers: [
             { name: 'a', lifecycle: { preStop }, ...ofA },
-            { name: 'b', ...ofB },
+            { name: 'b', resources: { requests: { cpu: CPU } }, ...ofB },
           ],
           volumes: usesConfig ? [{ name: 'config', configMap: { name: 'files' } }] : undefined,
           initContainers: [
@@ -145,9 +151,11 @@ export class Node {
     this.mostPodsDown = Math.max(this.mostPodsDown, new Set(this.disrupted().map(({ pod }) => pod)).size);
   }
 
-  /** A change to the Pod makes the kubelet look again. It then finds no back-off for records that have been removed. */
+  /** A change to the Pod makes the kubelet look again. It finds no back-off for removed records, nor for a new size. */
   #sync(pod) {
     for (const name of CONTAINERS) if (this.latest(pod, name).isRemoved) this.#replace(this.latest(pod, name));
+    const b = this.latest(pod, 'b');
+    if (b.state === 'exited' && ![CPU, b.cpu].includes(cpuOf(this.#api.get('Pod', pod)))) this.#replace(b);
     this.#reportSoon(pod);
   }
 
@@ -174,6 +182,7 @@ export class Node {
       state: 'running',
       startedAt: this.#time(),
       file: this.files.get(pod),
+      cpu: cpuOf(this.#api.get('Pod', pod)),
     };
     this.instances.push(
       Object.assign(instance, {
@@ -207,6 +216,7 @@ export class Node {
     const pod = this.#api.get('Pod', podName);
     if (!pod) return;
     const [a, b, mesh] = CONTAINERS.map((name) => statusOf(this.latest(podName, name)));
+    b.allocatedResources = { cpu: cpuOf(pod) };
     const isOpen = !pod.spec.readinessGates || podConditionOf(pod, 'KruisePodReady')?.status === 'True';
     const reason =
       a.ready && b.ready && mesh.ready ? (isOpen ? undefined : 'ReadinessGatesNotReady') : 'ContainersNotReady';

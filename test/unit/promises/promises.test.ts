@@ -152,6 +152,7 @@ async function holdPromises(plots, numRuns, alsoCheck = (_world) => {}, examples
     earlyGates: 0,
     holds: 0,
     brokenHolds: 0,
+    resizes: 0,
     verifiedChanges: 0,
   };
   const property = fc.asyncProperty(plots, async (plot) => {
@@ -173,6 +174,7 @@ async function holdPromises(plots, numRuns, alsoCheck = (_world) => {}, examples
     makesNoUnfitPodReady(world);
     reached.holds += endsEveryHold(world);
     reached.brokenHolds += reportsEveryBrokenHold(world);
+    reached.resizes += checks.undoesEveryResize(world);
     alsoCheck(world);
     for (const edge of [...world.transitions, ...checks.outsideTransitions(world)]) reached.transitions.add(edge);
     for (const version of checks.versionsOf(world.api.history, REQUEST))
@@ -191,7 +193,7 @@ async function holdPromises(plots, numRuns, alsoCheck = (_world) => {}, examples
 }
 
 test('the promises hold for requests under stale caches, lost writes, crashes and deletions', async () => {
-  const { reasons, transitions, rerunHooks, closedGates, earlyGates, holds, brokenHolds } = await holdPromises(
+  const { reasons, transitions, rerunHooks, closedGates, earlyGates, holds, brokenHolds, resizes } = await holdPromises(
     requestPlots,
     RUNS,
     undefined,
@@ -210,7 +212,7 @@ test('the promises hold for requests under stale caches, lost writes, crashes an
   expect([...reasons]).toEqual(expect.arrayContaining([...endings, 'BackOff', 'WaitingForBudget', 'WaitingForDaemon']));
   // The diagram has no arrow that the code never takes.
   expect(transitions).toEqual(new Set(DRAWN.filter((edge) => !isOfConfigCheck(edge))));
-  expect(Math.min(rerunHooks, closedGates, earlyGates, holds, brokenHolds)).toBeGreaterThan(0);
+  expect(Math.min(rerunHooks, closedGates, earlyGates, holds, brokenHolds, resizes)).toBeGreaterThan(0);
 });
 
 test('they hold for rollouts too, which restart no Pod twice and whose counts add up', async () => {

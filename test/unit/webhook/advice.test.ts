@@ -13,7 +13,7 @@ const AUTOMATION = { kind: { kind: 'ContainerRecreateAutomation' } };
 const PLUGIN = { options: { fieldManager: 'crr-plugin' } };
 const containers = [{ name: 'app' }];
 const statuses = { app: { restartCount: 2, lastState: { terminated: { finishedAt: ago(42) } } } };
-const spec = { containers, strategy: { unreadyGracePeriodSeconds: 3 } };
+const spec = { containers, strategy: { unreadyGracePeriodSeconds: 3, skipBackOff: false } };
 const answer = (reader, decision) => reviewOf(reader, decision).response;
 
 test.each([
@@ -43,6 +43,12 @@ test.each([
 test('the plugin learns from the causes how many were left out', () => {
   const decision = refuse(400, Array(23).fill({ reason: 'Any', message: 'no' }));
   expect(answer(PLUGIN, decision).status.details.causes.slice(19)).toMatchObject([{}, { message: 'and 3 more' }]);
+});
+
+test('a run is not warned of a back-off that it skips by default', () => {
+  const forecast = new RunForecast({ containers, selector: {} }, { budgets: [], services: [] });
+  forecast.add(pod('a', { statuses }), true, NOW, false);
+  expect([...forecast.advice(1)].map(({ code }) => code)).not.toContain('BackOff');
 });
 
 test("a run gives its Pods' advice once, in the words of a request", () => {

@@ -166,8 +166,8 @@ spec:
     - expression: >-
         dyn({{ $a }}.status).all(field, field == 'conditions' || dyn({{ $b }}.status)[?field] == dyn({{ $a }}.status)[?field]) &&
         {{ $a }}.status.?conditions.orValue([]).all(condition,
-          condition.type in variables.conditions || condition in {{ $b }}.status.?conditions.orValue([]))
-      message: the controller may change nothing in a Pod's status but the conditions of the gate and the hold
+          condition.type in variables.conditions + ['crr-operator.dev/resized'] || condition in {{ $b }}.status.?conditions.orValue([]))
+      message: the controller may change nothing in a Pod's status but the conditions of the gate, the hold and a resize
       reason: Forbidden
     {{- end }}
 {{- range list "request-metadata" "rollout-metadata" "automation-metadata" "status" "pod-writes" }}

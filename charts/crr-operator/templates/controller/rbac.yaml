@@ -19,6 +19,8 @@ rules:
   - {apiGroups: [""], resources: [pods, nodes, configmaps], verbs: [get, list, watch]}
   # The gate, the hold and our annotations. An admission policy forbids all else.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # A few millicores for a moment, to skip a back-off. An admission policy forbids all else.
+  - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}

@@ -11,8 +11,8 @@ import { named } from '../../../kube/object.ts';
 import type { ContainerStatus, PodView } from '../../../kube/resources.ts';
 import { clip } from '../../../kube/text.ts';
 import { QUIET_SECONDS, type ContainerStep, type Failure, type StageInput } from '../input.ts';
-import { shouldSkipBackOff, skipBackOff, waitOutBackOff } from './back-off.ts';
 import { exitCodeOf, isLater } from './instance.ts';
+import { awaitSecondTry, awaitStart } from './skip-back-off.ts';
 import { doing, failed, succeeded, withState } from './state.ts';
 
 const MAX_EXITS = 2;
@@ -21,7 +21,8 @@ const START_TIMEOUT_SECONDS = 60;
 const CANNOT_START =
   /^(Err\w*Image\w*|Image\w+|InvalidImageName|\w*CreateContainer\w*|RegistryUnavailable|SignatureValidationFailed|PreCreateHookError)$/;
 
-export function awaitReplacement(input: StageInput, stored: ContainerStep): ContainerStep {
+export function awaitReplacement(input: StageInput, record: ContainerStep): ContainerStep {
+  const stored = withState(record, { lastLogPath: record.report?.lastLogPath });
   const { pod, timers, time } = input;
   const { name, previousContainerID, previousRestartCount = 0, stopTime } = stored.state;
   const status = containerStatusOf(pod, name);
@@ -63,10 +64,8 @@ export function awaitReplacement(input: StageInput, stored: ContainerStep): Cont
       ? failed(container, { reason: 'ReplacementFailed', message }, time)
       : doing(withState(container, { startError }), 'CannotStart', startError.message);
   }
-  if (!isNew && shouldSkipBackOff(input, container) && (exitCode !== undefined || container.order?.removeRecords)) {
-    return skipBackOff(input, container);
-  }
-  return exitCode === undefined ? doing(container, 'Starting') : waitOutBackOff(input, container, status);
+  if (!isNew) return awaitStart(input, container, exitCode === undefined ? undefined : status);
+  return exitCode === undefined ? doing(container, 'Starting') : awaitSecondTry(input, container, status);
 }
 
 export function settle(

@@ -4,9 +4,10 @@ import { announcedBackOffSeconds } from '../../../domain/back-off.ts';
 import { containerStatusOf } from '../../../domain/pod.ts';
 import { Timers } from '../../timers.ts';
 import { DAEMON_TIMEOUT_SECONDS, QUIET_SECONDS, type ContainerStep, type StageInput } from '../input.ts';
-import { isNudgeDue, waitOutBackOff } from './back-off.ts';
+import { waitOutBackOff } from './back-off.ts';
 import { chosenBaseline, exitCodeOf } from './instance.ts';
 import { finalExitOf } from './replacing.ts';
+import { followCrash } from './skip-back-off.ts';
 import { doing, failed, withState } from './state.ts';
 
 /** What was down may have been the API server, so a new leader first gives the daemon this long to reconnect. */
@@ -23,7 +24,7 @@ export function awaitClaim(input: StageInput, container: ContainerStep, { name, 
 /** Follows a stop that has found nothing running, and will take the next instance that starts. */
 export function awaitInstance(
   input: StageInput,
-  container: ContainerStep,
+  stored: ContainerStep,
   order: StopOrder,
   report: StopReport,
 ): ContainerStep {
@@ -31,10 +32,9 @@ export function awaitInstance(
   // A daemon that waits for an instance writes nothing, so only its own Pod can show that it is gone.
   timers.recheckIn(DAEMON_POLL_MS);
   timers.runWhile(`no daemon for ${order.name}`, !hasDaemon);
-  if (timers.hasLasted(`no daemon for ${order.name}`, DAEMON_TIMEOUT_SECONDS)) return withdrawn(input, container);
-  timers.runWhile(`crash skipped ${order.name}`, order.crashedRestartCount !== undefined);
-  if (isNudgeDue(timers, order.name, `crash skipped ${order.name}`, 0)) return { ...container, nudge: true };
-  if (!timers.isPast(order.orderTime, QUIET_SECONDS)) return container;
+  if (timers.hasLasted(`no daemon for ${order.name}`, DAEMON_TIMEOUT_SECONDS)) return withdrawn(input, stored);
+  const container = followCrash(input, stored);
+  if (container.nudge || !timers.isPast(order.orderTime, QUIET_SECONDS)) return container;
 
   const status = containerStatusOf(pod, order.name);
   const exitCode = status && exitCodeOf(status);

@@ -5,8 +5,8 @@ import { hasHadTurn, isInStage, isJudged, type ContainerRecord } from '../../../
 import { named } from '../../../kube/object.ts';
 import type { PodView } from '../../../kube/resources.ts';
 import type { ContainerStep, StageInput } from '../input.ts';
-import { crashToSkip } from './back-off.ts';
 import { chosenBaseline, isLater } from './instance.ts';
+import { skipCrash } from './skip-back-off.ts';
 import { doing, withState } from './state.ts';
 
 /** The next container that may be stopped, given how far the others have got. */
@@ -49,13 +49,10 @@ export function orderStop(input: StageInput, container: ContainerStep): Containe
   }
   // The order goes out even if the Pod shows the instance as not running. The Pod may lag, and the runtime knows better.
   const order = strategy?.forceRecreate
-    ? {
-        ...newOrder(input, name, undefined),
-        urgent: isUrgent(request) || undefined,
-        crashedRestartCount: crashToSkip(input, name),
-      }
+    ? { ...newOrder(input, name, undefined), urgent: isUrgent(request) || undefined }
     : newOrder(input, name, baseline.previousContainerID);
-  return doing({ ...container, order }, preStop && order.gracePeriodSeconds > 0 ? 'RunningHook' : 'Stopping');
+  const ordered = doing({ ...container, order }, preStop && order.gracePeriodSeconds > 0 ? 'RunningHook' : 'Stopping');
+  return strategy?.forceRecreate ? skipCrash(input, ordered) : ordered;
 }
 
 /** Without a `containerID`, the order is for whichever instance is running. */
