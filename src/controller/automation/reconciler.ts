@@ -6,6 +6,7 @@ import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
 import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
 import { workloadKeyOf } from '../../domain/automation.ts';
 import { ignoring, isConflict, isRefusal } from '../../kube/errors.ts';
+import { oncePer } from '../../kube/look-up.ts';
 import { isSameJson, keyOf, parseKey } from '../../kube/object.ts';
 import type { Owner } from '../../kube/owners.ts';
 import { clip, messageOf } from '../../kube/text.ts';
@@ -15,6 +16,7 @@ import { exceeds } from '../cache/bounds.ts';
 import { podKey } from '../cache/pod-key.ts';
 import { isWholeAutomation } from '../cache/trim-others.ts';
 import { statusPatch, type ControllerContext } from '../context.ts';
+import type { FollowedPod } from '../staleness/followed-pod.ts';
 import type { Child } from './child.ts';
 import { DigestKeyMissing } from './digest-key.ts';
 import type { AutomationInput, AutomationProblem, Template } from './input.ts';
@@ -34,7 +36,7 @@ const RETRY_MS = 10_000;
 /** A little under an hour, so that a lost right shows within one. */
 const RIGHTS_MS = 3_540_000;
 
-type Survey = Pick<AutomationInput, 'pods' | 'needs' | 'problem'> & Readings;
+type Survey = Pick<AutomationInput, 'pods' | 'knowledgeOf' | 'needs' | 'problem'> & Readings;
 
 /** What is remembered of an automation until it is edited. The times are monotonic. */
 interface Memory {
@@ -124,16 +126,19 @@ export class AutomationReconciler {
 
   async #survey(automation: Automation, memory: Memory): Promise<Survey> {
     const key = keyOf(automation.metadata);
+    const { client, clock, records } = this.#context;
+    const knowledgeOf = oncePer((pod: FollowedPod) => records.of(pod));
     const failed = (problem: AutomationProblem, needsPoll = false): Survey => {
       this.#sources.follow(key, []);
-      return { pods: [], needs: [], problem, readings: new Map(), confirm: () => {}, needsPoll };
+      return { pods: [], knowledgeOf, needs: [], problem, readings: new Map(), confirm: () => {}, needsPoll };
     };
     const excess = this.#excessOf(automation);
     if (excess) return failed({ reason: 'LimitExceeded', message: excess }, true);
     try {
-      const { client, clock } = this.#context;
       const { pods, problem } = await this.#targets.podsOf(automation);
       if (problem) return failed(problem);
+      // Ask now. While we read, a request may move its check to the Pod's annotation, which these copies would lack.
+      for (const pod of pods) knowledgeOf(pod);
       if (memory.rightsUntilMs <= clock.now().monotonicMs) {
         const refusal = await requesterRefusalOf(client, automation);
         if (refusal) return failed({ reason: 'RunRefused', message: refusal }, true);
@@ -141,7 +146,7 @@ export class AutomationReconciler {
       }
       const { needs, excess: tooMany } = sourceNeedsOf(automation.spec, pods);
       if (tooMany) return failed({ reason: 'LimitExceeded', message: tooMany });
-      return { pods, needs, ...(await this.#sources.read(key, needs)) };
+      return { pods, knowledgeOf, needs, ...(await this.#sources.read(key, needs)) };
     } catch (error) {
       if (!isRefusal(error) && !(error instanceof DigestKeyMissing)) throw error;
       return failed({ reason: 'CannotRead', message: messageOf(error) }, true);
@@ -176,7 +181,7 @@ export class AutomationReconciler {
     facts: Survey & Pick<AutomationInput, 'automation' | 'rollouts'>,
     { refusals }: Memory,
   ): Promise<AutomationPlan> {
-    const { caches, clock, records } = this.#context;
+    const { caches, clock } = this.#context;
     const { metadata } = facts.automation;
     const { namespace } = metadata;
     for (const [key, { untilMs }] of refusals) if (untilMs <= clock.now().monotonicMs) refusals.delete(key);
@@ -186,7 +191,6 @@ export class AutomationReconciler {
         ...facts,
         templates,
         refusals,
-        knowledgeOf: (pod) => records.of(pod),
         requestsOf: (pod) => caches.requestsOfPod(podKey(pod.metadata)),
         obstacleToRun: () => this.#limiter.obstacleIn(namespace),
         now: clock.now(),
