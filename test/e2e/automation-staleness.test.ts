@@ -28,7 +28,8 @@ scenario('a Pod that is starting during a change is restarted once it runs', asy
   await createMap(box, 'web', { v: 'old' });
   // The kubelet has written the Pod's files, and starts `app` only when this hook is over.
   const lifecycle = { postStart: shell(`[ $POD = web-0 ] || ${awaitSignal('go')}`) };
-  const volumeMounts = [{ name: 'web', mountPath: '/web' }];
+  // A subPath keeps the file that `app` was started with. A folder is refreshed a moment later, in a race with `cat`.
+  const volumeMounts = [{ name: 'web', mountPath: '/web/v', subPath: 'v' }];
   const app = container('app', { volumeMounts, onStart: 'say read $(cat /web/v)' });
   const volumes = [{ name: 'web', configMap: { name: 'web' } }];
   await createWorkload(box, 'StatefulSet', pod('web', [container('proxy', { lifecycle }), app], { volumes }), 2);
