@@ -146,7 +146,7 @@ function createApp(api, app, replicas) {
 }
 
 function automate(api, app) {
-  const rollout = { targetRef: { apiVersion: 'apps/v1', kind: 'StatefulSet', name: app.name } };
+  const rollout = { targetRef: { apiVersion: 'apps/v1', kind: 'StatefulSet', name: app.name }, canarySeconds: 0 };
   api.create(AUTOMATIONS.plural, {
     metadata: { ...app, annotations: stampOf(REQUESTER) },
     spec: { rollout, onConfigChange: { settleSeconds: SETTLE_SECONDS } },

@@ -54,7 +54,13 @@ export const CONFIG_REASON = {
 /** A rollout also ends with the reason of the request that failed. */
 export const ROLLOUT_FAILURE_REASONS = ['Refused', 'RequestDeleted', 'InvalidTarget', 'RosterLost'] as const;
 
-export const ROLLOUT_WAIT_REASONS = ['Progressing', 'Paused', 'WaitingForBudget', 'WaitingForAvailability'] as const;
+export const ROLLOUT_WAIT_REASONS = [
+  'Progressing',
+  'Paused',
+  'WaitingForBudget',
+  'WaitingForAvailability',
+  'WaitingForCanary',
+] as const;
 
 /** Why a container that an automation follows is stale, the weightiest first. */
 export const STALE_REASONS = [

@@ -82,7 +82,7 @@ export function strategyFlags(): Option[] {
   options.find(({ long }) => long === '--min-started')?.implies({ serveWhileSettling: false });
   return group('How:', [
     ...options,
-    new Option('--now', 'forced, with no drain, hook or grace period; it takes over a stop under way').conflicts([
+    new Option('--now', 'forced, with no drain, hook or grace period; it goes ahead of a restart under way').conflicts([
       'drain',
       'gracePeriod',
     ]),
@@ -103,7 +103,7 @@ export function paceFlags(): Option[] {
     ),
     new Option(
       '--canary <duration>',
-      'watch the first Pods this long; 0 turns it off (default: from the probes)',
+      'watch the first Pods this long; 0 turns it off (default: 60s for a change of configuration, else from the probes)',
     ).argParser(wait),
     new Option('--last <selector>', 'Pods with these labels go last, such as role=primary'),
     new Option('--pause-after <n>', 'pause after this many Pods, until kubectl crr resume').argParser(positiveNumber),

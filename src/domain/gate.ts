@@ -77,7 +77,7 @@ export function areOtherGatesOpen(pod: Pod): boolean {
 }
 
 /** Whether the containers are ready, and only a gate or a hold keeps the Pod unready. */
-export function isOnlyKeptOut(pod: PodSummary): boolean {
+function isOnlyKeptOut(pod: PodSummary): boolean {
   // Either reason is given only if all containers are ready. A Pod that was ready when its node was lost has none.
   const reason = podConditionOf(pod, 'Ready')?.reason;
   return reason === 'ReadinessGatesNotReady' || reason === HELD;

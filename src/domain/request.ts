@@ -22,9 +22,14 @@ export function isCompletedOrDeleted(request: RequestSummary): boolean {
   return isCompleted(request) || request.metadata.deletionTimestamp !== undefined;
 }
 
-/** A rollout is in no hurry, so its requests wait for their turn even if they are forced. */
+/** A rollout's forced request waits for its turn, unless it has no grace period either, as with `--now`. */
 export function isUrgent({ metadata, spec }: Draft<RecreateRequest>): boolean {
-  return spec.strategy?.forceRecreate === true && metadata.labels?.[LABEL.rolloutUid] === undefined;
+  const { forceRecreate, terminationGracePeriodSeconds } = spec.strategy ?? {};
+  return forceRecreate === true && (terminationGracePeriodSeconds === 0 || !isOfRollout({ metadata }));
+}
+
+export function isOfRollout({ metadata }: { metadata: Partial<Metadata> }): boolean {
+  return metadata.labels?.[LABEL.rolloutUid] !== undefined;
 }
 
 export function respectsBudgets({ metadata }: { metadata: Partial<Metadata> }): boolean {

@@ -11,6 +11,11 @@ export function runSpecOf({ spec, status }: Pick<Rollout, 'spec' | 'status'>): R
   return status?.containers ? { ...spec, containers: status.containers, strategy: status.strategy } : spec;
 }
 
+/** Whether somebody has asked for this run with `--now`, so that it goes ahead of other runs. */
+export function isUrgentRun({ strategy, cause }: Pick<RolloutSpec, 'strategy' | 'cause'>): boolean {
+  return !cause && strategy?.forceRecreate === true && strategy.terminationGracePeriodSeconds === 0;
+}
+
 export function maxUnavailableOf({ maxUnavailable = 1 }: Pick<RolloutSpec, 'maxUnavailable'>, total: number): number {
   if (typeof maxUnavailable === 'number') return maxUnavailable;
   return Math.max(1, Math.floor((total * Number.parseInt(maxUnavailable, 10)) / 100));

@@ -70,7 +70,7 @@ scenario('it names the command that grants a Secret, recovers with it, and gives
   await storeSecret(box, 'web', values[0]);
   await startWorkload(box, 'Deployment', readerOf('web'), 1);
 
-  const refused = await crr(box, 'auto deploy/web --on-config-change --settle 1 --min-started 0');
+  const refused = await crr(box, 'auto deploy/web --on-config-change --settle 1 --min-started 0 --canary 0');
   expect(refused).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(/Not ready \(SecretForbidden\).*Secret web/),

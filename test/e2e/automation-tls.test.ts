@@ -52,7 +52,7 @@ scenario('every Pod of nginx serves a new certificate, and no request fails on t
   }
   expect(await nextAnswers()).toEqual(everyPodWith('old'));
 
-  expect(await crr(box, 'auto deploy/web --on-config-change')).toMatchObject({ code: 0, stderr: '' });
+  expect(await crr(box, 'auto deploy/web --on-config-change --canary 0')).toMatchObject({ code: 0, stderr: '' });
   let rollout;
   async function renew() {
     await renewed.store();

@@ -4,12 +4,17 @@ import { conditionOf } from '../../src/domain/condition.ts';
 import { OPERATOR_NAMESPACE, until } from './cluster.ts';
 import { finished } from './workloads.ts';
 
-/** By default it follows the configuration of Deployment web. Other options are fields of the spec. */
+/** By default it follows the configuration of Deployment web, with no canary. Other options are fields of the spec. */
 export function createAutomation(box, { name = 'web', metadata, rollout, client, dryRun, onWarning, ...spec } = {}) {
   const automation = {
     metadata: { name, ...metadata },
     spec: {
-      rollout: { targetRef: { kind: 'Deployment', name: 'web' }, strategy: { minStartedSeconds: 0 }, ...rollout },
+      rollout: {
+        targetRef: { kind: 'Deployment', name: 'web' },
+        strategy: { minStartedSeconds: 0 },
+        canarySeconds: 0,
+        ...rollout,
+      },
       onConfigChange: { settleSeconds: 1 },
       ...spec,
     },

@@ -8,6 +8,8 @@ const FIRST = [
   'api/kubeconfig',
   'api/released-command-lines',
   'api/webhook-server',
+  'e2e/not-blocking',
+  'e2e/late-failures',
   'e2e/back-off',
   'e2e/verdicts',
   'e2e/automation',

@@ -318,7 +318,7 @@ spec:
                   default: 0
                 canarySeconds:
                   type: integer
-                  description: Watch the first Pods this long after their restart. By default as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.
+                  description: Watch the first Pods this long after their restart. By default 60 in an automation's run for a change. Otherwise as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.
                   format: int64
                   minimum: 0
                   maximum: 604800
@@ -419,6 +419,10 @@ spec:
                             description: "Internal: set only by release 0.2.0."
                       description: The first sources that changed.
                       maxItems: 100
+                    supersededRuns:
+                      type: integer
+                      description: How many runs in a row were superseded before this one. After two, a newer change lets the run finish.
+                      format: int32
                     laterPods:
                       type: array
                       items:
@@ -502,11 +506,11 @@ spec:
                   format: int32
                 succeeded:
                   type: integer
-                  description: Pods that were restarted.
+                  description: Pods that were restarted, and have not failed since.
                   format: int32
                 failed:
                   type: integer
-                  description: Pods whose restart failed or was refused.
+                  description: Pods whose restart failed or was refused, or that have failed since.
                   format: int32
                 skipped:
                   type: integer
@@ -563,7 +567,7 @@ spec:
                   description: The latest ten failures.
                 canaryPassed:
                   type: boolean
-                  description: Whether a canary of this run has stayed ready, so that no more Pods are watched.
+                  description: Whether a canary of this run has stayed ready, so that no other Pod becomes one.
                 cursor:
                   type: integer
                   description: "Internal: how far the run has come in its list of Pods."
@@ -580,9 +584,20 @@ spec:
                     items:
                       type: integer
                   description: "Internal: ranges of places before the cursor that were left for last."
+                unwatched:
+                  type: array
+                  items:
+                    type: array
+                    items:
+                      type: integer
+                  description: "Internal: ranges of places whose Pod has failed since its restart."
                 resumed:
                   type: boolean
                   description: Whether this run was resumed, so that pauseAfter no longer holds it.
+                lastRestartTime:
+                  type: string
+                  description: When the latest restart that is counted had succeeded.
+                  format: date-time
                 lastPodDoneTime:
                   type: string
                   description: When the run last finished a Pod. intervalSeconds counts from then.

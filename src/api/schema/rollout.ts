@@ -100,7 +100,7 @@ export const rolloutFields = {
   maxFailures: Optional(integer('How many Pods may fail. One more ends the run.', { minimum: 0, default: 0 })),
   canarySeconds: Optional(
     seconds(
-      'Watch the first Pods this long after their restart. By default as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.',
+      "Watch the first Pods this long after their restart. By default 60 in an automation's run for a change. Otherwise as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.",
       LIMIT.waitSeconds,
     ),
   ),
@@ -172,13 +172,13 @@ export const rolloutStatus = Fields(
       }),
     ),
     total: Optional(integer('Pods that existed when the run started. Those that it never reached count only here.')),
-    succeeded: Optional(integer('Pods that were restarted.')),
-    failed: Optional(integer('Pods whose restart failed or was refused.')),
+    succeeded: Optional(integer('Pods that were restarted, and have not failed since.')),
+    failed: Optional(integer('Pods whose restart failed or was refused, or that have failed since.')),
     skipped: Optional(integer('Pods that vanished, or had no container that the run could restart.')),
     active: Optional(integer('Pods that are being restarted.')),
     inHand: Optional(List(activePod, { description: 'The Pods being restarted or watched, with their requests.' })),
     failures: Optional(List(podFailure, { description: 'The latest ten failures.' })),
-    canaryPassed: Optional(flag('Whether a canary of this run has stayed ready, so that no more Pods are watched.')),
+    canaryPassed: Optional(flag('Whether a canary of this run has stayed ready, so that no other Pod becomes one.')),
     cursor: Optional(integer('Internal: how far the run has come in its list of Pods.')),
     takenEarly: Optional(
       List(Type.Integer(), { description: 'Internal: places past the cursor that are dealt with.' }),
@@ -188,7 +188,11 @@ export const rolloutStatus = Fields(
         description: 'Internal: ranges of places before the cursor that were left for last.',
       }),
     ),
+    unwatched: Optional(
+      List(List(Type.Integer()), { description: 'Internal: ranges of places whose Pod has failed since its restart.' }),
+    ),
     resumed: Optional(flag('Whether this run was resumed, so that pauseAfter no longer holds it.')),
+    lastRestartTime: Optional(time('When the latest restart that is counted had succeeded.')),
     lastPodDoneTime: Optional(time('When the run last finished a Pod. intervalSeconds counts from then.')),
     startTime: Optional(time('When the run started.')),
     lastProgressTime: Optional(time('When the run last started or finished a Pod, or was resumed or edited.')),

@@ -1,6 +1,6 @@
 import { Type } from 'typebox';
 import { AUTOMATION_LIMIT } from '../limits.ts';
-import { flag, oneOf, text, time } from './fields.ts';
+import { flag, integer, oneOf, text, time } from './fields.ts';
 
 const { Array: List, Object: Fields, Optional } = Type;
 
@@ -36,6 +36,9 @@ export const runCause = Fields(
     changeTime: Optional(time('When the latest of the changes was made.')),
     changes: Optional(
       List(configChange, { description: 'The first sources that changed.', maxItems: AUTOMATION_LIMIT.sources }),
+    ),
+    supersededRuns: Optional(
+      integer('How many runs in a row were superseded before this one. After two, a newer change lets the run finish.'),
     ),
     laterPods: Optional(
       List(Type.String({ maxLength: 64 }), { description: 'Internal: set only by release 0.2.0.', maxItems: 100 }),

@@ -24,6 +24,7 @@ const WAITS: Partial<Record<string, string>> = {
   Paused: 'paused',
   WaitingForBudget: 'waiting for a budget',
   WaitingForAvailability: 'waiting for ready Pods',
+  WaitingForCanary: 'watching a canary',
 } satisfies Partial<Record<RolloutWaitReason, string>>;
 
 /** Creation times are cut to whole seconds, and the controller knows the API server's clock only to a second. */

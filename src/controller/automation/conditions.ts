@@ -164,7 +164,8 @@ function crashProblem(planning: Planning, { pods, stale }: Workload): Automation
         ({ status }) => msOf(status?.startTime) <= checkMs + 1000 && checkMs <= msOf(status?.completionTime) + 1000,
       );
       const afterMs = msOf(finishedAt) - msOf(run?.status?.completionTime);
-      const isSoonAfter = afterMs >= 0 && (afterMs <= CRASH_SECONDS * 1000 || wasFailing);
+      const hasFailedRun = run?.status?.failures?.some((failure) => failure.pod === pod.metadata.name);
+      const isSoonAfter = (afterMs >= 0 || hasFailedRun) && (afterMs <= CRASH_SECONDS * 1000 || wasFailing);
       if (!run || !isSoonAfter || timers.isPast(finishedAt, CRASH_SECONDS)) continue;
       const failing = { rollout: run.metadata.name, pod: pod.metadata.name, container, exitCode };
       const remedy = fixOf(automation.metadata.namespace ?? '', failing.pod, 'ReplacementFailed');

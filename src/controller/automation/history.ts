@@ -27,12 +27,18 @@ export function isActive(rollout: RolloutSummary): boolean {
   return !isCompleted(rollout) || hasNewTrigger(rollout);
 }
 
+/** How many runs in a row have been superseded, up to and with this one. */
+export function supersededRunsOf(last: RolloutSummary | undefined): number | undefined {
+  const isSuperseded = succeededConditionOf(last ?? {})?.reason === 'Superseded';
+  return isSuperseded ? (last?.spec.cause?.supersededRuns ?? 0) + 1 : undefined;
+}
+
 /** How many echoes there have been in a row, counting the change at `changeMs`. */
 export function echoesOf({ state, last }: Pick<Workload, 'state' | 'last'>, changeMs: number): number {
   const { echoes = 0, changeTime } = state;
   if (changeMs <= msOf(changeTime)) return echoes;
-  const { startTime, completionTime, succeeded, failed } = last?.status ?? {};
-  const isEcho = succeeded && !failed && changeMs >= msOf(startTime) && changeMs <= msOf(completionTime) + ECHO_MS;
+  const { startTime, completionTime, lastRestartTime = completionTime, succeeded, failed } = last?.status ?? {};
+  const isEcho = succeeded && !failed && changeMs >= msOf(startTime) && changeMs <= msOf(lastRestartTime) + ECHO_MS;
   return isEcho ? echoes + 1 : 0;
 }
 
@@ -78,12 +84,13 @@ function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Histor
   const { failures = [] } = last?.status ?? {};
   const verdict = last && succeededConditionOf(last);
   const retryAfter = (repeats: number): string => preciseTimestamp(now.wallMs + 1000 * doublingSeconds(10, repeats));
+  const harmed = new Set(failures.flatMap(({ pod, reason }) => (HARMFUL.has(reason) ? pod : [])));
+  const hasGivenWay = verdict?.reason === 'Superseded' && failures.every(({ reason }) => reason === 'Superseded');
   // A Pod that was still starting needs a second run at once. If that too leaves a container stale, the next must wait.
-  if (verdict?.status === 'True')
+  if (verdict?.status === 'True' || hasGivenWay)
     return { failure: earlier, retryTime: !earlier && attempts > 1 ? retryAfter(attempts - 2) : undefined };
 
   const isCancelled = !verdict || verdict.reason === 'RequestDeleted';
-  const harmed = new Set(failures.flatMap(({ pod, reason }) => (HARMFUL.has(reason) ? pod : [])));
   // A run of release 0.2.0 has no count of attempts, and an upgrade must not repeat it.
   const isRetried = !isCancelled && harmed.size === 0 && !earlier && attempts > 0;
   // The Pod that failed may have started on a later change than the run was made for.

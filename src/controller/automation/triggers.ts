@@ -5,7 +5,7 @@ import { named } from '../../kube/object.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { changeMsOf, msOf } from '../staleness/judge.ts';
 import { changesOf } from './child.ts';
-import { waitAfterLastRun } from './history.ts';
+import { supersededRunsOf, waitAfterLastRun } from './history.ts';
 import type { AutomationProgress, Planning, Run, Workload } from './input.ts';
 import { dueScheduleOf, waitForQuiet, waitForWindow } from './timetable.ts';
 
@@ -45,7 +45,7 @@ export function dueRunOf(planning: Planning, workload: Workload): Run | undefine
   const run = all.find(({ wait }) => !wait) ?? all[0];
   if (!run) return undefined;
   const served = due.length > 0 && { changeTime: preciseTimestamp(dueMs), changes: changesOf(planning, due) };
-  const cause = { ...run.cause, ...served, workload: state.workload };
+  const cause = { ...run.cause, ...served, workload: state.workload, supersededRuns: supersededRunsOf(workload.last) };
   return { ...run, cause, wait: waitOfEveryRun(planning, workload) ?? run.wait };
 }
 

@@ -29,6 +29,7 @@ export function trimRollout(rollout: Rollout): RolloutSummary {
     workload: spec.cause.workload,
     scheduleTime: bounded(spec.cause.scheduleTime),
     changeTime: bounded(spec.cause.changeTime),
+    supersededRuns: spec.cause.supersededRuns,
   };
   return { metadata, spec: { paused, pauseAfter, intervalSeconds, trigger, strategy, cause }, status };
 }

@@ -28,7 +28,14 @@ export function trimRequest(request: RecreateRequest): RecreateRequest | Request
   const foreign = finalizers?.find((name) => name !== DRAIN_FINALIZER);
   const metadata = {
     ...identityOf(request),
-    labels: pick(labels, [LABEL.podUid, LABEL.nodeName, LABEL.active, LABEL.finished, LABEL.rolloutUid]),
+    labels: pick(labels, [
+      LABEL.podUid,
+      LABEL.nodeName,
+      LABEL.active,
+      LABEL.finished,
+      LABEL.rolloutUid,
+      LABEL.rolloutRun,
+    ]),
     finalizers: finalizers && [...new Set(finalizers.filter((name) => name === DRAIN_FINALIZER || name === foreign))],
   };
   const isLabelledFinished = labels?.[LABEL.finished] !== undefined && labels[LABEL.active] === undefined;

@@ -1,4 +1,5 @@
 import { HOLD_CONDITION } from '../../api/names.ts';
+import type { RequestSummary } from '../../api/request.ts';
 import { allowedByStatus, allowsUnready, budgetProblem } from '../../domain/budget.ts';
 import { isFitToServe } from '../../domain/gate.ts';
 import { isReady, podConditionOf } from '../../domain/pod.ts';
@@ -14,6 +15,12 @@ export interface GroupRules {
   minReadySecondsOf?: (pod: CachedPod) => number;
   /** Why the Pod may not go down yet, whatever room there is. */
   holdBack?: (pod: CachedPod) => string | undefined;
+  /** Why no container may be stopped for now, even in a Pod that is down already. */
+  doubt?: () => string | undefined;
+  /** How many Pods are being deleted that their workload does not need. They do not count against the limit. */
+  surplusPods?: () => number;
+  /** Told of every change to any request of the namespace, and of its last version when it goes. */
+  onRequestEvent?: (request: RequestSummary) => void;
   /** Told of every change to any Pod of the namespace. */
   onPodEvent?: (podName: string) => void;
   /** Told of each Pod whose entry has changed. */
@@ -91,9 +98,11 @@ export function missingPods({ limit, available, unavailable }: Group): number {
 export function limitBlocker(group: Group, alsoDown: readonly string[]): Blocker | undefined {
   const { unavailable, limit } = group;
   const missing = missingPods(group);
-  const down = missing + unavailable.size + alsoDown.filter((name) => !unavailable.has(name)).length;
+  const surplus = group.surplusPods?.() ?? 0;
+  const down = missing + unavailable.size - surplus + alsoDown.filter((name) => !unavailable.has(name)).length;
   if (!limit || down < limit.maxUnavailable) return undefined;
-  const example = unavailable.keys().find((name) => !alsoDown.includes(name)) ?? alsoDown[0];
+  const counts = (name: string): boolean => surplus === 0 || unavailable.get(name) !== 'BeingDeleted';
+  const example = unavailable.keys().find((name) => counts(name) && !alsoDown.includes(name)) ?? alsoDown[0];
   const note =
     unavailable.get(example ?? '') === 'WithinMinReadySeconds' ? ' (ready for less than minReadySeconds)' : '';
   const which = missing > 0 ? `${missing} of them missing from the workload` : `such as ${example}${note}`;

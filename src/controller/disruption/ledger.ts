@@ -58,6 +58,8 @@ export class Ledger {
       // A write that begins the request is conditional on an earlier version, so it has either landed or never will.
       if (this.isReserved(request)) this.release(request);
       else this.#recount(parsePodKey(podKeyOf(request)));
+      for (const group of this.#groups.get(request.metadata.namespace ?? '')?.values() ?? [])
+        group.onRequestEvent?.(request);
     });
     caches.budgets.onChange((current, previous, { metadata: { namespace = '', uid } }) => {
       const group = this.groupOf(namespace, uid);
@@ -73,7 +75,7 @@ export class Ledger {
    */
   blockerOf(pod: CachedPod, rollout?: Group, alsoDown: readonly string[] = []): Blocker | undefined {
     const { namespace = '' } = pod.metadata;
-    const message = rollout?.holdBack?.(pod);
+    const message = rollout?.doubt?.() ?? rollout?.holdBack?.(pod);
     if (rollout && message) return { reason: 'WaitingForAvailability', message, group: rollout };
     const isFit = !isOutOfService(pod);
     const hasTooManyLabels = isFit && hasUnknownLabels(this.#caches.pods.get(pod.metadata) ?? pod);

@@ -1,6 +1,7 @@
 import { textOf } from '../../domain/advice/message.ts';
 import { gracePeriodOf, isFinished } from '../../domain/pod.ts';
-import { containerRecordsOf, isInStage } from '../../domain/stage.ts';
+import { hasBegun } from '../../domain/request.ts';
+import { containerRecordsOf, hasHadTurn, isInStage } from '../../domain/stage.ts';
 import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { Timers } from '../timers.ts';
@@ -19,7 +20,9 @@ export function whileActive(input: PlanInput, timers: Timers, stage: (input: Sta
   const active = { ...input, pod, status, timers, time: preciseTimestamp(now.wallMs) };
   const refusal = refusalOf(active);
   if (refusal) return completed(input, status, refusal);
-  const step = stage({ ...active, status: withBreakReported(active) });
+  const current = { ...active, status: withBreakReported(active) };
+  const mustWait = input.blocker && hasBegun(request) && !containerRecordsOf(request).some(hasHadTurn);
+  const step: Step = mustWait ? { status: current.status, wait: input.blocker } : stage(current);
   if (!step.wait) return step;
   // Only a request that still has to wait is ended, so one that succeeds at the last moment keeps its success.
   const failure = interruptionOf({ ...active, status: step.status }, step.wait);

@@ -5,7 +5,7 @@ import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { RequestStatus } from '../../api/request.ts';
 import { conditionOf, withCondition } from '../../domain/condition.ts';
 import { assessConfig, configRefusalOf } from '../../domain/config-assessment.ts';
-import { hasBegun, isUrgent } from '../../domain/request.ts';
+import { hasBegun, isOfRollout, isUrgent } from '../../domain/request.ts';
 import { containerRecordsOf } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
 import { compareFiles, orderFor } from '../config/files.ts';
@@ -91,7 +91,9 @@ function awaitFiles(input: StageInput, findings: Findings, isDrained: boolean): 
   timers.runWhile(stopwatch, !lacksDaemon);
   if (lacksDaemon) return awaitDaemon(input);
 
-  const isHurried = isUrgent(request) && terminationGracePeriodSeconds === 0 && !requireCurrentConfig;
+  // A rollout waits for the files, or an automation would have to restart every Pod again.
+  const isHurried =
+    isUrgent(request) && !isOfRollout(request) && terminationGracePeriodSeconds === 0 && !requireCurrentConfig;
   if (timers.hasLasted(stopwatch, isHurried ? HURRIED_WAIT_SECONDS : WAIT_SECONDS)) {
     // If a stop could cost the container a subPath's file, never go on before the node has told.
     if (!requireCurrentConfig && !mayLoseFile) return undefined;

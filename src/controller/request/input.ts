@@ -22,7 +22,7 @@ export interface PlanInput {
   pod: PodView | undefined;
   /** Whether `pod` was read from the API server just now. */
   isPodLive: boolean;
-  /** Why a pending request may not begin: a request ahead of it, its rollout, or a budget. */
+  /** Why a pending request may not begin: a request ahead of it, its rollout, or a budget. Later, why it may not make its first stop. */
   blocker?: Wait;
   /** The requests ahead of this one that are restarting the Pod. It may run beside them only to take a stop over. */
   runningAhead: readonly RecreateRequest[];

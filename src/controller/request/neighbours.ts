@@ -45,7 +45,7 @@ export function awaitNeighbours(input: StageInput): Step {
   return completed(input, status, { reason: 'PodNotRecovered', message });
 }
 
-function hasFinishedItsWork(pod: PodView, name: string): boolean {
+export function hasFinishedItsWork(pod: PodView, name: string): boolean {
   const status = containerStatusOf(pod, name);
   return status !== undefined && exitCodeOf(status) === 0 && finalExitOf(pod, name, 0) !== undefined;
 }

@@ -54,6 +54,7 @@ export function begin(input: StageInput): Step {
 function withStopsTakenOver(input: StageInput): ContainerRecord[] {
   const { request, pod } = input;
   const waiting = containerRecordsOf(request);
+  if (input.blocker?.reason === 'WaitingForRollout') return waiting;
   const containers = waiting.map((container) => takeOver(input, container) ?? container);
   const others = containers.flatMap(({ spec, order }) => (order ? [] : spec));
   return request.spec.strategy?.requireCurrentConfig && usesConfig(pod, others) ? waiting : containers;

@@ -29,33 +29,27 @@ export function inQueueOrder(requests: readonly RecreateRequest[], ledger: Ledge
 /** A wait with a `group` may end when that group changes. One with `needsPolling` ends without any event. */
 export type BeginWait = Wait & { group?: Group; needsPolling?: boolean };
 
-/** Why a pending request may not begin: the request ahead of it, its rollout, or the ledger. */
+/** Why a pending request may not begin: its rollout, the request ahead of it, or the ledger. */
 export function waitToBegin(
-  { caches, ledger }: ControllerContext,
+  context: ControllerContext,
   request: RecreateRequest,
   pod: PodView,
   ahead: RecreateRequest | undefined,
 ): BeginWait | undefined {
-  if (ahead) return queuedBehind(ahead);
-  const { namespace = '', name, labels } = request.metadata;
-  const rolloutUid = labels?.[LABEL.rolloutUid];
-  if (rolloutUid === undefined) {
-    const blocker = respectsBudgets(request) ? ledger.blockerOf(pod) : undefined;
-    return blocker && { ...blocker, reason: 'WaitingForBudget' };
-  }
-
-  // A request begins only once its rollout's status lists it. So a rollout that crashes after creating a request finds
-  // that it has stopped nothing, and no Pod is restarted twice.
+  const { caches, ledger } = context;
+  const { namespace = '', labels } = request.metadata;
+  const rolloutUid = labels?.[LABEL.rolloutUid] ?? '';
   const rollout = caches.rolloutByUid(rolloutUid);
-  const group = ledger.groupOf(namespace, rolloutUid);
-  const isListed = rollout?.status?.inHand?.some((entry) => entry.request === name);
-  if (!rollout || !isListed || isCompleted(rollout) || rollout.metadata.deletionTimestamp || !group?.limit) {
-    // A new leader may not have loaded the run yet.
-    return { reason: 'WaitingForRollout', message: 'its rollout has not let it begin', needsPolling: isListed };
+  const wait = waitToStop(context, request);
+  if (wait) return wait;
+  if (!rollout) {
+    const blocker = !ahead && respectsBudgets(request) ? ledger.blockerOf(pod) : undefined;
+    return ahead ? queuedBehind(ahead) : blocker && { ...blocker, reason: 'WaitingForBudget' };
   }
   if (rollout.spec.paused) return { reason: 'WaitingForRollout', message: 'its rollout is paused', isBounded: true };
+  if (ahead) return queuedBehind(ahead);
   const alsoDown = podsKeepingTheirPlace(rollout, (other) => caches.requests.get({ namespace, name: other }));
-  const blocker = ledger.blockerOf(pod, group, alsoDown);
+  const blocker = ledger.blockerOf(pod, ledger.groupOf(namespace, rolloutUid), alsoDown);
   return (
     blocker && {
       ...blocker,
@@ -63,6 +57,25 @@ export function waitToBegin(
       isBounded: true,
     }
   );
+}
+
+/**
+ * Why a rollout's request may not begin, or make its first stop. It must be listed in the rollout's status, so a rollout
+ * that crashes after creating a request finds that it has stopped nothing. And no failure may be about to end the run.
+ */
+export function waitToStop({ caches, ledger }: ControllerContext, request: RecreateRequest): BeginWait | undefined {
+  const { namespace = '', name, labels } = request.metadata;
+  const rolloutUid = labels?.[LABEL.rolloutUid];
+  if (rolloutUid === undefined || isCompleted(request) || request.status?.stopOrders) return undefined;
+  const rollout = caches.rolloutByUid(rolloutUid);
+  const group = ledger.groupOf(namespace, rolloutUid);
+  const isListed = rollout?.status?.inHand?.some((entry) => entry.request === name);
+  if (!rollout || !isListed || isCompleted(rollout) || rollout.metadata.deletionTimestamp || !group?.limit) {
+    // A new leader may not have loaded the run yet.
+    return { reason: 'WaitingForRollout', message: 'its rollout has not let it begin', needsPolling: isListed };
+  }
+  const message = group.doubt?.();
+  return message ? { reason: 'WaitingForRollout', message, isBounded: true, needsPolling: true } : undefined;
 }
 
 /** A pending request keeps its place in the line, unless it waits for a budget or its rollout, or cannot be written. */

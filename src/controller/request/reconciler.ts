@@ -5,7 +5,7 @@ import { DigestKey } from '../../domain/config-digest.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
 import { holdOf } from '../../domain/hold.ts';
-import { hasBegun, isCompletedOrDeleted, isUnclaimed, occupiesPod } from '../../domain/request.ts';
+import { isCompletedOrDeleted, isUnclaimed, occupiesPod } from '../../domain/request.ts';
 import { isResized } from '../../domain/resize.ts';
 import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
 import { readConfigObjects } from '../../kube/config-objects.ts';
@@ -26,7 +26,7 @@ import { mayPreempt } from './container/take-over.ts';
 import { needsLivePod } from './live-pod.ts';
 import { planRequest, type RequestPlan } from './machine.ts';
 import { planMetadata } from './metadata.ts';
-import { inQueueOrder, keepsItsPlace, waitToBegin, type BeginWait } from './queue.ts';
+import { inQueueOrder, keepsItsPlace, waitToBegin, waitToStop, type BeginWait } from './queue.ts';
 import { announceUnrecordedStops, writeMetadata, writeStatus } from './writer.ts';
 
 /** Nothing requeues a request when a daemon turns ready or a new leader has loaded a rollout, so those waits are polled. */
@@ -120,7 +120,7 @@ export class RequestReconciler {
     });
     caches.rollouts.onChange((rollout) => {
       for (const request of caches.openRequestsOfRollout(rollout?.metadata.uid ?? '')) {
-        if (!hasBegun(request)) this.queue.add(podKeyOf(request));
+        if (!request.status?.stopOrders) this.queue.add(podKeyOf(request));
       }
     });
     for (const request of caches.requests.values()) if (isWholeRequest(request)) this.queue.add(podKeyOf(request));
@@ -235,7 +235,8 @@ export class RequestReconciler {
     const [request, pod] = [caches.requests.get(metadata), sync.pod()];
     if (!isWholeRequest(request) || request.metadata.uid !== metadata.uid) return undefined;
     const isPending = requestStageOf(request).name === 'Pending';
-    const blocker = pod && isPending ? waitToBegin(this.#context, request, pod, place.ahead) : undefined;
+    const blocker =
+      pod && isPending ? waitToBegin(this.#context, request, pod, place.ahead) : waitToStop(this.#context, request);
     const input = {
       request,
       pod,

@@ -1,29 +1,31 @@
-// A preStop hook can harm another container, whose readiness probe then takes a while to fail. So a run watches its first
-// Pods for that long before it trusts its own success.
+// A bad configuration may take a while to crash a container, and a preStop hook to fail another container's probe. So a
+// run watches its first Pods before it goes on.
 import type { RequestSpec } from '../../api/request.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
-import { isOnlyKeptOut } from '../../domain/gate.ts';
-import { isReady, restartableContainers } from '../../domain/pod.ts';
+import { causeTypeOf } from '../../domain/automation.ts';
+import { restartableContainers } from '../../domain/pod.ts';
 import { named } from '../../kube/object.ts';
-import type { Container, PodSummary, PodView } from '../../kube/resources.ts';
+import type { Container, PodView } from '../../kube/resources.ts';
 import { isOutOfService } from '../disruption/group.ts';
-import { Timers } from '../timers.ts';
 
-const MAX_DEFAULT_SECONDS = 60;
+/** For a change. It is also the most that a probe gets by default. */
+const DEFAULT_SECONDS = 60;
 /** For the kubelet to report the failed probe, and because a request's completionTime is cut to whole seconds. */
 const REPORT_SECONDS = 3;
 
-/** How long to watch the Pod after its request has succeeded, if at all. An unready Pod cannot show any harm. */
+/** How long to watch the Pod after its request has succeeded, if at all. */
 export function canarySecondsFor(spec: RolloutSpec, pod: PodView, request: RequestSpec): number | undefined {
-  if (isOutOfService(pod)) return undefined;
   if (spec.canarySeconds !== undefined) return spec.canarySeconds || undefined;
+  if (spec.cause && (spec.cause.changes || causeTypeOf(spec.cause) !== 'Schedule')) return DEFAULT_SECONDS;
+  // An unready Pod cannot show what a hook has done, and without a grace period none runs.
+  if (isOutOfService(pod) || request.strategy?.terminationGracePeriodSeconds === 0) return undefined;
   const containers = restartableContainers(pod);
   const hooked = containers.filter(({ name, lifecycle }) => lifecycle?.preStop && named(request.containers, name));
   const exposed = containers.filter(
     (container) => container.readinessProbe && hooked.some((other) => other !== container),
   );
   if (exposed.length === 0) return undefined;
-  const needed = Math.min(MAX_DEFAULT_SECONDS, Math.max(...exposed.map(secondsToTurnUnready)) + REPORT_SECONDS);
+  const needed = Math.min(DEFAULT_SECONDS, Math.max(...exposed.map(secondsToTurnUnready)) + REPORT_SECONDS);
   // The request itself has watched the other containers during minStartedSeconds.
   const seconds = needed - (request.strategy?.minStartedSeconds ?? 0);
   if (seconds > 0) return seconds;
@@ -35,13 +37,4 @@ function secondsToTurnUnready({ readinessProbe }: Container): number {
   if (!readinessProbe) return 0;
   const { periodSeconds = 10, timeoutSeconds = 1, failureThreshold = 3 } = readinessProbe;
   return Math.max(periodSeconds, timeoutSeconds) * failureThreshold + timeoutSeconds;
-}
-
-export type CanaryState = 'watching' | 'passed' | 'failed';
-
-/** Judges a canary whose request has succeeded. */
-export function judgeCanary(pod: PodSummary, completionTime: string, seconds: number, timers: Timers): CanaryState {
-  // Somebody else's readiness gate, such as a load balancer's, may take a while to open after a drain. That is no harm.
-  if (isReady(pod) || isOnlyKeptOut(pod)) return timers.isPast(completionTime, seconds) ? 'passed' : 'watching';
-  return 'failed';
 }

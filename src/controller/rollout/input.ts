@@ -5,6 +5,7 @@ import type { Blocker } from '../disruption/group.ts';
 import type { SpecForPod } from '../staleness/due-containers.ts';
 import type { RunPod } from './pod-facts.ts';
 import type { PodList } from './pod-list.ts';
+import type { Watch } from './watch.ts';
 
 /** How the creation of a Pod's request went. */
 export type Attempt = { outcome: 'created' } | { outcome: 'refused' | 'unanswered'; message: string };
@@ -21,6 +22,10 @@ export interface RunInput {
   unavailableIndexes: Iterable<number>;
   /** Whether a request is restarting the Pod, or another rollout has proposed it. */
   isBusy: (pod: RunPod) => boolean;
+  isBeingRestarted: (pod: RunPod) => boolean;
+  /** Whether an urgent rollout that goes ahead of this one has the Pod still to do. */
+  isOvertaken: (podName: string) => boolean;
+  watch: Pick<Watch, 'suspects' | 'first' | 'has'>;
   /** Whether the Pod serves again while its request waits for minStartedSeconds. */
   isBackInService: (pod: RunPod) => boolean;
   /** The ledger's answer, given that the named Pods go down too. */

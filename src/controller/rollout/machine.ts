@@ -2,7 +2,8 @@
 //
 // A run starts in runs.ts, which stores its Pods in order (pod-list.ts). From then on each plan takes three steps:
 //   1. tally.ts counts the Pods whose request has ended, and removes them from `status.inHand`, the list of active Pods.
-//   2. `advance` below ends the run if it is done, has failed, has a new trigger or is out of time.
+//      It also fails the Pods in which watch.ts has seen a crash since their restart.
+//   2. `advance` below ends the run if it is done, has failed, is superseded or is out of time.
 //   3. propose.ts gives the next Pods a request, as far as the ledger, pace.ts and last.ts allow.
 // reconciler.ts then makes the reads and the requests that the plan asks for, through snapshot.ts, and writes the status.
 //
@@ -18,12 +19,13 @@ import type { Blocker } from '../disruption/group.ts';
 import { Timers } from '../timers.ts';
 import type { Child } from './child.ts';
 import type { RolloutInput } from './input.ts';
-import { pauseOf } from './pace.ts';
+import { isBeingWatched, pauseOf } from './pace.ts';
 import { proposePods, waitForRoom, type Proposal } from './propose.ts';
 import type { PodList } from './pod-list.ts';
 import {
   ended,
   hasNewTrigger,
+  hasTooManyFailures,
   podsFailure,
   refreshed,
   running,
@@ -31,7 +33,8 @@ import {
   type RolloutWait,
   type RunStatus,
 } from './status.ts';
-import { tallyPods } from './tally.ts';
+import { turnedUnready } from './symptom.ts';
+import { tallyPods, type Tally } from './tally.ts';
 
 export interface RolloutPlan {
   /** Holds only if the next two are empty. Otherwise read those Pods live, or else create those requests, and plan again. */
@@ -51,10 +54,11 @@ export function planRollout(input: RolloutInput): RolloutPlan {
   const { rollout, now } = input;
   const timers = new Timers(now);
   const stored = { ...(rollout.status as RunStatus), resumed: isResumed(rollout) || undefined };
-  const { status: tallied, toRead } = tallyPods(input, stored, timers);
+  const tally = tallyPods(input, stored, timers);
+  const { status: tallied, toRead } = tally;
   if (toRead.length > 0) return { status: stored, toRead, isExpired: false, recheckInMs: undefined };
   if (!isCompleted(rollout))
-    return { ...advance(input, tallied, timers), isExpired: false, recheckInMs: timers.recheckInMs };
+    return { ...advance(input, tally, timers), isExpired: false, recheckInMs: timers.recheckInMs };
 
   const ttl = rollout.spec.ttlSecondsAfterFinished;
   const hasNothingLeft = tallied.inHand.length === 0 && !hasNewTrigger(rollout);
@@ -62,20 +66,22 @@ export function planRollout(input: RolloutInput): RolloutPlan {
   return { status: refreshed(rollout, tallied, now.wallMs), isExpired, recheckInMs: timers.recheckInMs };
 }
 
-function advance(input: RolloutInput, tallied: RunStatus, timers: Timers): RunStep {
+function advance(input: RolloutInput, tally: Tally, timers: Timers): RunStep {
+  const { status: tallied, unreadyPod, newerChange } = tally;
   const { rollout, run, now } = input;
   const end = (status: RunStatus, failure: RolloutFailure | undefined): RunStep => ({
     status: ended(rollout, status, failure, now.wallMs),
   });
   const isDone = (status: RunStatus): boolean =>
-    status.failed > (rollout.spec.maxFailures ?? 0) ||
-    (status.cursor >= status.total && !status.deferred && status.inHand.length === 0);
+    hasTooManyFailures(rollout, status) ||
+    (status.cursor >= status.total && !status.deferred && status.inHand.length === 0 && !(unreadyPod && !newerChange));
 
   if (isDone(tallied)) return end(tallied, podsFailure(tallied));
   // A request that still waits for room has stopped nothing, and is withdrawn when the run ends.
   const isIdle = (status: RunStatus): boolean =>
     status.inHand.every((entry) => waitForRoom(input.request(entry.request)));
-  if (hasNewTrigger(rollout) && isIdle(tallied)) return end(tallied, supersession(tallied));
+  const superseder = hasNewTrigger(rollout) ? 'a new trigger' : newerChange === 'Supersedes' && 'a newer change';
+  if (superseder && isIdle(tallied)) return end(tallied, supersession(tallied, superseder));
   if (input.isUninstalling) return end(tallied, { reason: 'Uninstalled', message: 'crr-operator was uninstalled' });
   if (!run)
     return end(tallied, {
@@ -83,7 +89,7 @@ function advance(input: RolloutInput, tallied: RunStatus, timers: Timers): RunSt
       message: "the run's list of Pods was deleted; change trigger to run again",
     });
 
-  const proposesNothing = rollout.spec.paused || hasNewTrigger(rollout);
+  const proposesNothing = rollout.spec.paused || superseder;
   const proposal: Proposal = proposesNothing
     ? { status: tallied, toCreate: [], toRead: [] }
     : proposePods(input, run, tallied, timers);
@@ -92,7 +98,7 @@ function advance(input: RolloutInput, tallied: RunStatus, timers: Timers): RunSt
   let { status } = proposal;
   if (!proposesNothing && toCreate.length === 0 && isDone(status)) return end(status, podsFailure(status));
 
-  const wait = runWaitOf(input, status, proposal.wait);
+  const wait = runWaitOf(input, status, proposal.wait ?? watchWaitOf(unreadyPod));
   const isPaused = wait.reason === 'Paused';
   const hasPauseEnded = succeededConditionOf(rollout)?.reason === 'Paused' && !isPaused;
   // After an edit that shortens the interval, the time that was spent in the longer one must not count as a stall.
@@ -133,6 +139,9 @@ function runWaitOf(
   const waits = status.inHand.map((entry) => waitForRoom(request(entry.request)));
   if (waits[0] && waits.every(Boolean)) return waits[0];
   if (obstacle && status.inHand.length === 0) return obstacle;
+  const [canary] = status.inHand;
+  if (canary && status.inHand.every((entry) => isBeingWatched(entry, request(entry.request))))
+    return { reason: 'WaitingForCanary', message: `watching Pod ${canary.pod} for ${canary.canarySeconds} s` };
   const done = status.succeeded + status.failed + status.skipped;
   return {
     reason: 'Progressing',
@@ -140,9 +149,13 @@ function runWaitOf(
   };
 }
 
+function watchWaitOf(unreadyPod: string | undefined): RolloutWait | undefined {
+  return unreadyPod ? { reason: 'WaitingForAvailability', message: turnedUnready(unreadyPod) } : undefined;
+}
+
 /** The next run replaces this one's status, so its event must tell how far it came. */
-function supersession(status: RunStatus): RolloutFailure {
+function supersession(status: RunStatus, superseder: string): RolloutFailure {
   const failures = podsFailure(status);
-  const message = `a new trigger ended run ${status.run} after ${status.succeeded} of ${count(status.total, 'Pod')}`;
+  const message = `${superseder} ended run ${status.run} after ${status.succeeded} of ${count(status.total, 'Pod')}`;
   return { reason: 'Superseded', message: failures ? `${message}; ${failures.message}` : message };
 }

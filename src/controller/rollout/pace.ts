@@ -2,6 +2,7 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { RequestSummary } from '../../api/request.ts';
 import type { ActivePod, Rollout, RolloutSummary } from '../../api/rollout.ts';
+import { succeededConditionOf } from '../../domain/condition.ts';
 import { hasBegun, isCompletedOrDeleted } from '../../domain/request.ts';
 import { isAwaitingResume } from '../../domain/resume.ts';
 import { count } from '../../kube/text.ts';
@@ -21,6 +22,11 @@ export function intervalOf({ spec }: Rollout, { lastPodDoneTime }: RunStatus, ti
   const { intervalSeconds } = spec;
   if (!intervalSeconds || !lastPodDoneTime || timers.isPast(lastPodDoneTime, intervalSeconds)) return undefined;
   return { reason: 'Progressing', message: `waiting ${intervalSeconds} s between Pods` };
+}
+
+/** Whether the Pod is a canary whose restart is over. */
+export function isBeingWatched({ canarySeconds }: ActivePod, request: RequestSummary | undefined): boolean {
+  return canarySeconds !== undefined && succeededConditionOf(request ?? {})?.status === 'True';
 }
 
 /**

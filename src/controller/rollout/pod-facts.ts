@@ -1,6 +1,4 @@
-import { LIMIT } from '../../api/limits.ts';
 import type { RequestSpec } from '../../api/request.ts';
-import { containerStatusOf, restartableContainers } from '../../domain/pod.ts';
 import { requestSpecFor, restartSpecFor } from '../../domain/rollout.ts';
 import type { PodView } from '../../kube/resources.ts';
 import { isPodView, type LargePod } from '../cache/pods.ts';
@@ -14,7 +12,6 @@ export interface PodFacts {
   /** Whether `requestSpec` leaves out a container that the run names, as it does one that has not started. */
   omitsContainers: boolean;
   canarySeconds: number | undefined;
-  unreadyContainers: string[];
 }
 
 /** A Pod that is too large for the cache has facts only once it has been read live. */
@@ -24,11 +21,9 @@ export function factsOf(specFor: SpecForPod, pod: RunPod): PodFacts | undefined 
   if (!isPodView(pod)) return pod.facts;
   const spec = specFor(pod);
   const requestSpec = restartSpecFor(spec, pod);
-  const names = restartableContainers(pod).map(({ name }) => name);
   return {
     requestSpec,
     omitsContainers: (requestSpec?.containers.length ?? 0) < requestSpecFor(spec, pod).containers.length,
     canarySeconds: requestSpec && canarySecondsFor(spec, pod, requestSpec),
-    unreadyContainers: names.filter((name) => !containerStatusOf(pod, name)?.ready).slice(0, LIMIT.containers),
   };
 }

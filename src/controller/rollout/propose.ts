@@ -4,7 +4,7 @@ import type { ActivePod, RolloutSpec } from '../../api/rollout.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { hasBegun, isCompletedOrDeleted } from '../../domain/request.ts';
 import { podsUntilPause } from '../../domain/resume.ts';
-import { maxUnavailableOf, runSpecOf } from '../../domain/rollout.ts';
+import { isUrgentRun, maxUnavailableOf, runSpecOf } from '../../domain/rollout.ts';
 import { isServingWhileSettling } from '../../domain/stage.ts';
 import { isOutOfService, type Blocker } from '../disruption/group.ts';
 import { isWholeRequest } from '../cache/trim-request.ts';
@@ -12,11 +12,11 @@ import type { Timers } from '../timers.ts';
 import { childOf, type Child } from './child.ts';
 import { BUSY_POLL_MS, LOOK_AHEAD, type RolloutInput, type RunInput } from './input.ts';
 import { demotedIndexes, fewDeferred, goesLast, areOnlyLastPodsLeft, MAX_CONFIRMED, type LastView } from './last.ts';
-import { intervalOf, mayLeaveEarly } from './pace.ts';
-import { factsOf } from './pod-facts.ts';
+import { intervalOf, isBeingWatched, mayLeaveEarly } from './pace.ts';
+import { factsOf, type RunPod } from './pod-facts.ts';
 import { isInRanges, valuesIn, withoutValue, withValue } from './ranges.ts';
 import type { PodList } from './pod-list.ts';
-import { withFailure, type RolloutWait, type RunStatus } from './status.ts';
+import { hasTooManyFailures, withFailure, type RolloutWait, type RunStatus } from './status.ts';
 
 export interface Proposal {
   status: RunStatus;
@@ -54,6 +54,7 @@ class Proposer {
   #wait: RolloutWait | undefined;
   #blocker: Blocker | undefined;
   #waitingCount = 0;
+  #watchedCount = 0;
   /** The listed Pods that no longer take a place of maxUnavailable. */
   #serving = new Set<ActivePod>();
 
@@ -68,13 +69,16 @@ class Proposer {
   }
 
   propose(): Proposal {
-    if (this.#spec.last) this.#withdrawPromoted();
+    this.#withdrawPostponed();
     // Requests that wait for room must not keep out an unready Pod, whose restart may be what makes that room.
     this.#waitingCount = this.#status.inHand.filter(({ request }) => waitForRoom(this.#input.request(request))).length;
+    this.#watchedCount = this.#status.inHand.filter((one) =>
+      isBeingWatched(one, this.#input.request(one.request)),
+    ).length;
     this.#serving = new Set(this.#status.inHand.filter((entry) => this.#hasGivenUpItsPlace(entry)));
     this.#takeFromCursor();
     if (this.#status.cursor >= this.#status.total) this.#takeDeferred();
-    if (this.#wait) this.#takeUnready();
+    if (this.#wait || this.#watchedCount > 0) this.#takeUnready();
     return {
       status: { ...this.#status, takenEarly: this.#takenEarly.size > 0 ? [...this.#takenEarly] : undefined },
       toCreate: this.#toCreate,
@@ -84,14 +88,18 @@ class Proposer {
     };
   }
 
-  /** A Pod may come to match `last` while its request waits to begin. The reconciler deletes a request that is not listed. */
-  #withdrawPromoted(): void {
+  /**
+   * While its request waits to begin, a Pod may come to match `last`, or an urgent rollout may want it. The reconciler
+   * deletes a request that is not listed.
+   */
+  #withdrawPostponed(): void {
     for (const entry of this.#status.inHand) {
       const request = this.#input.request(entry.request);
       const pod = this.#input.pod(entry.pod, entry.podUID);
-      const isWaiting =
-        request && pod && !hasBegun(request) && !isCompletedOrDeleted(request) && !this.#run.isBusy(pod);
-      if (!isWaiting || !goesLast(this.#spec, pod) || areOnlyLastPodsLeft(this.#view, this.#status)) continue;
+      if (!request || !pod || hasBegun(request) || isCompletedOrDeleted(request)) continue;
+      const isPromoted =
+        goesLast(this.#spec, pod) && !this.#run.isBusy(pod) && !areOnlyLastPodsLeft(this.#view, this.#status);
+      if (!isPromoted && !this.#run.isOvertaken(entry.pod)) continue;
       const index = this.#run.indexOf(entry.pod);
       this.#update({ inHand: this.#status.inHand.filter((other) => other !== entry) });
       if (index !== undefined && !this.#takenEarly.delete(index))
@@ -126,13 +134,18 @@ class Proposer {
   /** A Pod that has turned unready since the start would block the run, yet it costs nothing to restart. */
   #takeUnready(): void {
     for (const index of this.#run.unavailableIndexes) {
-      if (this.#hasFailed() || this.#isFull() || this.#takenEarly.size >= LIMIT.rolloutPodsAtOnce) return;
+      if (this.#hasFailed() || this.#isFull(true) || this.#takenEarly.size >= LIMIT.rolloutPodsAtOnce) return;
       const { cursor, deferred } = this.#status;
       const isToDo = index > cursor ? !this.#takenEarly.has(index) : isInRanges(deferred, index);
       const entry = isToDo ? this.#run.podList[index] : undefined;
       const pod = entry && this.#input.pod(...entry);
-      if (pod && isOutOfService(pod)) this.#takeOutOfOrder(index);
+      if (pod && this.#isDownAlready(pod)) this.#takeOutOfOrder(index);
     }
+  }
+
+  /** An urgent run takes a Pod over from the request that has it. */
+  #isDownAlready(pod: RunPod): boolean {
+    return isOutOfService(pod) || (isUrgentRun(this.#spec) && this.#run.isBeingRestarted(pod));
   }
 
   #takeOutOfOrder(index: number): boolean {
@@ -148,14 +161,14 @@ class Proposer {
     const pod = input.pod(name, uid);
     const facts = pod && factsOf(input.specFor, pod);
     if (pod && !facts) {
-      if (!this.#isFull()) this.#readLive(index);
+      if (!this.#isFull(this.#isDownAlready(pod))) this.#readLive(index);
       return 'blocked';
     }
     const requestSpec = facts?.requestSpec;
     // A lagging cache may lack the Pod, or show its containers before they started. Neither is a reason to skip it.
     const mayBeOutdated = !facts || facts.omitsContainers;
     // During a restart a container may show no ID, as if it had never started, so a busy Pod is not skipped.
-    const isBusy = pod !== undefined && !pod.metadata.deletionTimestamp && run.isBusy(pod);
+    const isBusy = pod !== undefined && !pod.metadata.deletionTimestamp && !isUrgentRun(spec) && run.isBusy(pod);
     if (!pod || (!requestSpec && !isBusy)) {
       if (mayBeOutdated) this.#readLive(index);
       this.#update({ skipped: this.#status.skipped + 1 });
@@ -168,12 +181,12 @@ class Proposer {
     }
     const isLast = goesLast(spec, pod);
     if (isLast && !areOnlyLastPodsLeft(this.#view, this.#status)) return 'deferred';
-    if (this.#isFull()) return 'blocked';
+    if (this.#isFull(this.#isDownAlready(pod))) return 'blocked';
     const interval = intervalOf(input.rollout, this.#status, this.#timers);
     if (interval) return this.#waitFor(interval);
-    if (isBusy || !requestSpec) {
+    if (isBusy || !requestSpec || run.isOvertaken(name)) {
       this.#timers.recheckIn(BUSY_POLL_MS);
-      const message = `Pod ${name} is being restarted by another request`;
+      const message = `Pod ${name} is ${isBusy ? 'being restarted by another request' : 'left to an urgent rollout first'}`;
       return this.#waitFor({ reason: 'WaitingForAvailability', message });
     }
     if (attempt?.outcome === 'unanswered') {
@@ -182,7 +195,8 @@ class Proposer {
     }
     const proposed = this.#status.inHand.filter((entry) => !this.#serving.has(entry)).map((entry) => entry.pod);
     // Once the request exists, list it even if the room has gone, because the request asks the ledger itself.
-    const against = attempt ? undefined : run.blockerOf(pod, proposed);
+    const against =
+      attempt || (isUrgentRun(spec) && run.isBeingRestarted(pod)) ? undefined : run.blockerOf(pod, proposed);
     this.#blocker ??= against;
     if (against) return this.#waitFor({ reason: against.reason, message: against.message });
 
@@ -218,12 +232,14 @@ class Proposer {
   }
 
   #hasFailed(): boolean {
-    return this.#status.failed > (this.#spec.maxFailures ?? 0);
+    return hasTooManyFailures(this.#input.rollout, this.#status);
   }
 
-  #isFull(): boolean {
+  /** A canary holds up no Pod that is down already: this run may be its fix. */
+  #isFull(isDown: boolean): boolean {
     const status = this.#status;
-    const room = maxUnavailableOf(this.#spec, status.total) + this.#waitingCount + this.#serving.size;
+    const freed = this.#waitingCount + this.#serving.size + (isDown ? this.#watchedCount : 0);
+    const room = maxUnavailableOf(this.#spec, status.total) + freed;
     const untilPause = podsUntilPause({ ...this.#input.rollout, status });
     return status.inHand.length >= Math.min(room, untilPause, LIMIT.rolloutPodsAtOnce);
   }
@@ -231,6 +247,7 @@ class Proposer {
 
 /** What a proposed request waits for, if the ledger had no room left by the time that it asked. */
 export function waitForRoom(request: RequestSummary | undefined): RolloutWait | undefined {
+  if (request && hasBegun(request)) return undefined;
   const { reason, message = '' } = succeededConditionOf(request ?? {}) ?? {};
   if (reason === 'WaitingForBudget') return { reason, message };
   return reason === 'WaitingForRollout' ? { reason: 'WaitingForAvailability', message } : undefined;

@@ -8,7 +8,6 @@ import { isSameJson, keyOf, parseKey } from '../../kube/object.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import { isWholeRollout } from '../cache/trim-others.ts';
 import { statusPatch, type ControllerContext } from '../context.ts';
-import { missingPods } from '../disruption/group.ts';
 import { specForPodOf } from '../staleness/due-containers.ts';
 import { planRollout } from './machine.ts';
 import { Runs, type RolloutId } from './runs.ts';
@@ -40,6 +39,11 @@ export class RolloutReconciler {
       },
     });
     caches.rollouts.onChange((_current, _previous, { metadata }) => this.#add(metadata));
+    // A newer change may end a run.
+    caches.automations.onChange((_current, _previous, { metadata: { namespace, uid } }) => {
+      for (const rollout of caches.rolloutsOfAutomation(`${namespace}/${uid}`))
+        if (!isCompleted(rollout)) this.#add(rollout.metadata);
+    });
     caches.requests.onChange((_current, _previous, { metadata: { namespace, labels } }) => {
       const uid = labels?.[LABEL.rolloutUid];
       if (uid !== undefined) this.#add({ namespace, uid });
@@ -82,7 +86,9 @@ export class RolloutReconciler {
   async #advance(rollout: Rollout): Promise<number | undefined> {
     const { namespace, uid } = rollout.metadata;
     const run = isCompleted(rollout) ? undefined : await this.#runs.resume(rollout);
-    const snapshot = new Snapshot(this.#context, rollout, run, await specForPodOf(this.#context, rollout));
+    const snapshot = new Snapshot(this.#context, rollout, run, await specForPodOf(this.#context, rollout), (podName) =>
+      this.#runs.isOvertaken(rollout, podName),
+    );
     await snapshot.confirmMissing();
     let plan = planRollout(snapshot.input());
     while (plan.toRead?.length || plan.toCreate?.length) {
@@ -100,9 +106,7 @@ export class RolloutReconciler {
     }
     // The queue logs it, and retries with back-off.
     if (snapshot.createError) throw snapshot.createError;
-    return run && !rollout.spec.paused && missingPods(run.group) > 0
-      ? Math.min(POLL_MS, plan.recheckInMs ?? POLL_MS)
-      : plan.recheckInMs;
+    return run?.mayLackPods && !rollout.spec.paused ? Math.min(POLL_MS, plan.recheckInMs ?? POLL_MS) : plan.recheckInMs;
   }
 
   async #readLive({ metadata }: RolloutSummary): Promise<Rollout | undefined> {

@@ -1,15 +1,24 @@
-import type { Rollout } from '../../api/rollout.ts';
+import { LABEL } from '../../api/names.ts';
+import { REQUESTS } from '../../api/resources.ts';
+import type { Rollout, RolloutSummary } from '../../api/rollout.ts';
 import { countsMissingPods } from '../../domain/peers.ts';
 import { isRestored, RESTORED_ROLLOUT } from '../../domain/restored.ts';
-import { maxUnavailableOf } from '../../domain/rollout.ts';
+import { isCompleted } from '../../domain/request.ts';
+import { isAwaitingResume } from '../../domain/resume.ts';
+import { isUrgentRun, maxUnavailableOf, runSpecOf } from '../../domain/rollout.ts';
+import { named } from '../../kube/object.ts';
 import { readWantedPods, resolveTarget, type Target } from '../../kube/workloads.ts';
 import type { ControllerContext } from '../context.ts';
-import { missingPods, sizeOf } from '../disruption/group.ts';
+import { sizeOf, wakeWaiters } from '../disruption/group.ts';
 import { specForPodOf } from '../staleness/due-containers.ts';
-import { readMinReady } from './min-ready.ts';
+import { readMinReady, readWantedByOwners } from './owners.ts';
 import { listPods, MAX_PODS_PER_NAMESPACE, PodListStore, type StoredPodList } from './pod-list.ts';
 import { countedPods, Run } from './run.ts';
 import { ended, newRun, type RunStatus } from './status.ts';
+import { isUnfinished } from './urgent.ts';
+
+/** A selector's Pods may have a hundred owners, so those are read less often than one workload. */
+const OWNERS_POLL_MS = 30_000;
 
 /** The runs that have a stored Pod list. */
 export class Runs {
@@ -18,6 +27,8 @@ export class Runs {
   readonly #podLists: PodListStore;
   /** By the UID of the rollout. `run` is missing until the Pod list has been loaded. */
   readonly #runs = new Map<string, { number: number; run?: Run }>();
+  /** Those of them that go ahead of others. */
+  readonly #urgent = new Map<string, Run>();
 
   /** `onChange` is called when a change to one of a run's Pods may let it go on. */
   constructor(context: ControllerContext, onChange: (rollout: RolloutId) => void) {
@@ -63,27 +74,49 @@ export class Runs {
 
   /** Returns the current run, with its limit in the ledger brought up to date. Undefined if its Pod list is lost. */
   async resume(rollout: Rollout): Promise<Run | undefined> {
-    const { client, ledger } = this.#context;
+    const { client, clock, ledger } = this.#context;
     const { namespace = '', uid } = rollout.metadata;
     const run = this.#runs.get(uid)?.run ?? (await this.#load(rollout));
     if (!run) return undefined;
     const { group } = run;
-    const present = sizeOf(group);
-    // We do not watch workloads. One is read again when its Pods change in number, and for as long as it lacks some.
-    const isSizeKnown = present === run.presentPods && missingPods(group) === 0;
-    const wantedPods =
-      (isSizeKnown ? group.limit?.wantedPods : undefined) ??
-      (await readWantedPods(client, namespace, rollout.spec, run.workloadUid));
-    run.presentPods = present;
+    const sizes = `${sizeOf(group)} ${run.deletedPods.size}`;
+    let wantedPods = group.limit?.wantedPods ?? 0;
+    // We do not watch workloads. One is read again when its Pods come or go, and for as long as it may lack some.
+    if (
+      sizes !== run.replicas?.sizes ||
+      (run.mayLackPods && (run.workloadUid || clock.now().monotonicMs > run.replicas.readMs + OWNERS_POLL_MS))
+    ) {
+      wantedPods = await readWantedPods(client, namespace, rollout.spec, run.workloadUid);
+      const needsOwners = wantedPods === 0 && run.deletedPods.size > 0;
+      const wanted = needsOwners ? await readWantedByOwners(this.#context, namespace, group.includes) : wantedPods;
+      if (wanted !== (run.replicas?.wanted ?? 0)) wakeWaiters(group);
+      run.replicas = { wanted: wanted || undefined, sizes, readMs: clock.now().monotonicMs };
+    }
+    run.maxFailures = rollout.spec.maxFailures ?? 0;
     ledger.setLimit(group, { wantedPods, maxUnavailable: maxUnavailableOf(rollout.spec, run.podList.length) });
     run.prune(rollout.status);
     return run;
+  }
+
+  /** Whether an urgent run has the Pod still to do, for some of the same containers. Of two urgent ones the later goes first. */
+  isOvertaken(rollout: Rollout, podName: string): boolean {
+    const spec = runSpecOf(rollout);
+    const startOf = ({ metadata, status }: RolloutSummary): string => `${status?.startTime} ${metadata.uid}`;
+    return this.#urgent.entries().some(([uid, run]) => {
+      const index = run.namespace === rollout.metadata.namespace ? run.indexOf(podName) : undefined;
+      const other = index === undefined ? undefined : this.#context.caches.rolloutByUid(uid);
+      if (!other?.status || isCompleted(other) || other.spec.paused || isAwaitingResume(other)) return false;
+      if (isUrgentRun(spec) && startOf(rollout) >= startOf(other)) return false;
+      const sharesContainers = other.status.containers?.some(({ name }) => named(spec.containers, name));
+      return sharesContainers && isUnfinished(other.status, podName, index ?? 0);
+    });
   }
 
   async end({ namespace = '', uid }: RolloutId): Promise<void> {
     const number = this.#runs.get(uid)?.number;
     if (number === undefined) return;
     this.#context.ledger.untrack(namespace, uid);
+    this.#urgent.delete(uid);
     this.#runs.set(uid, { number });
     await this.#podLists.remove(uid, number);
     this.#runs.delete(uid);
@@ -117,6 +150,13 @@ export class Runs {
       workloadUid: countsMissingPods(rollout.spec) ? target?.workload?.metadata.uid : undefined,
       onChange: this.#onChange.bind(undefined, { namespace, uid }),
     });
+    // A new leader learns from the run's requests which Pods to watch. Until it has, the run has no limit, and stops nothing.
+    const labelSelector = `${LABEL.rolloutUid}=${uid},${LABEL.rolloutRun}=${rollout.status?.run}`;
+    if (rollout.status?.succeeded || rollout.status?.inHand?.length) {
+      for await (const { items } of this.#context.client.pages(REQUESTS, { namespace, labelSelector }))
+        for (const request of items) run.watch.noteRequest(request);
+    }
+    if (isUrgentRun(runSpecOf(rollout))) this.#urgent.set(uid, run);
     this.#runs.set(uid, { number: rollout.status?.run ?? 0, run });
     return run;
   }

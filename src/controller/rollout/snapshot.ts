@@ -10,7 +10,7 @@ import { isTooLarge, summaryOf, viewOf } from '../cache/pods.ts';
 import type { ControllerContext } from '../context.ts';
 import type { SpecForPod } from '../staleness/due-containers.ts';
 import type { Child } from './child.ts';
-import type { Attempt, RolloutInput } from './input.ts';
+import type { Attempt, RolloutInput, RunInput } from './input.ts';
 import { factsOf, type RunPod } from './pod-facts.ts';
 import type { Run } from './run.ts';
 
@@ -20,6 +20,7 @@ export class Snapshot {
   readonly #rollout: Rollout;
   readonly #run: Run | undefined;
   readonly #specFor: SpecForPod;
+  readonly #isOvertaken: RunInput['isOvertaken'];
   /** By UID: what live reads have shown. Undefined stands for a Pod that is gone. */
   readonly #pods = new Map<string, RunPod | undefined>();
   /** By name. */
@@ -27,8 +28,20 @@ export class Snapshot {
   /** By Pod UID. */
   readonly #attempts = new Map<string, Attempt>();
 
-  constructor(context: ControllerContext, rollout: Rollout, run: Run | undefined, specFor: SpecForPod) {
-    this.#specFor = specFor;
+  constructor(
+    context: ControllerContext,
+    rollout: Rollout,
+    run: Run | undefined,
+    specFor: SpecForPod,
+    isOvertaken: RunInput['isOvertaken'],
+  ) {
+    this.#specFor = (pod) => {
+      const spec = specFor(pod);
+      // A run for a change goes by what each container has read.
+      const served = spec.strategy?.requireCurrentConfig ? undefined : run?.servedContainers.get(pod.metadata.uid);
+      return served ? { ...spec, containers: spec.containers.filter(({ name }) => !served.has(name)) } : spec;
+    };
+    this.#isOvertaken = isOvertaken;
     this.#context = context;
     this.#rollout = rollout;
     this.#run = run;
@@ -73,6 +86,9 @@ export class Snapshot {
         unavailableIndexes: run.unavailableIndexes,
         isBusy: (pod) =>
           ledger.isBeingRestarted(pod) || caches.requestsOfPod(podKey(pod.metadata)).some(isOthersProposal),
+        isBeingRestarted: (pod) => ledger.isBeingRestarted(pod) && !ledger.isBackInService(pod),
+        isOvertaken: this.#isOvertaken,
+        watch: run.watch,
         isBackInService: (pod) => ledger.isBackInService(pod),
         blockerOf: (pod, alsoDown) => ledger.blockerOf(pod, run.group, alsoDown),
         attempts: this.#attempts,
@@ -106,6 +122,7 @@ export class Snapshot {
   async readPod(name: string, uid: string): Promise<void> {
     const { namespace } = this.#rollout.metadata;
     const view = await viewOf(this.#context, { namespace, name, uid }, { isLive: true });
+    if (view) this.#run?.watch.notePod(name, view);
     this.#pods.set(uid, view && isTooLarge(view) ? { ...summaryOf(view), facts: factsOf(this.#specFor, view) } : view);
   }
 

@@ -59,6 +59,10 @@ export function withFailure(status: RunStatus, failure: PodFailure): RunStatus {
   return { ...status, failed: status.failed + 1, failures: failures.slice(-KEPT_FAILURES) };
 }
 
+export function hasTooManyFailures({ spec }: Rollout, { failed }: RunStatus): boolean {
+  return failed > (spec.maxFailures ?? 0);
+}
+
 /** The failed Pods, under the reason of the latest. */
 export function podsFailure({ failed, failures }: RunStatus): RolloutFailure | undefined {
   const last = failures?.at(-1);

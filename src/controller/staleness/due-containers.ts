@@ -14,10 +14,10 @@ import { isWholeAutomation } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';
 import { isRunDue } from '../rollout/status.ts';
 import { followedPodOf } from './followed-pod.ts';
-import { isDue, Judge, staleReasonOf } from './judge.ts';
+import { changeMsOf, isDue, Judge, msOf, staleReasonOf } from './judge.ts';
 
-/** The run's spec, with only the containers that are due in this Pod. */
-export type SpecForPod = (pod: PodView) => RolloutSpec;
+/** The run's spec, with only the containers that are due in this Pod. `changedAgain` names any that are due for a later change. */
+export type SpecForPod = (pod: PodView) => RolloutSpec & { changedAgain?: string[] };
 
 export async function specForPodOf(context: ControllerContext, rollout: Rollout): Promise<SpecForPod> {
   const spec = isRunDue(rollout) ? rollout.spec : runSpecOf(rollout);
@@ -36,7 +36,11 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
     const reasons = new Map(stale.map((one) => [one.container, staleReasonOf(one, state, triggerTime)]));
     const isChosen = ({ name }: { name: string }): boolean =>
       causeTypeOf(cause) === 'Schedule' ? reasons.get(name) !== 'HeldBack' : isDue(reasons.get(name), state);
-    return { ...spec, containers: judge?.missingSourceOf(followed) ? [] : spec.containers.filter(isChosen) };
+    if (judge?.missingSourceOf(followed)) return { ...spec, containers: [] };
+    const changedAgain = stale
+      .filter((one) => reasons.get(one.container) === 'Pending' && changeMsOf(one, undefined) > msOf(cause.changeTime))
+      .map(({ container }) => container);
+    return { ...spec, containers: spec.containers.filter(isChosen), changedAgain };
   };
 }
 

@@ -33,10 +33,12 @@ export class PaceForecast {
   add(pod: Pod, isChosen: boolean): void {
     const [spec, counts] = [this.#spec, this.#counts];
     const group = peerGroupOf(spec, pod);
+    // A Pod that is being deleted holds the run up only if its workload lacks a replica for it.
+    if (pod.metadata.deletionTimestamp) return;
     counts.present++;
     if (isChosen) this.#chosenGroups.add(group);
     if (requestSpecFor(spec, pod).containers.length === 0) return;
-    const isUp = isFitToServe(pod) && !pod.metadata.deletionTimestamp;
+    const isUp = isFitToServe(pod);
     const down = isUp ? NONE : { total: 1, example: pod.metadata.name };
     if (!isChosen) {
       const isKept = !isUp && group !== undefined && this.#leftOut.size < LIMIT.rolloutPods;

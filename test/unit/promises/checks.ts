@@ -5,6 +5,7 @@ import { succeededConditionOf } from '../../../src/domain/condition.ts';
 import { isHeldBy } from '../../../src/domain/gate.ts';
 import { containerStatusOf, podConditionOf } from '../../../src/domain/pod.ts';
 import { isResized } from '../../../src/domain/resize.ts';
+import { isUrgentRun } from '../../../src/domain/rollout.ts';
 import { containerRecordsOf, containerStageOf, requestStageOf } from '../../../src/domain/stage.ts';
 import { named } from '../../../src/kube/object.ts';
 import { CONTAINERS, CPU, cpuOf } from './node.ts';
@@ -211,6 +212,21 @@ export function rollsOutEachPodOnce(world) {
   }
   for (const { spec, status } of api.list(ROLLOUT)) expect(status.trigger).toBe(spec.trigger);
   expect(api.list('ControllerRevision')).toEqual([]);
+}
+
+/** Each rollout has restarted every Pod. Only an urgent one may do so in another's place, or supersede it. */
+export function restartsEveryPod({ api, node, plot }) {
+  const rollouts = api.list(ROLLOUT);
+  expect(rollouts).toHaveLength(plot.rollouts.length);
+  for (const { metadata, spec, status } of rollouts) {
+    const isOvertaken = rollouts.some((other) => other.metadata.uid !== metadata.uid && isUrgentRun(other.spec));
+    if (isOvertaken && status.failures?.every(({ reason }) => reason === 'Superseded')) continue;
+    expect(status.succeeded + (isOvertaken ? status.skipped : 0)).toBe(plot.podCount);
+    for (const { name } of spec.containers) {
+      const stopped = node.instances.filter((instance) => instance.name === name && instance.isDisrupted);
+      expect(new Set(stopped.map(({ pod }) => pod)).size).toBe(plot.podCount);
+    }
+  }
 }
 
 /** The changes of stage that the daemon's reports and deletions have made. */

@@ -368,7 +368,7 @@ test('healthy rollouts restart every Pod whatever crashes, and together stay wit
   let atTheLimit = 0;
   await holdPromises(plots, RUNS / 6, ({ api, node, plot }) => {
     const limit = Math.min(plot.maxUnavailable, plot.budget ?? Infinity);
-    expect(api.list(ROLLOUT).map(({ status }) => status.succeeded)).toEqual(plot.rollouts.map(() => plot.podCount));
+    checks.restartsEveryPod({ api, node, plot });
     expect(node.mostPodsDown).toBeLessThanOrEqual(limit);
     atTheLimit += Number(limit > 1 && node.mostPodsDown === limit);
   });
@@ -389,10 +389,10 @@ test('API calls stay bounded during an outage, and the work goes on after it', a
     rollouts: fc.tuple(rollout, rollout),
   });
   let calls = 0;
-  await holdPromises(plots, RUNS / 12, ({ api, callsDuringOutage }) => {
+  await holdPromises(plots, RUNS / 12, ({ api, node, plot, callsDuringOutage }) => {
     // Two rollouts and three Pods, each with up to three calls an attempt, and an attempt every 2.5 s once backed off.
     expect(callsDuringOutage).toBeLessThan(5 * 3 * 30);
-    expect(api.list(ROLLOUT).map(({ status }) => status.succeeded)).toEqual([3, 3]);
+    checks.restartsEveryPod({ api, node, plot });
     calls += callsDuringOutage;
   });
   expect(calls).toBeGreaterThan(0);

@@ -72,7 +72,7 @@ class World {
     plot.setUp?.(this);
     this.#startController();
     this.#startDaemon();
-    plot.requests.forEach((request, index) => setTimeout(() => this.#submit(`r${index}`, request), request.atMs));
+    plot.requests.forEach((request, index) => setTimeout(() => this.submit(`r${index}`, request), request.atMs));
     plot.rollouts.forEach((rollout, index) =>
       setTimeout(() => this.#submitRollout(`roll${index}`, rollout), rollout.atMs),
     );
@@ -128,7 +128,7 @@ class World {
     return keepHold({ object, oldObject, userInfo: { username: 'kubelet' } }, context).mutated ?? object;
   }
 
-  #submit(name, { pod, containers, deletedAfterMs, respectsBudgets, atMs: _atMs, ...spec }) {
+  submit(name, { pod, containers, deletedAfterMs, respectsBudgets, atMs: _atMs, ...spec }) {
     const podName = pick(this.pods, pod);
     if (!this.api.get('Pod', podName)) return;
     const annotations = respectsBudgets ? { 'crr-operator.dev/respect-disruption-budgets': 'true' } : {};

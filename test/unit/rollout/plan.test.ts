@@ -118,15 +118,21 @@ describe('a canary', () => {
       1,
     ],
     ['for at most 60 s', [hooked, probed({ periodSeconds: 300 })], {}, 60],
+    ['for 60 s in a run for a change', [{ name: 'app' }], { cause: { type: 'ConfigChange' } }, 60],
+    ['also in one that release 0.2.0 stored', [{ name: 'app' }], { cause: { changes: [] } }, 60],
+    ['also if a schedule brings the change', [{ name: 'app' }], { cause: { type: 'Schedule', changes: [] } }, 60],
+    ['not for a schedule alone', [{ name: 'app' }], { cause: { type: 'Schedule' } }, undefined],
+    ['not for a change if that is turned off', [{ name: 'app' }], { cause: {}, canarySeconds: 0 }, undefined],
     ['as long as asked', [{ name: 'app' }], { canarySeconds: 300 }, 300],
     ['not if that is turned off', [hooked, probed({})], { canarySeconds: 0 }, undefined],
+    ['not if the hook is skipped', [hooked, probed({})], { strategy: { terminationGracePeriodSeconds: 0 } }, undefined],
     ['not without a hook', [{ name: 'app' }, probed({})], {}, undefined],
     ["not for the hooked container's own probe", [{ ...hooked, readinessProbe: {} }], {}, undefined],
   ])('is watched %s', (_, containers, spec, seconds) => {
     expect(started(containers, spec).status.inHand[0].canarySeconds).toBe(seconds);
   });
 
-  test('holds the next Pod back until it has passed, and that one is not watched', () => {
+  test('holds the next Pod back until it has passed, and that one is no canary', () => {
     const world = started([{ name: 'app' }], { canarySeconds: 30 });
     world.finish(world.status.inHand[0]);
     expect([world.reconcile().recheckInMs, world.held]).toEqual([30_000, ['web-0']]);

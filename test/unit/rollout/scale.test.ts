@@ -33,6 +33,18 @@ test('the status stays small for 5,000 Pods, even if all may go at once and all 
   expect(largest).toBeLessThan(20_000);
 });
 
+test('Pods that fail after their restart count once each, and keep the status small', () => {
+  const world = new Simulation(2000, { maxUnavailable: 50, maxFailures: 2000, pauseAfter: 1999 });
+  while (world.verdict.reason !== 'Paused') {
+    world.reconcile();
+    for (const entry of world.status.inHand) world.work(entry);
+  }
+  for (const [name] of world.podList.slice(0, 1999)) world.setPod(name, { restartCount: 1 });
+  for (let plans = 0; plans < 20; plans++) world.reconcile();
+  expect(world.status).toMatchObject({ succeeded: 0, failed: 1999, unwatched: [[0, 1998]] });
+  expect(JSON.stringify(world.status).length).toBeLessThan(5000);
+});
+
 test.each([
   { name: 'healthy', newShare: 0 },
   { name: 'short of many Pods', newShare: 0.5 },

@@ -8,9 +8,12 @@ import { Store } from '../../../src/kube/store.ts';
 
 export const START_MS = Date.parse('2030-01-01T00:00:00Z');
 
-const BEGUN = { metadata: {}, spec: {}, status: { startTime: 'now' } };
+const BEGUN = { metadata: {}, spec: { containers: [{ name: 'app' }] }, status: { startTime: 'now' } };
 
-export function podOf(name, { ready = true, container = 'app', started = true, metadata, spec } = {}) {
+export function podOf(
+  name,
+  { ready = true, container = 'app', started = true, restartCount = 0, metadata, spec } = {},
+) {
   return {
     metadata: {
       name,
@@ -23,7 +26,9 @@ export function podOf(name, { ready = true, container = 'app', started = true, m
     spec: { nodeName: 'node', containers: [{ name: container }], ...spec },
     status: {
       conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }],
-      containerStatuses: [{ name: container, containerID: started ? 'containerd://1' : undefined }],
+      containerStatuses: [
+        { name: container, containerID: started ? 'containerd://1' : undefined, ready, restartCount },
+      ],
     },
   };
 }
@@ -46,30 +51,34 @@ export class World {
 
   constructor(size, spec = {}) {
     this.podList = Array.from({ length: size }, (_, index) => [`web-${index}`, `uid-web-${index}`]);
-    this.ledger = new Ledger(
-      {
-        pods: this.pods,
-        requests: new Store(),
-        budgets: this.#budgets,
-        podsIn: () => [...this.pods.values()],
-        budgetsIn: () => this.#budgets.values(),
-        requestsOfPod: (key) =>
-          this.restarting.has(key.split('/')[2]) ? [this.#settling.get(key.split('/')[2]) ?? BEGUN] : [],
-      },
-      { now: () => ({ wallMs: this.nowMs }) },
-    );
+    const clock = { now: () => ({ wallMs: this.nowMs, monotonicMs: this.nowMs }) };
+    const caches = {
+      pods: this.pods,
+      rolloutByUid: () => this.rollout,
+      requests: new Store(),
+      budgets: this.#budgets,
+      podsIn: () => [...this.pods.values()],
+      budgetsIn: () => this.#budgets.values(),
+      requestsOfPod: (key) =>
+        this.restarting.has(key.split('/')[2]) ? [this.#settling.get(key.split('/')[2]) ?? BEGUN] : [],
+    };
+    this.ledger = new Ledger(caches, clock);
     for (const [name] of this.podList) this.setPod(name);
     const metadata = { name: 'roll', namespace: 'shop', uid: 'uid-roll', generation: 1 };
     this.rollout = { metadata, spec: { containers: [{ name: 'app' }], ...spec } };
     this.rollout.status = newRun(this.rollout, size, this.nowMs);
-    const caches = { pods: this.pods, rolloutByUid: () => this.rollout };
-    this.#run = new Run({ caches, ledger: this.ledger }, this.rollout, {
+    this.#run = new Run({ caches, clock, ledger: this.ledger }, this.rollout, {
       podList: this.podList,
       counts: () => true,
       minReady: { secondsOf: () => 0, longestSeconds: 0 },
       onChange() {},
     });
     this.group = this.#run.group;
+  }
+
+  /** How many Pods the workload wants. */
+  set replicas(wanted) {
+    this.#run.replicas = { wanted };
   }
 
   /** Adds a budget that lets so many of the Pod list's Pods be down. */
@@ -138,14 +147,17 @@ export class World {
       phase: 'Completed',
       completionTime: new Date(this.nowMs).toISOString(),
       conditions: [verdict],
+      containerStatusSnapshot: [{ name: 'app', restartCount: 0 }],
     };
     this.restarting.delete(pod);
     if (isSuccess && this.pods.get({ namespace: 'shop', name: pod })) this.setPod(pod);
+    this.group.onRequestEvent(this.requests.get(request));
   }
 
   /** Plans until no more requests are to be created. The real reconciler runs in test/unit/promises. */
   reconcile({ isUnanswered = false, ...input } = {}) {
     const attempts = new Map();
+    this.#run.maxFailures = this.rollout.spec.maxFailures ?? 0;
     this.#run.prune(this.status);
     for (;;) {
       const plan = planRollout({ ...this.#input(attempts), ...input });
@@ -186,6 +198,9 @@ export class World {
         otherIndexes: () => this.#run.otherIndexes().map(counted((index) => index)),
         unavailableIndexes: this.#run.unavailableIndexes.values().map(counted((index) => index)),
         isBusy: counted((pod) => this.ledger.isBeingRestarted(pod)),
+        isBeingRestarted: counted((pod) => this.ledger.isBeingRestarted(pod)),
+        isOvertaken: () => false,
+        watch: this.#run.watch,
         isBackInService: counted((pod) => this.ledger.isBackInService(pod)),
         blockerOf: counted((pod, alsoDown) => this.ledger.blockerOf(pod, this.group, alsoDown)),
         attempts,
