@@ -14,7 +14,7 @@ import {
 } from './config-checks.ts';
 import { endsEveryHold, makesNoUnfitPodReady, reportsEveryBrokenHold } from './hold-checks.ts';
 import { CONTAINERS } from './node.ts';
-import { play, REQUEST, ROLLOUT } from './world.ts';
+import { play, REQUEST } from './world.ts';
 
 const SEED = Number(process.env.SEED ?? 1);
 const RUNS = Number(process.env.RUNS ?? 250);
