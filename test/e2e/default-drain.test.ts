@@ -40,7 +40,7 @@ scenario('the plugin restarts a sidecar of Pods without the gate, and no request
 
 scenario('an automation restarts a sidecar of Pods without the gate, and no request fails', async (box) => {
   const { pods, clusterIP } = await startProxied(box, 2);
-  expect(await crr(box, 'auto deploy/web --on-config-change')).toMatchObject({ code: 0, stderr: '' });
+  expect(await crr(box, 'auto deploy/web --on-config-change --canary 0')).toMatchObject({ code: 0, stderr: '' });
   const load = await underLoad(clusterIP, async () => {
     await editMap(box, 'conf', { mode: 'v2' });
     expect(await firstRun(box)).toMatchObject({ succeeded: 2, verdict: { status: 'True' } });
