@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { ANNOTATION, COMPONENT, DRAIN_FINALIZER, LABEL } from '../../src/api/names.ts';
 import { AUTOMATIONS, POLICIES, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
+import { isReady } from '../../src/domain/pod.ts';
 import { CONFIG_MAPS, PODS, resource } from '../../src/kube/resources.ts';
 import { withoutFailure } from '../support/admissions.ts';
 import { createAutomation, untilReady } from '../support/automations.ts';
@@ -13,6 +14,7 @@ import { configOf, readings, startReader } from '../support/config.ts';
 import { gateOf, inService, untilRequest, verdictOn } from '../support/faults-witness.ts';
 import { runReasons, trigger, untilProgress, untilStale, valuesRead, verdictOf } from '../support/followed.ts';
 import { leaveChangeFailed, leaveChangeServed, leaveChangeWaiting } from '../support/followed-by-release.ts';
+import { holdPod } from '../support/holds.ts';
 import { inOperator, podsOf, publishedBundles, restoreDefaults, untilRolledOut } from '../support/operator.ts';
 import { container, execHook, pod, shell } from '../support/pods.ts';
 import { refuseStatusWrites } from '../support/refusals.ts';
@@ -192,6 +194,20 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
       }),
     );
 
+    test(
+      'a Pod without the gate is held throughout its restart',
+      withOldDaemons(async (own) => {
+        await own.start(pod('web', [container('app')]));
+        const { verdict, status } = await own.restart('web', ['app'], { strategy: { unreadyGracePeriodSeconds: 0 } });
+        expect([verdict.reason, status.warnings, typeof status.drainStartTime]).toEqual([
+          'Recreated',
+          undefined,
+          'string',
+        ]);
+        await inService(own, 'web');
+      }),
+    );
+
     ofFirst(
       'a forced request that they cannot let take over a stop is served by that one restart',
       withOldDaemons(async (own) => {
@@ -350,18 +366,21 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
   });
 
   test(
-    'a rollback refuses no admission, and lets no paused rollout run on',
+    'a rollback refuses no admission, lets no paused rollout run on, and leaves no Pod held',
     inSandbox(async (own) => {
       await startWorkload(own, 'Deployment', pod('web', [container('app')]), 2);
       await createAutomation(own);
       await untilReady(own);
       await createRollout(own, { pauseAfter: 1 });
-      await waitingFor(own, 'Paused');
+      await Promise.all([waitingFor(own, 'Paused'), own.start(pod('held', [container('app')]))]);
+      await holdPod(own, 'held');
 
       const rollBack = () => helm(['rollback', ...RELEASE, '1']).then(() => untilServersRun(oldImages[0]));
       await withoutFailure(admit, rollBack);
       await waitingFor(own, 'RosterLost');
       expect(stoppedPods(own)).toHaveLength(1);
+      await own.until(PODS, 'held', 'ready', isReady);
+      await own.delete(REQUESTS, 'held');
 
       const [status, doctor] = await Promise.all([crr(own, 'status crra/web'), crr(own, 'doctor')]);
       expect([status.code, /not served.*has no automations/.test(status.stdout)]).toEqual([
