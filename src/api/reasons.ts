@@ -69,6 +69,7 @@ export const STALE_REASONS = [
   'RunCancelled',
   'Pending',
   'HeldBack',
+  'RolledBack',
   'OlderThanSource',
 ] as const;
 

@@ -19,6 +19,8 @@ const HASH_LABELS = [
   { label: 'pod-template-hash', apiVersion: APPS, kind: 'Deployment' },
 ];
 
+export const REVISION_LABEL = 'controller-revision-hash';
+
 const MAX_REMEMBERED = 2000;
 
 export function apiGroupOf({ apiVersion = APPS }: Pick<Owner, 'apiVersion'>): string {
@@ -32,6 +34,11 @@ export function isSameOwner(a: Owner | undefined, b: Owner): boolean {
 export function replicaSetOf(pod: PodSummary): ReturnType<typeof controllerOf> {
   const owner = controllerOf(pod);
   return owner?.kind === 'ReplicaSet' && apiGroupOf(owner) === 'apps' ? owner : undefined;
+}
+
+/** Names the template that the Pod was made from, among those of its workload. */
+export function revisionOf(pod: PodSummary): string | undefined {
+  return replicaSetOf(pod)?.name ?? pod.metadata.labels?.[REVISION_LABEL];
 }
 
 /** The workload that a Pod belongs to, going by its owner's name alone. `TopOwners` is exact, but needs a read. */

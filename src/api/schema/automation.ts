@@ -146,7 +146,9 @@ export const workloadStatus = Fields({
   heldBack: Optional(
     Fields(
       {
-        templateTime: time('Pods that were made before this time have an older template.'),
+        templateTime: time('When that template came. Pods that were made since have read the change.'),
+        revision: Optional(text("The revision of the workload's present template, whose Pods are not held back.")),
+        changeTime: Optional(time('Internal: the latest change that was held back.')),
         sources: Optional(List(Type.String(), { description: 'Internal: the IDs of the sources. Unset for all.' })),
       },
       { description: 'A change that came with a new Pod template.' },

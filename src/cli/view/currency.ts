@@ -31,7 +31,7 @@ export function verdictOf(
     return { outcome: 'succeeded', reason, message: 'every container runs the current content of its sources.' };
   if (reason === 'HeldBack' && isForRuns)
     return { outcome: 'succeeded', reason, message: 'every container that a run may restart is current.' };
-  return reason === 'OlderThanSource'
+  return reason === 'OlderThanSource' || reason === 'RolledBack'
     ? { outcome: 'failed', reason, message: 'some containers may be stale, and no run starts for them by itself.' }
     : undefined;
 }

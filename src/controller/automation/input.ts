@@ -34,10 +34,14 @@ export type Reading =
     } & Pick<SourceStatus, 'resourceVersion' | 'writeTime' | 'isOriginal'>)
   | { state: 'Missing' | 'Forbidden'; message: string; resourceVersion?: string };
 
-/** How a workload's Pods stand to its template. `Unreadable` is for the kinds that we know only by their Pods. */
-export type Template =
-  | { state: 'Unreadable' | 'Missing' | 'Unobserved' | 'RolledOut' }
-  | { state: 'NoPodYet' | 'SomePods'; writeMs: number };
+export interface Template {
+  /** `Unreadable` is for the kinds that we know only by their Pods. */
+  state: 'Unreadable' | 'Missing' | 'Unobserved' | 'Observed';
+  /** What `revisionOf` gives for the Pods that have it. */
+  revision?: string;
+  /** When it may have become the template, if some Pods lack it. */
+  times?: number[];
+}
 
 /** All that the planner knows. Maps about workloads are by the key that `workloadKeyOf` gives. */
 export interface AutomationInput {

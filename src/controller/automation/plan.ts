@@ -16,7 +16,7 @@ import { isSameJson } from '../../kube/object.ts';
 import type { Owner } from '../../kube/owners.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { bounded } from '../cache/bounds.ts';
-import { msOf } from '../staleness/judge.ts';
+import { isHeld, msOf } from '../staleness/judge.ts';
 import { Timers } from '../timers.ts';
 import { changesOf, childOf, type Child } from './child.ts';
 import { noteConditions, noteStaleContainers } from './conditions.ts';
@@ -25,7 +25,7 @@ import { expiredRollouts, noteStartedRun } from './history.ts';
 import type { AutomationInput, Planning, Workload } from './input.ts';
 import { migrated } from './migration.ts';
 import { stepOf, type Step } from './step.ts';
-import { mayGetNewTemplate } from './templates.ts';
+import { needsTemplate } from './templates.ts';
 import { dueScheduleOf, noteLastChange, noteNextSchedule, timetableProblem } from './timetable.ts';
 import { groupsOf, judgeWorkloads, type Group } from './workloads.ts';
 
@@ -63,7 +63,7 @@ export function planAutomation(input: AutomationInput): AutomationPlan {
   const starting = steps.find(({ toStart }) => toStart);
   return {
     toRead: steps
-      .filter((step) => !input.templates.has(step.key) && (step === starting || mayGetNewTemplate(planning, step)))
+      .filter((step) => !input.templates.has(step.key) && (step === starting || needsTemplate(planning, step)))
       .map(({ state }) => state.workload),
     status: planning.status,
     events: planning.events,
@@ -107,7 +107,7 @@ function noteWorkloads(planning: Planning, workloads: readonly Workload[]): void
   status.workloads = states.filter((state) => !isSameJson(state, { workload: state.workload }));
   status.hasNoPods = pods.length === 0 || undefined;
 
-  const stale = workloads.flatMap((workload) => workload.stale).filter(({ reason }) => reason !== 'HeldBack');
+  const stale = workloads.flatMap((workload) => workload.stale).filter(({ reason }) => !isHeld(reason));
   // A trigger ends once it is served, so that it does not hurry a later change.
   if (stale.length === 0) status.triggerTime = undefined;
   const unfinished = stale.filter(({ reason }) => reason !== 'NeedsNewPod' && reason !== 'OlderThanSource');

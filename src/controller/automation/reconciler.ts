@@ -8,10 +8,8 @@ import { workloadKeyOf } from '../../domain/automation.ts';
 import { ignoring, isConflict, isRefusal } from '../../kube/errors.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { isSameJson, keyOf, parseKey } from '../../kube/object.ts';
-import type { Owner } from '../../kube/owners.ts';
 import { clip, messageOf } from '../../kube/text.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
-import { workloadKindOf, workloadResource } from '../../kube/workloads.ts';
 import { exceeds } from '../cache/bounds.ts';
 import { podKey } from '../cache/pod-key.ts';
 import { isWholeAutomation } from '../cache/trim-others.ts';
@@ -24,10 +22,10 @@ import { registerAutomationMetrics } from './metrics.ts';
 import { sourceNeedsOf } from './needs.ts';
 import { planAutomation, type AutomationPlan } from './plan.ts';
 import { requesterRefusalOf } from './requester.ts';
+import { readTemplate } from './revisions.ts';
 import { RunLimiter } from './run-limiter.ts';
 import { Sources, type Readings } from './sources.ts';
 import { Targets } from './targets.ts';
-import { templateOf } from './templates.ts';
 
 /** A workload that scales makes many Pods at once, and one look at them all is enough. */
 const POD_DELAY_MS = 250;
@@ -181,7 +179,7 @@ export class AutomationReconciler {
     facts: Survey & Pick<AutomationInput, 'automation' | 'rollouts'>,
     { refusals }: Memory,
   ): Promise<AutomationPlan> {
-    const { caches, clock } = this.#context;
+    const { client, caches, clock } = this.#context;
     const { metadata } = facts.automation;
     const { namespace } = metadata;
     for (const [key, { untilMs }] of refusals) if (untilMs <= clock.now().monotonicMs) refusals.delete(key);
@@ -195,21 +193,13 @@ export class AutomationReconciler {
         obstacleToRun: () => this.#limiter.obstacleIn(namespace),
         now: clock.now(),
       });
-      for (const owner of plan.toRead) templates.set(workloadKeyOf(owner), await this.#readTemplate(namespace, owner));
+      for (const owner of plan.toRead) templates.set(workloadKeyOf(owner), await readTemplate(client, namespace, owner));
       if (plan.toRead.length > 0) continue;
       // Nothing may be awaited between the plan and these, or two automations could take the same place.
       this.#limiter.waiting[plan.isWaitingForPlace ? 'add' : 'delete'](keyOf(metadata));
       if (plan.toCreate && plan.toCreate.spec.cause?.type !== 'Schedule') this.#limiter.reserve(plan.toCreate.metadata);
       return plan;
     }
-  }
-
-  async #readTemplate(namespace: string | undefined, owner: Owner | undefined): Promise<Template> {
-    const kind = workloadKindOf(owner);
-    if (!owner || kind === 'ReplicaSet') return { state: 'RolledOut' };
-    return kind
-      ? templateOf(await this.#context.client.get(workloadResource(kind), { namespace, name: owner.name }))
-      : { state: 'Unreadable' };
   }
 
   /** False if the automation is gone. */

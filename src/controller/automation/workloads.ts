@@ -47,7 +47,7 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
     const staleFor = (...reasons: StaleReason[]): Workload['stale'] =>
       stale.filter(({ reason }) => reasons.includes(reason));
     // Forget what applies to no container any more. Without Pods we cannot tell, and they may come back as they were.
-    if (pods.length > 0 && staleFor('HeldBack').length === 0) state.heldBack = undefined;
+    if (pods.length > 0 && staleFor('HeldBack', 'RolledBack').length === 0) state.heldBack = undefined;
     if (pods.length > 0 && staleFor('RunFailed', 'RunCancelled').length === 0) state.failure = undefined;
 
     const missingSource = pods.map((pod) => judge.missingSourceOf(pod)).find(Boolean);

@@ -14,7 +14,7 @@ import { isWholeAutomation } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';
 import { isRunDue } from '../rollout/status.ts';
 import { followedPodOf } from './followed-pod.ts';
-import { changeMsOf, isDue, Judge, msOf, staleReasonOf } from './judge.ts';
+import { changeMsOf, isDue, isHeld, Judge, msOf, staleReasonOf } from './judge.ts';
 
 /** The run's spec, with only the containers that are due in this Pod. `changedAgain` names any that are due for a later change. */
 export type SpecForPod = (pod: PodView) => RolloutSpec & { changedAgain?: string[] };
@@ -35,7 +35,7 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
     const stale = judge?.judge(followed, context.records.of(pod)).stale ?? [];
     const reasons = new Map(stale.map((one) => [one.container, staleReasonOf(one, state, triggerTime)]));
     const isChosen = ({ name }: { name: string }): boolean =>
-      causeTypeOf(cause) === 'Schedule' ? reasons.get(name) !== 'HeldBack' : isDue(reasons.get(name), state);
+      causeTypeOf(cause) === 'Schedule' ? !isHeld(reasons.get(name)) : isDue(reasons.get(name), state);
     if (judge?.missingSourceOf(followed)) return { ...spec, containers: [] };
     const changedAgain = stale
       .filter((one) => reasons.get(one.container) === 'Pending' && changeMsOf(one, undefined) > msOf(cause.changeTime))

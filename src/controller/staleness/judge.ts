@@ -10,6 +10,7 @@ import { sourceKeyOf } from '../../domain/config.ts';
 import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
+import { revisionOf } from '../../kube/owners.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import type { FollowedPod } from './followed-pod.ts';
 import type { InstanceRecord, PodKnowledge } from './records.ts';
@@ -181,14 +182,20 @@ export function staleReasonOf(
 ): StaleReason {
   const { pod, changes, initMs } = stale;
   // A restart would bring it every source as it is now, so one that is held back holds back the container.
-  const isHeld = ([source, ms]: [string, number]): boolean =>
+  const isOfHold = ([source, ms]: [string, number]): boolean =>
     ms > 0 && (heldBack?.sources?.includes(shortIdOf(source)) ?? true);
-  const isOfOlderTemplate = msOf(pod.metadata.creationTimestamp) < msOf(heldBack?.templateTime);
-  if (isOfOlderTemplate && changes.some(isHeld)) return 'HeldBack';
   const changeMs = changeMsOf(stale, triggerTime);
+  if (heldBack && msOf(pod.metadata.creationTimestamp) < msOf(heldBack.templateTime) && changes.some(isOfHold)) {
+    if (!heldBack.revision || revisionOf(pod) !== heldBack.revision) return 'HeldBack';
+    // Its template is the workload's again. The content was meant for another, so only a later change or a trigger brings it.
+    if (changeMs > 0 && changeMs <= msOf(heldBack.changeTime)) return 'RolledBack';
+  }
   if (changeMs > 0) return failure && changeMs <= msOf(failure.changeTime) ? failure.reason : 'Pending';
   return triggerTime || initMs > 0 ? 'NeedsNewPod' : 'OlderThanSource';
 }
+
+/** Whether the container lacks content that was meant for another template. Not even a schedule restarts it then. */
+export const isHeld = (reason: StaleReason | undefined): boolean => reason === 'HeldBack' || reason === 'RolledBack';
 
 /** Whether a run may restart a container that is stale for this reason. */
 export function isDue(reason: StaleReason | undefined, { failure }: Pick<WorkloadStatus, 'failure'>): boolean {

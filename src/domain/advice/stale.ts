@@ -40,6 +40,10 @@ export function staleAdviceOf(
       why: 'the change came with a new Pod template, which this Pod has not got',
       remedy: "finish the workload's rollout, or take the change back",
     },
+    RolledBack: {
+      why: 'the change came with a Pod template that was taken back, so this Pod may not be able to start on it',
+      remedy: `take the change back too, or go on with it: ${trigger}`,
+    },
     OlderThanSource: {
       why: 'it was older than the last write to its source when the automation was made, so it may be stale',
       remedy: `to be sure, restart it: ${trigger}`,

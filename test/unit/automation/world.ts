@@ -69,7 +69,7 @@ export class World {
   version = 1;
   hmacKey = 'key';
   /** How the Pods of every workload stand to its template. */
-  template = { state: 'RolledOut' };
+  template = { state: 'Observed' };
   /** Of the latest plan. */
   seconds;
   /** By rollout: when it was made, and who was due then. */

@@ -50,7 +50,7 @@ spec:
           annotations:
             summary: A changed ConfigMap or Secret has waited two hours for its restart. `kubectl get crra -A` shows for what.
         - alert: CrrChangeHeldBack
-          expr: sum(crr_automation_stale_containers{reason="HeldBack"}) > 0
+          expr: sum(crr_automation_stale_containers{reason=~"HeldBack|RolledBack"}) > 0
           for: 1d
           labels: {severity: warning}
           annotations:

@@ -101,6 +101,22 @@ export const NAMED = {
     behind: 'HeldBack',
   },
   'so does a pause': { kind: 'Deployment', events: [after(1, 'upgrade', { isHeld: true })], behind: 'HeldBack' },
+  'a change whose template was taken back restarts nothing': {
+    kind: 'Deployment',
+    events: [after(1, 'upgrade', { isHeld: true }), after(20, 'undo')],
+    behind: 'RolledBack',
+    restarts: 0,
+  },
+  'but the next change does': {
+    kind: 'Deployment',
+    events: [after(1, 'upgrade', { isHeld: true }), after(20, 'undo'), after(70, 'change')],
+    restarts: 4,
+  },
+  'a write that leaves the template as it is holds nothing back': {
+    replicas: 3,
+    events: [after(1, 'template', { isHeld: true }), after(60, 'change', { source: 'token' }), after(1, 'relabel')],
+    restarts: 6,
+  },
   'a change by itself reaches every revision': {
     replicas: 3,
     events: [after(1, 'template', { isHeld: true }), after(60, 'change', { source: 'token' })],

@@ -53,6 +53,10 @@ const REASONS = {
       .flatMap((read) => writesOf(world, read).slice(1))
       .some(({ atMs }) => newer.some((templateMs) => Math.abs(templateMs - atMs) <= APART_MS));
   },
+  RolledBack: (world, { pod, reads }) =>
+    reads
+      .flatMap((read) => writesOf(world, read))
+      .some(({ atMs }) => pod.workload.undone.some((templateMs) => Math.abs(templateMs - atMs) <= APART_MS)),
   OlderThanSource: (world, { pod, reads }) =>
     reads.some((read) =>
       writesOf(world, read).some(({ atMs }) => pod.createdMs - DOUBT_MS < atMs && atMs < createdMsOf(world) + DOUBT_MS),
@@ -104,7 +108,11 @@ export function leavesAllCurrent(world) {
 export function fallsSilent(world) {
   const quietMs = world.endMs - 900_000;
   if (world.kubelet.latest().some((instance) => hasRead(instance, isHarmful))) return [];
+  // Only a workload and its revisions can show that a hold has ended.
+  const isHolding = automationOf(world).status.workloads?.some(({ heldBack }) => heldBack);
+  const polled = isHolding ? [world.plot.kind, 'ReplicaSet', 'ControllerRevision'] : [];
   return world.calls
+    .filter(({ kind, method }) => method !== 'GET' || !polled.includes(kind))
     .filter(({ atMs, kind }) => atMs > quietMs && kind !== 'SubjectAccessReview')
     .map(({ atMs, method, path }) => `${method} ${path} at ${atMs} ms`);
 }

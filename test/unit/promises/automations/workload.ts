@@ -10,6 +10,8 @@ const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }) => [
 export class Workload {
   /** When each revision of the template was written. */
   templates = [];
+  /** The same for those that were taken back. */
+  undone = [];
   #world;
   #kind;
   #isDue = false;
@@ -32,6 +34,18 @@ export class Workload {
   /** A partition lets one Pod have a held template, and a pause none. */
   changeTemplate(isHeld) {
     this.#write(this.#nextTemplate(isHeld));
+  }
+
+  /** As `kubectl rollout undo` does, for a template that a pause has kept from every Pod. */
+  undoTemplate() {
+    if (!this.#object().spec.paused || this.#current !== this.revision - 1) return false;
+    this.undone.push(this.templates.pop());
+    return this.#write({ template: this.#template(this.revision), paused: false });
+  }
+
+  /** A release that changes only the workload's own label. */
+  relabel() {
+    this.#write({});
   }
 
   scaleUp() {
@@ -121,6 +135,11 @@ export class Workload {
     const { replicas, updateStrategy } = object.spec;
     const { partition } = updateStrategy.rollingUpdate;
     const hashOf = (revision) => `${this.name}-r${revision}`;
+    if (!store.get('ControllerRevision', hashOf(this.revision))) {
+      const managedFields = [{ time: timeOf(), fieldsV1: { 'f:revision': {} } }];
+      const metadata = { name: hashOf(this.revision), labels: this.labels, ownerReferences: referenceTo(object) };
+      store.create('ControllerRevision', { metadata: { ...metadata, managedFields }, revision: this.revision });
+    }
     const pods = Array.from({ length: replicas }, (_, ordinal) => {
       const name = `${this.name}-${ordinal}`;
       const revision = ordinal < partition ? this.#current : this.revision;

@@ -84,6 +84,8 @@ class World {
       return pods.length > 0 && this.store.delete('Pod', pick(pods, n).name);
     },
     template: ({ n, isHeld = false }) => pick(this.workloads, n).changeTemplate(isHeld),
+    undo: ({ n }) => pick(this.workloads, n).undoTemplate(),
+    relabel: ({ n }) => pick(this.workloads, n).relabel(),
     /** A change and a template together, as from `helm upgrade`. */
     upgrade: (event) => {
       setTimeout(() => this.#events.template(event), pick([5, 200, 1500], event.n));
