@@ -1,6 +1,6 @@
 // An automation's run asks at each Pod's turn which containers are due. So it passes over a Pod that has been restarted
 // by hand meanwhile, one whose change was taken back, and one that a new template now holds back.
-import type { Automation } from '../../api/automation.ts';
+import type { Automation, AutomationStatus } from '../../api/automation.ts';
 import { LABEL } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
 import type { Rollout, RolloutSpec } from '../../api/rollout.ts';
@@ -13,7 +13,7 @@ import { migrated } from '../automation/migration.ts';
 import { isWholeAutomation } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';
 import { isRunDue } from '../rollout/status.ts';
-import { followedPodOf } from './followed-pod.ts';
+import { followedPodOf, type FollowedPod } from './followed-pod.ts';
 import { changeMsOf, isDue, isHeld, Judge, msOf, staleReasonOf } from './judge.ts';
 
 /** The run's spec, with only the containers that are due in this Pod. `changedAgain` names any that are due for a later change. */
@@ -27,6 +27,7 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
   const { workloads, triggerTime } = automation?.status ?? {};
   const judge = automation && new Judge(automation, context.clock.now().wallMs);
   const states = new Map(workloads?.map((state) => [workloadKeyOf(state.workload), state]));
+  const heldIn = await readHolds(context, rollout);
   return (pod) => {
     const { heldBack, failure } = states.get(workloadKeyOf(spec.targetRef ?? workloadOf(pod))) ?? {};
     // A new trigger on the failed rollout asks for another try.
@@ -34,14 +35,35 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
     const followed = followedPodOf(pod);
     const stale = judge?.judge(followed, context.records.of(pod)).stale ?? [];
     const reasons = new Map(stale.map((one) => [one.container, staleReasonOf(one, state, triggerTime)]));
+    const held = heldIn(followed);
     const isChosen = ({ name }: { name: string }): boolean =>
-      causeTypeOf(cause) === 'Schedule' ? !isHeld(reasons.get(name)) : isDue(reasons.get(name), state);
+      !held.includes(name) && (causeTypeOf(cause) === 'Schedule' || isDue(reasons.get(name), state));
     if (judge?.missingSourceOf(followed)) return { ...spec, containers: [] };
     const changedAgain = stale
       .filter((one) => reasons.get(one.container) === 'Pending' && changeMsOf(one, undefined) > msOf(cause.changeTime))
       .map(({ container }) => container);
     return { ...spec, containers: spec.containers.filter(isChosen), changedAgain };
   };
+}
+
+/** A restart gives a container its sources as they are, so what one automation holds back binds the runs of all. */
+async function readHolds(
+  { client, caches, clock, records }: ControllerContext,
+  { metadata, spec }: Rollout,
+): Promise<(pod: FollowedPod) => string[]> {
+  const holders: { status: AutomationStatus; judge: Judge }[] = [];
+  for (const cached of caches.automationsIn(metadata.namespace ?? '').filter(({ status }) => status?.stale)) {
+    const one = isWholeAutomation(cached) ? cached : await client.get(AUTOMATIONS, cached.metadata);
+    if (one?.status?.workloads?.some(({ heldBack }) => heldBack))
+      holders.push({ status: one.status, judge: new Judge(one, clock.now().wallMs) });
+  }
+  return (pod) =>
+    holders.flatMap(({ status: { workloads, triggerTime }, judge }) => {
+      const keys = [workloadOf(pod), spec.targetRef ?? workloadOf(pod)].map(workloadKeyOf);
+      const state = workloads?.find(({ workload }) => keys.includes(workloadKeyOf(workload)));
+      const stale = state?.heldBack ? judge.judge(pod, records.of(pod)).stale : [];
+      return stale.filter((one) => isHeld(staleReasonOf(one, state ?? {}, triggerTime))).map((one) => one.container);
+    });
 }
 
 async function readAutomation(

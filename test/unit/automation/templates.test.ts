@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { readTemplate, templateOf } from '../../../src/controller/automation/revisions.ts';
-import { changed, podAt, START_MS, timeAt } from './world.ts';
+import { changed, podAt, START_MS, timeAt, World } from './world.ts';
 
 test.each([
   [{ replicas: 3, updatedReplicas: 3 }, 'Observed', false],
@@ -93,4 +93,15 @@ test('a change that comes by itself goes to every revision, and does not wait fo
   world.pods[1].metadata.labels = { 'controller-revision-hash': 'next' };
   world.run(15);
   expect(await world.due()).toEqual(['web-0/app', 'canary/app']);
+});
+
+test("one automation's hold binds another's scheduled run, but only in that workload", async () => {
+  const holder = held();
+  const rollout = { selector: { matchLabels: {} }, containers: [{ name: 'app' }] };
+  const nightly = new World({ rollout, schedule: { cron: '@hourly' }, onConfigChange: undefined });
+  nightly.pods = holder.pods;
+  nightly.run(0, 3600);
+  expect([await nightly.due(), await nightly.due(holder.automation)]).toEqual([['web-0/app'], []]);
+  holder.automation.status.workloads[0].workload.name = 'other';
+  expect(await nightly.due(holder.automation)).toEqual(['web-0/app']);
 });

@@ -192,11 +192,11 @@ export class World {
     return this;
   }
 
-  /** What the latest run would restart now, as POD/CONTAINER. */
-  async due() {
+  /** What the latest run would restart now, as POD/CONTAINER, with these other automations in its namespace. */
+  async due(...others) {
     if (this.rollouts.length === 0) return [];
     const context = {
-      caches: { automationByUid: () => this.automation },
+      caches: { automationByUid: () => this.automation, automationsIn: () => [this.automation, ...others] },
       plannedAutomations: new Set([this.automation.metadata.uid]),
       clock: { now: () => this.#now() },
       records: { of: (pod) => this.#knowledgeOf(pod) },
