@@ -65,6 +65,7 @@ export const ROLLOUT_WAIT_REASONS = [
 /** Why a container that an automation follows is stale, the weightiest first. */
 export const STALE_REASONS = [
   'RunFailed',
+  'ImmutableReplaced',
   'NeedsNewPod',
   'RunCancelled',
   'Pending',

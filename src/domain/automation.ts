@@ -1,4 +1,4 @@
-import type { AutomationSpec } from '../api/automation.ts';
+import type { AutomationSpec, StaleReason } from '../api/automation.ts';
 import type { RunCause } from '../api/rollout.ts';
 import { named } from '../kube/object.ts';
 import { apiGroupOf, type Owner } from '../kube/owners.ts';
@@ -79,6 +79,9 @@ export function followedUsesOf({ onConfigChange, ...spec }: AutomationSpec, pod:
     followedReadersOf({ ...spec, onConfigChange: onConfigChange && { ...onConfigChange, also: [] } }, readersOf(pod)),
   );
 }
+
+/** Whether no restart can serve a container that is stale for this reason. */
+export const needsNewPod = (reason: StaleReason): boolean => reason === 'NeedsNewPod' || reason === 'ImmutableReplaced';
 
 /** Release 0.2.0 stored no type. */
 export function causeTypeOf({

@@ -106,6 +106,8 @@ export const sourceStatus = Fields({
   writeTime: Optional(time('Internal: when its data was last written.')),
   baselineTime: Optional(time('Internal: when its data had last been written as it was first read.')),
   isOriginal: Optional(flag('Internal: it is as it was created, and no container can start without it.')),
+  immutableTime: Optional(time('Internal: when it was created, if it is immutable.')),
+  replacedTime: Optional(time('Internal: when it last took the place of an immutable object.')),
   changeTimes: Optional(byKey('Internal: when each key last changed, if that was after the automation was made.')),
   rewriteTime: Optional(time('Internal: until then it may have held other content, unseen.')),
   changeVersions: Optional(byKey('Internal: the versions of the latest changes, by their time.')),

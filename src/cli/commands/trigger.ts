@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Automation } from '../../api/automation.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
+import { needsNewPod } from '../../domain/automation.ts';
 import type { KubeObject } from '../../kube/object.ts';
 import { count } from '../../kube/text.ts';
 import { diagnosisLines, staleLines } from '../automation/diagnosis.ts';
@@ -80,7 +81,7 @@ async function triggerAutomation(first: Automation, flags: Flags, session: Sessi
   const automation = await caughtUp(first, checkSources, session, io);
   const { stale = 0, staleContainers = [] } = automation.status ?? {};
   if (stale === 0) return reportNothingStale(automation, session, io);
-  if (staleContainers.filter(({ reason }) => reason === 'HeldBack' || reason === 'NeedsNewPod').length === stale) {
+  if (staleContainers.filter(({ reason }) => reason === 'HeldBack' || needsNewPod(reason)).length === stale) {
     io.stderr.lines(staleLines(automation));
     throw new CliError(`the stale containers of ${reference} need new Pods, so a run would restart none`);
   }

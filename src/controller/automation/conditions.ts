@@ -4,6 +4,7 @@ import type { Condition } from '../../api/condition.ts';
 import { CONDITION } from '../../api/names.ts';
 import { STALE_REASONS } from '../../api/reasons.ts';
 import { fixOf, staleAdviceOf } from '../../domain/advice/stale.ts';
+import { needsNewPod } from '../../domain/automation.ts';
 import { conditionOf, succeededConditionOf, withCondition } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { isReady } from '../../domain/pod.ts';
@@ -29,7 +30,8 @@ export function noteStaleContainers(
     .flatMap((workload) => workload.stale)
     .map((one) => {
       // Until the sources settle, a new template may yet come and replace the Pod.
-      const isEarly = one.reason === 'NeedsNewPod' && !timers.isPast(preciseTimestamp(one.initMs + settleMs), 0);
+      const changeMs = Math.max(one.initMs, one.servedMs ?? 0);
+      const isEarly = needsNewPod(one.reason) && !timers.isPast(preciseTimestamp(changeMs + settleMs), 0);
       return { ...one, pod: one.pod.metadata.name, reason: isEarly ? 'Pending' : one.reason };
     })
     .sort(
@@ -177,7 +179,7 @@ function crashProblem(planning: Planning, { pods, stale }: Workload): Automation
 }
 
 function newPodProblem({ automation, status }: Planning): AutomationProblem | undefined {
-  const stale = status.staleContainers?.find(({ reason }) => reason === 'NeedsNewPod');
+  const stale = status.staleContainers?.find(({ reason }) => needsNewPod(reason));
   if (!stale) return undefined;
   const { why, remedy } = staleAdviceOf(automation, stale);
   const message = `container ${stale.container} of Pod ${stale.pod} is stale: ${why}; ${remedy}`;

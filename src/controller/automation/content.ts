@@ -4,10 +4,12 @@ import { createHmac } from 'node:crypto';
 import type { SourceStatus } from '../../api/automation.ts';
 import { ALL_BINARY_DATA, ALL_DATA } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
+import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import type { RawConfigObject } from '../../kube/config-objects.ts';
-import { lastWriteOf } from '../../kube/object.ts';
+import { lastWriteOf, named } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
+import type { FollowedPod } from '../staleness/followed-pod.ts';
 import { msOf } from '../staleness/judge.ts';
 import type { AutomationInput, Planning, Reading } from './input.ts';
 import type { SourceNeed } from './needs.ts';
@@ -54,6 +56,8 @@ export function readingOf(
     isListedWhole: listed.length === all.length,
     resourceVersion,
     writeTime,
+    creationTime: creationTimestamp,
+    immutableTime: source?.immutable ? creationTimestamp : undefined,
     isOriginal: need.isRequired && writeTime === creationTimestamp,
   };
 }
@@ -83,7 +87,7 @@ function withReading(input: AutomationInput, need: SourceNeed, stored: SourceSta
   // The digests stay while a source is away, so that it is compared with them when it is back.
   if (reading?.state !== 'Followed') return { ...kept, ...reading };
 
-  const { resourceVersion, writeTime, isNext } = reading;
+  const { resourceVersion, writeTime, isNext, immutableTime } = reading;
   const before = new Map(Object.entries(kept.digests ?? {}));
   // The same version has the same content. If its digests differ, the controller's key was replaced. The Pods' records
   // hold the earlier digests, so those stay for as long as the content does.
@@ -131,6 +135,9 @@ function withReading(input: AutomationInput, need: SourceNeed, stored: SourceSta
   // Between two readings it may have held anything, unless the watch has told of this one write alone.
   const mayHaveDiffered = kept.state === 'Missing' || (!isNext && (isRewritten || !writeTime));
   const isInDoubt = kept.baselineTime !== undefined && !isSameVersion && mayHaveDiffered;
+  const isReplaced = kept.immutableTime
+    ? immutableTime !== kept.immutableTime || hasChanged
+    : !kept.baselineTime && input.pods.some((pod) => hasRunBefore(pod, need, immutableTime));
   const versions = Object.entries({ ...kept.changeVersions, [time]: resourceVersion ?? '' })
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .slice(-MAX_VERSIONS);
@@ -143,6 +150,8 @@ function withReading(input: AutomationInput, need: SourceNeed, stored: SourceSta
     ...(kept.baselineTime && (hasChanged || isInDoubt) && { isOriginal: undefined }),
     ...((changed.length > 0 || isInDoubt) && { changeVersions: Object.fromEntries(versions) }),
     ...(isInDoubt && { rewriteTime: time }),
+    ...(isReplaced && { replacedTime: reading.creationTime ?? time }),
+    immutableTime,
     state,
     message: undefined,
     digests: Object.fromEntries(after),
@@ -151,6 +160,15 @@ function withReading(input: AutomationInput, need: SourceNeed, stored: SourceSta
     resourceVersion,
     writeTime,
   };
+}
+
+/** A container that requires a source, and ran before that was created, has read an earlier object of the same name. */
+function hasRunBefore({ readers = [], statuses }: FollowedPod, need: SourceNeed, time: string | undefined): boolean {
+  return readers.some(
+    ({ container, uses }) =>
+      Date.parse(named(statuses, container)?.state?.running?.startedAt ?? '') < msOf(time) - CLOCK_ERROR_MS &&
+      uses.some((use) => !use.optional && sourceKeyOf(use) === sourceKeyOf(need)),
+  );
 }
 
 /** Within the same second, resource versions decide. The automation keeps its first one until its status is written. */

@@ -31,7 +31,8 @@ export type Reading =
       isListedWhole: boolean;
       /** Whether this is certainly the only write since the last reading. */
       isNext?: boolean;
-    } & Pick<SourceStatus, 'resourceVersion' | 'writeTime' | 'isOriginal'>)
+      creationTime?: string;
+    } & Pick<SourceStatus, 'resourceVersion' | 'writeTime' | 'isOriginal' | 'immutableTime'>)
   | { state: 'Missing' | 'Forbidden'; message: string; resourceVersion?: string };
 
 export interface Template {

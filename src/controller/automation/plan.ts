@@ -10,7 +10,7 @@
 import type { AutomationStatus } from '../../api/automation.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { RolloutSummary } from '../../api/rollout.ts';
-import { workloadKeyOf } from '../../domain/automation.ts';
+import { needsNewPod, workloadKeyOf } from '../../domain/automation.ts';
 import type { EventSpec } from '../../kube/events.ts';
 import { isSameJson } from '../../kube/object.ts';
 import type { Owner } from '../../kube/owners.ts';
@@ -110,7 +110,7 @@ function noteWorkloads(planning: Planning, workloads: readonly Workload[]): void
   const stale = workloads.flatMap((workload) => workload.stale).filter(({ reason }) => !isHeld(reason));
   // A trigger ends once it is served, so that it does not hurry a later change.
   if (stale.length === 0) status.triggerTime = undefined;
-  const unfinished = stale.filter(({ reason }) => reason !== 'NeedsNewPod' && reason !== 'OlderThanSource');
+  const unfinished = stale.filter(({ reason }) => !needsNewPod(reason) && reason !== 'OlderThanSource');
   status.unfinishedChanges = unfinished.length > 0 ? changesOf(planning, unfinished) : undefined;
   const isWaiting = workloads.some(
     ({ dueMs, active, state }) => dueMs > (active || state.failure?.isRetried ? msOf(state.changeTime) : 0),

@@ -53,7 +53,7 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
     const missingSource = pods.map((pod) => judge.missingSourceOf(pod)).find(Boolean);
     const due = stale.filter(({ reason }) => isDue(reason, state));
     const dueMs = latestOf(due.map((one) => changeMsOf(one, status.triggerTime)));
-    const changeMs = latestOf(staleFor('Pending', 'NeedsNewPod').flatMap(({ changes }) => changes.map(([, ms]) => ms)));
+    const changeMs = latestOf(staleFor('Pending', 'NeedsNewPod', 'ImmutableReplaced').flatMap(({ changes }) => changes.map(([, ms]) => ms)));
     return { key, pods, state, last, active, missingSource, stale, due, dueMs, changeMs };
   });
 }

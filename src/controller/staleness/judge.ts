@@ -12,6 +12,7 @@ import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
 import { revisionOf } from '../../kube/owners.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
+import { KEPT, keptDigestOf, OLDER, UNKNOWN, type Content } from './digests.ts';
 import type { FollowedPod } from './followed-pod.ts';
 import type { InstanceRecord, PodKnowledge } from './records.ts';
 
@@ -30,25 +31,14 @@ export interface StaleContainer {
   /** It has read its sources as they were at this time or later. */
   readMs: number;
   hasStarted: boolean;
-}
-
-/** What one container reads of one source, as that is now. */
-interface Content {
-  source: SourceStatus;
-  id: string;
-  digest: string;
-  /** 0 if none of these keys has changed since the automation was made. */
-  changeMs: number;
+  /** Its kubelet keeps an earlier object in place of one of those sources. */
+  isKept: boolean;
 }
 
 /** The kubelet refreshes files every 60 to 90 s, and one that caches sources keeps them for a minute. */
 const DELIVERY_MS = 120_000;
 /** Resource versions of two kinds compare only if both are in one etcd, so they are trusted only near the change. */
 const NEAR_MS = 3000;
-/** In a record, this stands for unknown content. */
-const UNKNOWN = '?';
-/** This comes before the digest that the source had when the automation was made, for an instance that is older. */
-const OLDER = '~';
 
 export const msOf = (time: string | undefined): number => Date.parse(time ?? '') || 0;
 export const latestOf = (times: Iterable<number>): number => Iterator.from(times).reduce((a, b) => Math.max(a, b), 0);
@@ -105,8 +95,8 @@ export class Judge {
     pod: FollowedPod,
     name: string,
     contents: readonly Content[],
-    { instances, checks, creationVersion: seenVersion }: PodKnowledge,
-  ): { changes: Changes; readMs: number; hasStarted: boolean; record?: InstanceRecord } {
+    { instances, checks, creationVersion: seenVersion, neighbours }: PodKnowledge,
+  ): Pick<StaleContainer, 'readMs' | 'hasStarted' | 'isKept'> & { changes: Changes; record?: InstanceRecord } {
     const { containerID, restartCount = 0, state, lastState } = named(pod.statuses, name) ?? {};
     const [stored, check] = [instances.get(name), checks.get(name)];
     const id = containerID?.slice(-12);
@@ -130,16 +120,21 @@ export class Judge {
         Number(creationVersion) > Number(changeVersions?.[preciseTimestamp(ms)] || NaN));
     const sources = { ...(isRecorded && stored?.sources) };
     const changes: Changes = new Map();
-    for (const { source, id: sourceId, digest, changeMs } of contents) {
+    let isKept = false;
+    for (const content of contents) {
+      const { source, id: sourceId, digest, changeMs } = content;
       const sinceMs = Math.max(changeMs, msOf(source.rewriteTime));
       const hasRead =
         (source.isOriginal && ranMs >= msOf(source.baselineTime)) ||
         (sinceMs > 0
           ? readMs >= sinceMs || isCreatedAfter(sinceMs, source)
           : Math.max(readMs, createdMs) >= msOf(source.baselineTime));
-      const found = hasRead ? digest : (sources[sourceId] ?? (sinceMs > 0 ? UNKNOWN : OLDER + digest));
+      const kept = keptDigestOf(pod, stored?.sources[sourceId], content, neighbours);
+      const found = kept ?? (hasRead ? digest : (sources[sourceId] ?? (sinceMs > 0 ? UNKNOWN : OLDER + digest)));
+      isKept ||= kept !== undefined && kept !== digest;
+      if (kept) sources[sourceId] = KEPT + kept;
       // While a source is away, an instance may start on anything.
-      if (source.state !== 'Missing' && source.state !== 'Forbidden') sources[sourceId] = found;
+      else if (source.state !== 'Missing' && source.state !== 'Forbidden') sources[sourceId] = found;
       if (found !== digest)
         changes.set(sourceKeyOf(source), found === OLDER + digest ? 0 : found === UNKNOWN ? sinceMs : changeMs);
     }
@@ -149,8 +144,11 @@ export class Judge {
       ({ source, changeMs }) => Math.abs(createdMs - Math.max(changeMs, msOf(source.rewriteTime))) <= NEAR_MS,
     );
     const early = isNear && creationVersion && !stored ? { id: '', time, sources: {}, creationVersion } : undefined;
-    const record = id && contents.length > 0 ? { id, time, sources } : early;
-    return { changes, readMs: Math.max(readMs, createdMs), hasStarted: id !== undefined, record };
+    // The Pod that passed an old object on may be gone before the first instance starts.
+    const marks = Object.entries(sources).filter(([, value]) => value.startsWith(KEPT));
+    const waiting = marks.length > 0 ? { id: '', time, sources: Object.fromEntries(marks), creationVersion } : early;
+    const record = id && contents.length > 0 ? { id, time, sources } : waiting;
+    return { changes, readMs: Math.max(readMs, createdMs), hasStarted: id !== undefined, isKept, record };
   }
 }
 
@@ -165,6 +163,7 @@ function contentsOf({ uses }: Reader, sources: ReadonlyMap<string, SourceStatus>
       source,
       id: shortIdOf(sourceKey),
       digest: shortIdOf(JSON.stringify(keys.map((key) => digests[key]))),
+      isDirect: ofSource.every(({ via, volume }) => via === 'volume' && !volume),
       changeMs: latestOf(keys.map((key) => (Object.hasOwn(changeTimes, key) ? msOf(changeTimes[key]) : 0))),
     };
   });
@@ -190,6 +189,7 @@ export function staleReasonOf(
     // Its template is the workload's again. The content was meant for another, so only a later change or a trigger brings it.
     if (changeMs > 0 && changeMs <= msOf(heldBack.changeTime)) return 'RolledBack';
   }
+  if (stale.isKept) return 'ImmutableReplaced';
   if (changeMs > 0) return failure && changeMs <= msOf(failure.changeTime) ? failure.reason : 'Pending';
   return triggerTime || initMs > 0 ? 'NeedsNewPod' : 'OlderThanSource';
 }

@@ -14,6 +14,8 @@ import type { Logger } from '../../process/log.ts';
 import { MAX_CACHED } from '../cache/bounds.ts';
 import type { Caches } from '../cache/caches.ts';
 import { parsePodKey, podKey } from '../cache/pod-key.ts';
+import { isPodView } from '../cache/pods.ts';
+import { followedPodOf, type FollowedPod } from './followed-pod.ts';
 
 /** What one instance of a container has read. */
 export interface InstanceRecord {
@@ -22,7 +24,7 @@ export interface InstanceRecord {
   creationVersion?: string;
   /** It read its sources as they were at this time or later, and so does every later instance. */
   time: string;
-  /** By the ID of a source: a digest of what it read there. See judge.ts for the marks of doubt. */
+  /** By the ID of a source: a digest of what it read there. See digests.ts for the marks of doubt. */
   sources: Record<string, string>;
 }
 
@@ -40,6 +42,8 @@ export interface PodKnowledge {
   checks: ReadonlyMap<string, Check>;
   /** The resource version with which the Pod was created, if this leader saw that. */
   creationVersion?: string;
+  /** The other Pods of its namespace for which its kubelet keeps sources. Terminating ones count. */
+  neighbours: () => { pod: FollowedPod; instances: PodKnowledge['instances'] }[];
 }
 
 /** Each write makes a kubelet sync the Pod, so a thousand new automations must not write all at once. */
@@ -97,6 +101,13 @@ export class PodRecords {
       instances: parseInstances(annotations[ANNOTATION.configRecord]),
       checks: checksOf(annotations, this.#caches.requestsOfPod(key)),
       creationVersion: this.#creationVersions.get(key),
+      neighbours: () =>
+        this.#caches
+          .podsIn(pod.metadata.namespace ?? '')
+          .filter(({ spec, metadata }) => spec.nodeName === (pod.spec.nodeName ?? '') && metadata.uid !== pod.metadata.uid)
+          .filter(isPodView)
+          .filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')
+          .map((other) => ({ pod: followedPodOf(other), instances: this.of(other).instances })),
     };
   }
 

@@ -48,6 +48,10 @@ export function staleAdviceOf(
       why: 'it was older than the last write to its source when the automation was made, so it may be stale',
       remedy: `to be sure, restart it: ${trigger}`,
     },
+    ImmutableReplaced: {
+      why: 'an immutable source was made anew, and the kubelet keeps the old content while any Pod on its node uses it',
+      remedy: 'give the source a new name, or let all its Pods on that node end before a new one starts there',
+    },
     NeedsNewPod: {
       why: 'an init container prepares its files from the source, and a restart does not run that again',
       remedy: `replace the Pods, with \`kubectl rollout restart\` or ${replace}`,

@@ -62,6 +62,8 @@ export function restart(pod, seconds, name = 'app') {
 
 export class World {
   sources = new Map();
+  /** Those of the namespace that are terminating, or not the target's. */
+  otherPods = [];
   rollouts = [];
   events = [];
   /** Those of the first Pod that its annotations do not reflect yet. */
@@ -77,7 +79,7 @@ export class World {
   #requestsOf = (uid) => (uid === this.pods[0].metadata.uid ? this.requests : []);
   #records = new PodRecords(
     {},
-    { pods: { onChange() {} }, requestsOfPod: (key) => this.#requestsOf(parsePodKey(key).uid) },
+    { pods: { onChange() {} }, podsIn: () => [...this.pods, ...this.otherPods], requestsOfPod: (key) => this.#requestsOf(parsePodKey(key).uid) },
     {},
   );
 

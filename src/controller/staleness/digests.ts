@@ -1,0 +1,49 @@
+// What a Pod's record holds for one source: a digest of what the container has read, or a mark of doubt.
+import type { SourceStatus } from '../../api/automation.ts';
+import { sourceKeyOf } from '../../domain/config.ts';
+import type { FollowedPod } from './followed-pod.ts';
+import type { PodKnowledge } from './records.ts';
+
+/** This stands for unknown content. */
+export const UNKNOWN = '?';
+/** This comes before the digest that the source had when the automation was made, for an instance that is older. */
+export const OLDER = '~';
+/** This comes before what the kubelet keeps of an immutable object that is gone. It holds for the life of the Pod. */
+export const KEPT = '!';
+
+/** What one container reads of one source, as that is now. */
+export interface Content {
+  source: SourceStatus;
+  id: string;
+  digest: string;
+  /** 0 if none of these keys has changed since the automation was made. */
+  changeMs: number;
+  /** The container reads it through the API, and not from its kubelet. */
+  isDirect: boolean;
+}
+
+/**
+ * A kubelet stops watching an immutable object, and keeps it until no Pod on its node uses it. So the Pods that were
+ * there when it was replaced stay on it, and pass it on to each Pod that joins them. Undefined if this Pod is not one.
+ */
+export function keptDigestOf(
+  pod: FollowedPod,
+  recorded: string | undefined,
+  { source, id, digest, changeMs, isDirect }: Content,
+  neighbours: PodKnowledge['neighbours'],
+): string | undefined {
+  if (recorded?.startsWith(KEPT)) return recorded.slice(1);
+  if (!source.replacedTime || isDirect) return undefined;
+  const wasThere = ({ metadata, spec }: FollowedPod): boolean =>
+    spec.nodeName !== undefined && Date.parse(metadata.creationTimestamp) < Date.parse(source.replacedTime ?? '');
+  const presumed = changeMs > 0 ? UNKNOWN : source.isOriginal ? OLDER + digest : digest;
+  if (wasThere(pod)) return recorded ?? presumed;
+  if (recorded) return undefined;
+  for (const { pod: other, instances } of neighbours()) {
+    const marked = [...instances.values()].map(({ sources }) => sources[id]).find((one) => one?.startsWith(KEPT));
+    if (marked) return changeMs > 0 ? marked.slice(1) : presumed;
+    const uses = other.readers?.flatMap((reader) => reader.uses) ?? [];
+    if (wasThere(other) && uses.some((use) => sourceKeyOf(use) === sourceKeyOf(source))) return presumed;
+  }
+  return undefined;
+}
