@@ -57,6 +57,7 @@ export function readingOf(
     resourceVersion,
     writeTime,
     creationTime: creationTimestamp,
+    anyWriteTime: source && lastWriteOf(source, () => true),
     immutableTime: source?.immutable ? creationTimestamp : undefined,
     isOriginal: need.isRequired && writeTime === creationTimestamp,
   };
@@ -138,14 +139,18 @@ function withReading(input: AutomationInput, need: SourceNeed, stored: SourceSta
   const isReplaced = kept.immutableTime
     ? immutableTime !== kept.immutableTime || hasChanged
     : !kept.baselineTime && input.pods.some((pod) => hasRunBefore(pod, need, immutableTime));
+  const mayHaveLostKeys =
+    !kept.baselineTime &&
+    need.keys.some((key) => !need.requiredKeys.includes(key)) &&
+    input.pods.some((pod) => showsUndatedWrite(pod, reading));
   const versions = Object.entries({ ...kept.changeVersions, [time]: resourceVersion ?? '' })
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .slice(-MAX_VERSIONS);
   return {
     ...kept,
     ...(!kept.baselineTime && {
-      baselineTime: writeTime ?? preciseTimestamp(resourceVersion ? input.now.wallMs : 0),
-      isOriginal: (reading.isOriginal && !kept.changeTimes && !hasChanged) || undefined,
+      baselineTime: (mayHaveLostKeys ? undefined : writeTime) ?? preciseTimestamp(resourceVersion ? input.now.wallMs : 0),
+      isOriginal: (reading.isOriginal && !kept.changeTimes && !hasChanged && !mayHaveLostKeys) || undefined,
     }),
     ...(kept.baselineTime && (hasChanged || isInDoubt) && { isOriginal: undefined }),
     ...((changed.length > 0 || isInDoubt) && { changeVersions: Object.fromEntries(versions) }),
@@ -169,6 +174,19 @@ function hasRunBefore({ readers = [], statuses }: FollowedPod, need: SourceNeed,
       Date.parse(named(statuses, container)?.state?.running?.startedAt ?? '') < msOf(time) - CLOCK_ERROR_MS &&
       uses.some((use) => !use.optional && sourceKeyOf(use) === sourceKeyOf(need)),
   );
+}
+
+/**
+ * Whether the source's version is later than that of a Pod which was written after the source's last dated write. That
+ * may have been a removal. Versions of two kinds need not compare, so this is grounds for doubt, and never for a restart.
+ */
+function showsUndatedWrite(
+  { metadata, statuses }: FollowedPod,
+  { resourceVersion, anyWriteTime }: { resourceVersion?: string; anyWriteTime?: string },
+): boolean {
+  const times = [metadata.creationTimestamp, ...statuses.map(({ state }) => state?.running?.startedAt)];
+  const isPodLater = times.some((time) => msOf(time) > Date.parse(anyWriteTime ?? '') + CLOCK_ERROR_MS);
+  return isPodLater && Number(resourceVersion) > Number(metadata.resourceVersion);
 }
 
 /** Within the same second, resource versions decide. The automation keeps its first one until its status is written. */

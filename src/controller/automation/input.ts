@@ -32,6 +32,8 @@ export type Reading =
       /** Whether this is certainly the only write since the last reading. */
       isNext?: boolean;
       creationTime?: string;
+      /** The last write to any field that the API server has dated. */
+      anyWriteTime?: string;
     } & Pick<SourceStatus, 'resourceVersion' | 'writeTime' | 'isOriginal' | 'immutableTime'>)
   | { state: 'Missing' | 'Forbidden'; message: string; resourceVersion?: string };
 

@@ -192,3 +192,13 @@ test.each([
     excess: expect.stringContaining('too many keys'),
   });
 });
+
+test.each([
+  { name: 'after', podVersion: '1', stale: ['web-0/app OlderThanSource'] },
+  { name: 'before', podVersion: '100', stale: [] },
+])('a write with no time, as of a removal, $name the last write to a Pod leaves $stale', ({ podVersion, stale }) => {
+  const world = new World({}, [{ name: 'app', envFrom: [{ configMapRef: { name: 'web' } }] }]);
+  world.pods[0].metadata.resourceVersion = podVersion;
+  world.run(0, 100);
+  expect([world.stale, world.rollouts]).toEqual([stale, []]);
+});
