@@ -21,9 +21,12 @@ export function verdictOf(
   const ready = readinessOf(automation);
   if (!ready) return undefined;
   const failure = ready.status === 'False' ? ({ ...ready, outcome: 'failed' } as const) : undefined;
+  const progress = conditionOf(automation, CONDITION.progressing)?.reason;
+  // A rolling update to a source with a new name outlasts the old source.
+  if (ready.reason === 'SourceMissing' && progress === 'WaitingForWorkload') return undefined;
   // The same apply may have brought the workload or the right that is missing.
   if (isBlocked(ready)) return waitedMs >= RECOVERY_MS ? failure : undefined;
-  if (unseen.length > 0 || conditionOf(automation, CONDITION.progressing)?.reason !== 'Idle') return undefined;
+  if (unseen.length > 0 || progress !== 'Idle') return undefined;
   if (failure) return failure;
 
   const { status, reason = '' } = conditionOf(automation, CONDITION.current) ?? {};

@@ -88,6 +88,8 @@ export interface Workload {
   last: RolloutSummary | undefined;
   active: RolloutSummary | undefined;
   missingSource: SourceStatus | undefined;
+  /** Only Pods that the workload's rollout will replace lack a source. */
+  isMissedByOldPods: boolean;
   stale: (StaleContainer & { reason: StaleReason })[];
   /** The stale containers that a run may restart, and the time of the latest change or trigger that it would serve. */
   due: StaleContainer[];

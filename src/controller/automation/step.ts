@@ -24,6 +24,10 @@ const POLL_MS = 1000;
 
 export function stepOf(planning: Planning, workload: Workload): Step {
   const { active, state } = workload;
+  if (workload.isMissedByOldPods && !active) {
+    const message = `only Pods of an older template lack a source, and ${workload.key} has yet to replace them`;
+    return { ...workload, progress: { reason: 'WaitingForWorkload', message } };
+  }
   const run = dueRunOf(planning, workload);
   const wait = run?.wait;
   if (!active) return run && !wait ? start(planning, workload, run) : { ...workload, progress: wait };

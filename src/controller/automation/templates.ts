@@ -57,9 +57,15 @@ export function heldBackOf(
   return { ...heldBack, changeTime: preciseTimestamp(changeMs) };
 }
 
-/** We do not watch workloads. One is read while it holds a change back, or a new template would belong to its latest. */
+/** Whether none of `some` has the workload's template. Where that is unknown, its youngest Pod is taken to have it. */
+export function areOutgoing(some: readonly PodSummary[], all: readonly PodSummary[], template?: Template): boolean {
+  const youngest = all.reduce((a, b) => (b.metadata.creationTimestamp > a.metadata.creationTimestamp ? b : a));
+  return some.every((pod) => revisionOf(pod) !== (template?.revision ?? revisionOf(youngest)));
+}
+
+/** We do not watch workloads. One is read while its Pods' revisions matter, or a new template would belong to its latest change. */
 export function needsTemplate({ readings, settleMs, now }: Planning, workload: Workload): boolean {
-  const { changeMs, state, pods } = workload;
-  if (state.heldBack && pods.length > 0) return true;
+  const { changeMs, state, pods, missingSource } = workload;
+  if (missingSource || (state.heldBack && pods.length > 0)) return true;
   return changeMs > 0 && (readings.size > 0 || now.wallMs <= changeMs + settleMs + TEMPLATE_DELAY_MS);
 }

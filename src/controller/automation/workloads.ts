@@ -7,7 +7,7 @@ import type { FollowedPod } from '../staleness/followed-pod.ts';
 import { changeMsOf, isDue, Judge, latestOf, staleReasonOf } from '../staleness/judge.ts';
 import { isActive, withOutcome } from './history.ts';
 import type { Planning, Workload } from './input.ts';
-import { heldBackOf } from './templates.ts';
+import { areOutgoing, heldBackOf } from './templates.ts';
 
 export interface Group {
   key: string;
@@ -50,10 +50,12 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
     if (pods.length > 0 && staleFor('HeldBack', 'RolledBack').length === 0) state.heldBack = undefined;
     if (pods.length > 0 && staleFor('RunFailed', 'RunCancelled').length === 0) state.failure = undefined;
 
-    const missingSource = pods.map((pod) => judge.missingSourceOf(pod)).find(Boolean);
+    const lacking = pods.filter((pod) => judge.missingSourceOf(pod));
+    const missingSource = lacking[0] && judge.missingSourceOf(lacking[0]);
+    const isMissedByOldPods = lacking.length > 0 && areOutgoing(lacking, pods, planning.templates.get(key));
     const due = stale.filter(({ reason }) => isDue(reason, state));
     const dueMs = latestOf(due.map((one) => changeMsOf(one, status.triggerTime)));
     const changeMs = latestOf(staleFor('Pending', 'NeedsNewPod', 'ImmutableReplaced').flatMap(({ changes }) => changes.map(([, ms]) => ms)));
-    return { key, pods, state, last, active, missingSource, stale, due, dueMs, changeMs };
+    return { key, pods, state, last, active, missingSource, isMissedByOldPods, stale, due, dueMs, changeMs };
   });
 }

@@ -105,3 +105,14 @@ test("one automation's hold binds another's scheduled run, but only in that work
   holder.automation.status.workloads[0].workload.name = 'other';
   expect(await nightly.due(holder.automation)).toEqual(['web-0/app']);
 });
+
+test.each([
+  ['2', 'WaitingForWorkload'],
+  ['1', 'Idle'],
+])('if Pods of revision 1 lack a source and the template is %s, the progress is %s', (revision, progress) => {
+  const world = Object.assign(new World(), { template: { state: 'Observed', revision } });
+  world.pods[0].metadata.labels = { 'controller-revision-hash': '1' };
+  world.run(0);
+  world.sources.clear();
+  expect(world.run(10)).toMatchObject({ progress, ready: { reason: 'SourceMissing' } });
+});

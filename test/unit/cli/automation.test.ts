@@ -70,6 +70,11 @@ test.each(['TargetNotFound', 'SourceMissing', 'RunRefused'])('%s fails once a fi
   expect([at(0), at(RECOVERY_MS)?.outcome]).toEqual([undefined, 'failed']);
 });
 
+test('a source that only outgoing Pods lack is no failure', () => {
+  const automation = state({ ready: 'SourceMissing', progress: 'WaitingForWorkload' });
+  expect(verdictOf(automation, { unseen: [], waitedMs: RECOVERY_MS })).toBeUndefined();
+});
+
 describe('wait', () => {
   const failed = { ready: 'RunFailed', stale: 'RunFailed' };
 
