@@ -142,7 +142,7 @@ export const workloadStatus = Fields({
         pod: Optional(text('The last Pod that failed.')),
         isRetried: Optional(flag('It harmed no Pod, so it is tried again.')),
       },
-      { description: 'A run that ended early, and left containers stale.' },
+      { description: 'A run that ended early, and left containers stale or failing.' },
     ),
   ),
   heldBack: Optional(

@@ -4,10 +4,12 @@ import { LABEL } from '../../api/names.ts';
 import type { RolloutSummary } from '../../api/rollout.ts';
 import { workloadKeyOf } from '../../domain/automation.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
+import { isReady } from '../../domain/pod.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { clip } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { hasNewTrigger } from '../rollout/status.ts';
+import type { FollowedPod } from '../staleness/followed-pod.ts';
 import { latestOf, msOf } from '../staleness/judge.ts';
 import type { AutomationProgress, Planning, Workload } from './input.ts';
 
@@ -15,6 +17,8 @@ type History = Pick<Workload, 'state' | 'last' | 'active' | 'pods'>;
 
 /** A Pod that fails for one of these may be down. Another try could take the next one down. */
 const HARMFUL = new Set(['ReplacementFailed', 'NotRestarted', 'PodNotRecovered', 'DeadlineExceeded']);
+/** A container without a readiness probe is ready for a moment before each crash. */
+const PROOF_SECONDS = 10;
 /** An echo is a change during a run or this soon after it, as from a program that rewrites its own source as it starts. */
 const ECHO_MS = 15_000;
 /** This many in a row are a restart loop. Two may be chance, when somebody edits while runs are under way. */
@@ -108,6 +112,24 @@ function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Histor
     },
     retryTime: isRetried ? retryAfter(attempts - 1) : undefined,
   };
+}
+
+/** New Pods may fail on the same content. So a harmful failure stands until a Pod works on that, or the content changes. */
+export function standingFailureOf(
+  { timers }: Planning,
+  failure: NonNullable<WorkloadStatus['failure']>,
+  { pods, stale }: Pick<Workload, 'pods' | 'stale'>,
+  contentMs: number,
+): WorkloadStatus['failure'] {
+  if (!HARMFUL.has(failure.result ?? '') || contentMs === 0 || contentMs > msOf(failure.changeTime)) return undefined;
+  const behind = new Set(stale.map(({ pod }) => pod));
+  const current = pods.filter((pod) => !behind.has(pod));
+  const isWorking = (pod: FollowedPod): boolean =>
+    isReady(pod) &&
+    pod.statuses.every(({ state }) => !state?.running || timers.isPast(state.running.startedAt ?? '', PROOF_SECONDS));
+  if (!current[0] || current.some(isWorking)) return undefined;
+  const isThere = current.some(({ metadata }) => metadata.name === failure.pod);
+  return isThere ? failure : { ...failure, pod: current[0].metadata.name };
 }
 
 /** Slows down runs for the same change, and runs for echoes. Any other change starts its run without this wait. */

@@ -5,7 +5,7 @@ import { workloadKeyOf } from '../../domain/automation.ts';
 import { workloadOf, type Owner } from '../../kube/owners.ts';
 import type { FollowedPod } from '../staleness/followed-pod.ts';
 import { changeMsOf, isDue, Judge, latestOf, staleReasonOf } from '../staleness/judge.ts';
-import { isActive, withOutcome } from './history.ts';
+import { isActive, standingFailureOf, withOutcome } from './history.ts';
 import type { Planning, Workload } from './input.ts';
 import { areOutgoing, heldBackOf } from './templates.ts';
 
@@ -48,7 +48,10 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
       stale.filter(({ reason }) => reasons.includes(reason));
     // Forget what applies to no container any more. Without Pods we cannot tell, and they may come back as they were.
     if (pods.length > 0 && staleFor('HeldBack', 'RolledBack').length === 0) state.heldBack = undefined;
-    if (pods.length > 0 && staleFor('RunFailed', 'RunCancelled').length === 0) state.failure = undefined;
+    if (state.failure && pods.length > 0 && staleFor('RunFailed', 'RunCancelled').length === 0) {
+      const contentMs = latestOf(pods.map((pod) => judge.changeMsOf(pod)));
+      state.failure = standingFailureOf(planning, state.failure, { pods, stale }, contentMs);
+    }
 
     const lacking = pods.filter((pod) => judge.missingSourceOf(pod));
     const missingSource = lacking[0] && judge.missingSourceOf(lacking[0]);

@@ -67,6 +67,11 @@ export class Judge {
     return this.#followed(readers).find(({ reader, missing }) => missing && !reader.obstacle)?.missing;
   }
 
+  /** When anything that the Pod's containers read last changed, or 0. */
+  changeMsOf({ readers = [] }: FollowedPod): number {
+    return latestOf(this.#followed(readers).flatMap(({ contents }) => contents.map(({ changeMs }) => changeMs)));
+  }
+
   /** Also returns the Pod's new record. Store it only if the sources were read after the Pod was. */
   judge(pod: FollowedPod, knowledge: PodKnowledge): { stale: StaleContainer[]; record: string | undefined } {
     const records = new Map(knowledge.instances);

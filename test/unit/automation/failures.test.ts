@@ -213,3 +213,18 @@ test('a crash in a Pod that the run did not restart is not put down to it', () =
   startAgain(world.pods[2], 40, 'app', 3);
   expect(world.run(40).ready.reason).toBe('Watching');
 });
+
+test.each([
+  ['a Pod has been ready on it', (world) => (world.pods = [podAt('ready', 1000)])],
+  ['it changes', (world) => world.put('ConfigMap web', { v: '3' })],
+])('a failure outlasts its Pods while the new ones fail on the same content, until %s', (_, act) => {
+  const world = running().fail(20);
+  world.run(20);
+  world.pods = [podAt('new', 30)];
+  world.pods[0].status.conditions[0].status = 'False';
+  expect(world.run(30, 1000).ready).toMatchObject({ reason: 'RunFailed', message: expect.stringContaining('pod/new') });
+  act(world);
+  expect(world.run(1010).ready.reason).toBe('Watching');
+  world.pods[0].status.conditions[0].status = 'False';
+  expect(world.run(1011).ready.reason).toBe('Watching');
+});

@@ -104,13 +104,13 @@ test('a change that has waited long does not take the quiet time from the next',
   expect([world.run(500).progress, world.run(505).progress]).toEqual(['Settling', 'Starting']);
 });
 
-test('once the Pods of a failed run are replaced, neither its failure nor its change is left', () => {
+test('once the Pods of a failed run are replaced by ones that work, neither its failure nor its change is left', () => {
   const world = new World({}, TWO);
   world.put('ConfigMap web', { a: '1', b: '1' }).run(0);
   world.put('ConfigMap web', { a: '2', b: '1' }).run(10, 15, 16);
   expect(world.fail(20).run(20).ready.reason).toBe('RunFailed');
   world.pods = [podAt('new', 30, TWO)];
-  expect(world.run(31).ready.reason).toBe('Watching');
+  expect([world.run(31).ready.reason, world.run(40).ready.reason]).toEqual(['RunFailed', 'Watching']);
   world.put('ConfigMap web', { a: '2', b: '2' }).run(100, 105);
   expect(world.rollouts.at(-1).spec.containers).toEqual([{ name: 'b' }]);
 });
