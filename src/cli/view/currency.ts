@@ -29,9 +29,9 @@ export function verdictOf(
   if (unseen.length > 0 || progress !== 'Idle') return undefined;
   if (failure) return failure;
 
-  const { status, reason = '' } = conditionOf(automation, CONDITION.current) ?? {};
+  const { status, reason = '', message } = conditionOf(automation, CONDITION.current) ?? {};
   if (status === 'True')
-    return { outcome: 'succeeded', reason, message: 'every container runs the current content of its sources.' };
+    return { outcome: 'succeeded', reason, message: `${message}.` };
   if (reason === 'HeldBack' && isForRuns)
     return { outcome: 'succeeded', reason, message: 'every container that a run may restart is current.' };
   return reason === 'OlderThanSource' || reason === 'RolledBack'

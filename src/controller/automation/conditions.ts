@@ -4,10 +4,11 @@ import type { Condition } from '../../api/condition.ts';
 import { CONDITION } from '../../api/names.ts';
 import { STALE_REASONS } from '../../api/reasons.ts';
 import { fixOf, staleAdviceOf } from '../../domain/advice/stale.ts';
-import { needsNewPod } from '../../domain/automation.ts';
+import { followedReadersOf, needsNewPod, type Reader } from '../../domain/automation.ts';
 import { conditionOf, succeededConditionOf, withCondition } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { isReady } from '../../domain/pod.ts';
+import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
 import { clip, count } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
@@ -86,14 +87,30 @@ function currencyOf(planning: Planning, workloads: readonly Workload[]): Verdict
   const [first] = status.staleContainers ?? [];
   const doubt = problem ?? sourceProblem(planning);
   if (doubt && (!first || first.reason === 'OlderThanSource')) return { status: 'Unknown', ...doubt };
-  if (!first)
-    return { status: 'True', reason: 'Current', message: 'every container runs the current content of its sources' };
+  if (!first) {
+    const [one, ...more] = unfollowedOf(planning);
+    const rest = more.length > 0 ? ` and ${more.length} more` : '';
+    const message = one
+      ? `every followed container runs the current content of its sources; not followed, as the kubelet might not start it again: ${one}${rest}`
+      : 'every container runs the current content of its sources';
+    return { status: 'True', reason: 'Current', message };
+  }
   const { reason, container, pod } = first;
   const failure = workloads.find(({ pods }) => pods.some(({ metadata }) => metadata.name === pod))?.state.failure;
   const subject = reason === 'RunFailed' ? { reason, pod: failure?.pod } : first;
   const { why, remedy } = staleAdviceOf(automation, subject, failure?.result);
   const message = `${count(status.stale ?? 0, 'container')} stale, first ${container} of Pod ${pod}: ${why}; ${remedy}`;
   return { status: reason === 'OlderThanSource' ? 'Unknown' : 'False', reason, message };
+}
+
+/** The containers that read a source, but might not come back from a restart. */
+function unfollowedOf({ automation, pods }: Planning): string[] {
+  const among = oncePer((readers: Reader[]) =>
+    followedReadersOf(automation.spec, readers).filter((one) => one.obstacle === 'MayNotComeBack' && one.uses[0]),
+  );
+  return pods
+    .flatMap(({ readers = [], metadata }) => among(readers).map((one) => `${one.container} of Pod ${metadata.name}`))
+    .sort();
 }
 
 /** What an automation that works is doing. */

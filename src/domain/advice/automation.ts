@@ -14,6 +14,7 @@ export class Coverage {
   readonly #following = new Set<string>();
   readonly #mayNotComeBack = new Set<string>();
   readonly #readByInitContainers = new Set<string>();
+  #skippedPod: string | undefined;
   podCount = 0;
 
   constructor(spec: AutomationSpec) {
@@ -37,6 +38,7 @@ export class Coverage {
       const isNamed = named(this.#spec.rollout.containers, container.name);
       if (isNamed && !alwaysComesBack(pod, container)) addUpTo(this.#mayNotComeBack, container.name);
     }
+    if (this.#mayNotComeBack.size > 0) this.#skippedPod ??= pod.metadata.name;
   }
 
   *advice(): Generator<Advice> {
@@ -48,7 +50,7 @@ export class Coverage {
       yield advise('FollowsNothing', message, remedy);
     }
     if (this.#mayNotComeBack.size > 0) {
-      const message = `${listNames(this.#mayNotComeBack)} will never be restarted, as the kubelet might not start it again`;
+      const message = `${listNames(this.#mayNotComeBack)} will never be restarted in Pods such as ${this.#skippedPod}, where the kubelet might not start it again`;
       yield advise('SkipsContainer', message, 'replace those Pods instead');
     }
     if (this.#readByInitContainers.size > 0) {

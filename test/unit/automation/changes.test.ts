@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { sourceNeedsOf } from '../../../src/controller/automation/needs.ts';
 import { followedPodOf } from '../../../src/controller/staleness/followed-pod.ts';
+import { Coverage } from '../../../src/domain/advice/automation.ts';
 import { configUsesOf } from '../../../src/domain/config.ts';
 import { podAt, startAgain, variable, World } from './world.ts';
 
@@ -201,4 +202,13 @@ test.each([
   world.pods[0].metadata.resourceVersion = podVersion;
   world.run(0, 100);
   expect([world.stale, world.rollouts]).toEqual([stale, []]);
+});
+
+test('Current names a container that is not followed, and the warning names its Pod', () => {
+  const world = new World();
+  world.pods.push(podAt('once', -3600, undefined, { restartPolicy: 'Never' }));
+  expect(world.run(0).current.message).toMatch(/^every followed container .*not followed.*: app of Pod once$/);
+  const coverage = new Coverage(world.automation.spec);
+  for (const pod of world.pods) coverage.add(pod);
+  expect(JSON.stringify([...coverage.advice()])).toContain('app will never be restarted in Pods such as once');
 });
