@@ -525,6 +525,14 @@ spec:
                       isOriginal:
                         type: boolean
                         description: "Internal: it is as it was created, and no container can start without it."
+                      immutableTime:
+                        type: string
+                        description: "Internal: when it was created, if it is immutable."
+                        format: date-time
+                      replacedTime:
+                        type: string
+                        description: "Internal: when it last took the place of an immutable object."
+                        format: date-time
                       changeTimes:
                         type: object
                         description: "Internal: when each key last changed, if that was after the automation was made."
@@ -577,10 +585,12 @@ spec:
                         type: string
                         enum:
                           - RunFailed
+                          - ImmutableReplaced
                           - NeedsNewPod
                           - RunCancelled
                           - Pending
                           - HeldBack
+                          - RolledBack
                           - OlderThanSource
                         description: Why it is behind.
                   description: The first 20 of those, the weightiest reason first.
@@ -668,7 +678,7 @@ spec:
                           isRetried:
                             type: boolean
                             description: It harmed no Pod, so it is tried again.
-                        description: A run that ended early, and left containers stale.
+                        description: A run that ended early, and left containers stale or failing.
                       heldBack:
                         type: object
                         required:
@@ -676,7 +686,14 @@ spec:
                         properties:
                           templateTime:
                             type: string
-                            description: Pods that were made before this time have an older template.
+                            description: When that template came. Pods that were made since have read the change.
+                            format: date-time
+                          revision:
+                            type: string
+                            description: The revision of the workload's present template, whose Pods are not held back.
+                          changeTime:
+                            type: string
+                            description: "Internal: the latest change that was held back."
                             format: date-time
                           sources:
                             type: array

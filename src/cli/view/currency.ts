@@ -30,8 +30,7 @@ export function verdictOf(
   if (failure) return failure;
 
   const { status, reason = '', message } = conditionOf(automation, CONDITION.current) ?? {};
-  if (status === 'True')
-    return { outcome: 'succeeded', reason, message: `${message}.` };
+  if (status === 'True') return { outcome: 'succeeded', reason, message: `${message}.` };
   if (reason === 'HeldBack' && isForRuns)
     return { outcome: 'succeeded', reason, message: 'every container that a run may restart is current.' };
   return reason === 'OlderThanSource' || reason === 'RolledBack'

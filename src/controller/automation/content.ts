@@ -149,7 +149,8 @@ function withReading(input: AutomationInput, need: SourceNeed, stored: SourceSta
   return {
     ...kept,
     ...(!kept.baselineTime && {
-      baselineTime: (mayHaveLostKeys ? undefined : writeTime) ?? preciseTimestamp(resourceVersion ? input.now.wallMs : 0),
+      baselineTime:
+        (mayHaveLostKeys ? undefined : writeTime) ?? preciseTimestamp(resourceVersion ? input.now.wallMs : 0),
       isOriginal: (reading.isOriginal && !kept.changeTimes && !hasChanged && !mayHaveLostKeys) || undefined,
     }),
     ...(kept.baselineTime && (hasChanged || isInDoubt) && { isOriginal: undefined }),

@@ -193,7 +193,8 @@ export class AutomationReconciler {
         obstacleToRun: () => this.#limiter.obstacleIn(namespace),
         now: clock.now(),
       });
-      for (const owner of plan.toRead) templates.set(workloadKeyOf(owner), await readTemplate(client, namespace, owner));
+      for (const owner of plan.toRead)
+        templates.set(workloadKeyOf(owner), await readTemplate(client, namespace, owner));
       if (plan.toRead.length > 0) continue;
       // Nothing may be awaited between the plan and these, or two automations could take the same place.
       this.#limiter.waiting[plan.isWaitingForPlace ? 'add' : 'delete'](keyOf(metadata));

@@ -58,7 +58,9 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
     const isMissedByOldPods = lacking.length > 0 && areOutgoing(lacking, pods, planning.templates.get(key));
     const due = stale.filter(({ reason }) => isDue(reason, state));
     const dueMs = latestOf(due.map((one) => changeMsOf(one, status.triggerTime)));
-    const changeMs = latestOf(staleFor('Pending', 'NeedsNewPod', 'ImmutableReplaced').flatMap(({ changes }) => changes.map(([, ms]) => ms)));
+    const changeMs = latestOf(
+      staleFor('Pending', 'NeedsNewPod', 'ImmutableReplaced').flatMap(({ changes }) => changes.map(([, ms]) => ms)),
+    );
     return { key, pods, state, last, active, missingSource, isMissedByOldPods, stale, due, dueMs, changeMs };
   });
 }

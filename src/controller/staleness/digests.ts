@@ -1,7 +1,8 @@
 // What a Pod's record holds for one source: a digest of what the container has read, or a mark of doubt.
 import type { SourceStatus } from '../../api/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
-import type { FollowedPod } from './followed-pod.ts';
+import type { PodSummary } from '../../kube/resources.ts';
+import { followedPodOf, type FollowedPod } from './followed-pod.ts';
 import type { PodKnowledge } from './records.ts';
 
 /** This stands for unknown content. */
@@ -34,7 +35,7 @@ export function keptDigestOf(
 ): string | undefined {
   if (recorded?.startsWith(KEPT)) return recorded.slice(1);
   if (!source.replacedTime || isDirect) return undefined;
-  const wasThere = ({ metadata, spec }: FollowedPod): boolean =>
+  const wasThere = ({ metadata, spec }: PodSummary): boolean =>
     spec.nodeName !== undefined && Date.parse(metadata.creationTimestamp) < Date.parse(source.replacedTime ?? '');
   const presumed = changeMs > 0 ? UNKNOWN : source.isOriginal ? OLDER + digest : digest;
   if (wasThere(pod)) return recorded ?? presumed;
@@ -42,7 +43,7 @@ export function keptDigestOf(
   for (const { pod: other, instances } of neighbours()) {
     const marked = [...instances.values()].map(({ sources }) => sources[id]).find((one) => one?.startsWith(KEPT));
     if (marked) return changeMs > 0 ? marked.slice(1) : presumed;
-    const uses = other.readers?.flatMap((reader) => reader.uses) ?? [];
+    const uses = followedPodOf(other).readers?.flatMap((reader) => reader.uses) ?? [];
     if (wasThere(other) && uses.some((use) => sourceKeyOf(use) === sourceKeyOf(source))) return presumed;
   }
   return undefined;

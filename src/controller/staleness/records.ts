@@ -8,14 +8,13 @@ import { isStopBegun } from '../../domain/request.ts';
 import { containerRecordsOf } from '../../domain/stage.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ignoring, isRefusal } from '../../kube/errors.ts';
-import { PODS, type PodSummary } from '../../kube/resources.ts';
+import { PODS, type PodSummary, type PodView } from '../../kube/resources.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import type { Logger } from '../../process/log.ts';
 import { MAX_CACHED } from '../cache/bounds.ts';
 import type { Caches } from '../cache/caches.ts';
 import { parsePodKey, podKey } from '../cache/pod-key.ts';
 import { isPodView } from '../cache/pods.ts';
-import { followedPodOf, type FollowedPod } from './followed-pod.ts';
 
 /** What one instance of a container has read. */
 export interface InstanceRecord {
@@ -43,7 +42,7 @@ export interface PodKnowledge {
   /** The resource version with which the Pod was created, if this leader saw that. */
   creationVersion?: string;
   /** The other Pods of its namespace for which its kubelet keeps sources. Terminating ones count. */
-  neighbours: () => { pod: FollowedPod; instances: PodKnowledge['instances'] }[];
+  neighbours: () => { pod: PodView; instances: PodKnowledge['instances'] }[];
 }
 
 /** Each write makes a kubelet sync the Pod, so a thousand new automations must not write all at once. */
@@ -104,10 +103,12 @@ export class PodRecords {
       neighbours: () =>
         this.#caches
           .podsIn(pod.metadata.namespace ?? '')
-          .filter(({ spec, metadata }) => spec.nodeName === (pod.spec.nodeName ?? '') && metadata.uid !== pod.metadata.uid)
+          .filter(
+            ({ spec, metadata }) => spec.nodeName === (pod.spec.nodeName ?? '') && metadata.uid !== pod.metadata.uid,
+          )
           .filter(isPodView)
           .filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')
-          .map((other) => ({ pod: followedPodOf(other), instances: this.of(other).instances })),
+          .map((other) => ({ pod: other, instances: this.of(other).instances })),
     };
   }
 

@@ -79,7 +79,11 @@ export class World {
   #requestsOf = (uid) => (uid === this.pods[0].metadata.uid ? this.requests : []);
   #records = new PodRecords(
     {},
-    { pods: { onChange() {} }, podsIn: () => [...this.pods, ...this.otherPods], requestsOfPod: (key) => this.#requestsOf(parsePodKey(key).uid) },
+    {
+      pods: { onChange() {} },
+      podsIn: () => [...this.pods, ...this.otherPods],
+      requestsOfPod: (key) => this.#requestsOf(parsePodKey(key).uid),
+    },
     {},
   );
 
