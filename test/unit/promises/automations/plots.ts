@@ -81,7 +81,8 @@ export const NAMED = {
     replicas: 3,
     events: [
       after(150, 'change', { source: 'token' }),
-      after(20, 'killController', { forMs: 200_000 }),
+      // The first Pod is still in hand then. A request that exists already would be carried out.
+      after(12, 'killController', { forMs: 200_000 }),
       after(3, 'revert'),
     ],
     restarts: 4,
