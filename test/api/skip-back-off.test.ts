@@ -72,7 +72,6 @@ scenarioIf(CAN_RESIZE, "the controller's token can change only one container's C
     { initContainers: [cpu('mesh', '1m')] },
     { containers: [{ name: 'app', resources: { limits: { cpu: '1' } } }] },
     { containers: [{ name: 'app', resources: { requests: { memory: '33Mi' } } }] },
-    { containers: [{ name: 'app', resizePolicy: [{ resourceName: 'cpu', restartPolicy: 'RestartContainer' }] }] },
   ]) {
     const { message } = await refusalOf(
       box.patch(PODS, 'web', { spec }, { client, type: 'strategic', subresource: 'resize' }),

@@ -33,8 +33,8 @@ const LOGS = { onStart: 'echo instance $n' };
 const guaranteed = (cpu) => ({ resources: { limits: { cpu, memory: '32Mi' } } });
 const SIZES = { 'with a CPU request': SOME_CPU, 'without a CPU request': {} };
 
-function expectNoBackOff(box, name, containerName = 'app') {
-  const instances = instancesOf(box, name, containerName);
+function expectNoBackOff(box, name) {
+  const instances = instancesOf(box, name);
   const downSeconds = instances.slice(2).map(({ startedAt }, index) => startedAt - instances[index + 1].exitedAt);
   expect(downSeconds.length).toBeGreaterThan(0);
   downSeconds.forEach((seconds, index) => expect(seconds).toBeLessThan(BACK_OFF_STEPS[index]));
@@ -102,7 +102,9 @@ for (const [what, size] of Object.entries(SIZES)) {
     const created = await box.createPod(pod('web', [container('app', { onStart: 'exit 3', ...size })]));
     await untilBackOff(box, 'web', 40);
     const before = instancesOf(box, 'web').length;
-    const { verdict, states } = await box.restart('web', ['app'], SKIP);
+    // As in a rollout. Without that time, the kubelet may show a container that has no probe as ready just before it exits.
+    const strategy = { skipBackOff: true, minStartedSeconds: 10 };
+    const { verdict, states } = await box.restart('web', ['app'], { strategy });
     expect([verdict.reason, states[0].replacementExitCode]).toEqual(['ReplacementFailed', 3]);
 
     expect(resourcesOf(await untilUndone(box, 'web'))).toEqual(resourcesOf(created));
@@ -113,19 +115,21 @@ for (const [what, size] of Object.entries(SIZES)) {
   });
 }
 
-/** Resolves to the second request, which is the first to meet a back-off. */
-async function restartTwice(box, started, names, between = async () => {}) {
-  await box.restart('web', names, SKIP);
-  for (const name of names) await box.saw(name, 'start', { nth: 2 });
-  await between();
+/** Two plain restarts raise the back-off to 20 s. Resolves to the third request, which skips it. */
+async function restartThrice(box, started, names, beforeThird = async () => {}) {
+  for (const nth of [2, 3]) {
+    await box.restart('web', names);
+    for (const name of names) await box.saw(name, 'start', { nth });
+  }
+  await beforeThird();
   const request = await box.restart('web', names, SKIP);
   const after = await untilUndone(box, 'web');
   for (const name of names) {
-    await box.saw(name, 'start', { nth: 3 });
-    expectNoBackOff(box, 'web', name);
+    const downSeconds = (await box.saw(name, 'start', { nth: 4 })) - (await box.saw(name, 'exit', { nth: 3 }));
+    expect(downSeconds).toBeLessThan(20);
     expect([resourcesOf(after, name), containerStatusOf(after, name).restartCount]).toEqual([
       resourcesOf(started, name),
-      2,
+      3,
     ]);
   }
   expect([request.verdict.reason, after.status.qosClass]).toEqual(['Recreated', started.status.qosClass]);
@@ -138,8 +142,8 @@ scenario('a Guaranteed Pod and its native sidecar keep their logs and their clas
     pod('web', [container('app', options)], { initContainers: [sidecar('mesh', options)] }),
   );
   expect(started.status.qosClass).toBe('Guaranteed');
-  const { states } = await restartTwice(box, started, ['app', 'mesh']);
-  for (const state of states) await expectLastLog(box, started, state, 'instance 2', CAN_RESIZE);
+  const { states } = await restartThrice(box, started, ['app', 'mesh']);
+  for (const state of states) await expectLastLog(box, started, state, 'instance 3', CAN_RESIZE);
 });
 
 const OBSTACLES = {
@@ -171,9 +175,9 @@ const OBSTACLES = {
 for (const [what, { app, spec, prepare, problem }] of Object.entries(OBSTACLES)) {
   scenario(`with ${what} the records are removed, and the request says where the log is`, async (box) => {
     const started = await box.start(pod('web', [container('app', { ...LOGS, ...SOME_CPU, ...app })], spec));
-    const { states, verdict } = await restartTwice(box, started, ['app'], async () => prepare?.(box));
+    const { states, verdict } = await restartThrice(box, started, ['app'], async () => prepare?.(box));
     expect(states[0].resize?.problem).toEqual(CAN_RESIZE ? expect.stringMatching(problem) : undefined);
-    await expectLastLog(box, started, states[0], 'instance 2', false);
+    await expectLastLog(box, started, states[0], 'instance 3', false);
     expect(verdict.message).toContain(states[0].lastLogPath);
   });
 }
