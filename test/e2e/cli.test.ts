@@ -70,7 +70,9 @@ scenario('exits 3 at --timeout and at Ctrl-C, and the restart goes on', async (b
   await box.start(pod('web', [held('app')], LONG_GRACE));
   const timedOut = await crr(box, 'restart web --drain 0 --min-started 0 --timeout 1 -o name');
   expect(timedOut.code).toBe(3);
-  expect(timedOut.stderr).toMatch(/^Stopped waiting after 1s.*\n.*kubectl crr wait crr\/web-/);
+  expect(timedOut.stderr).toMatch(
+    /^crr\/web-\w+ created[^]*\nStopped waiting after 1s.*\n.*kubectl crr wait crr\/web-/,
+  );
   const name = timedOut.stdout.trim();
 
   const interrupted = launch(box, `wait ${name}`);

@@ -92,7 +92,8 @@ scenario(
     const ended = await box.until(REQUESTS, 'first', 'completed', isCompleted);
     expect(succeededConditionOf(ended).reason).toBe('DeadlineExceeded');
     await box.until(REQUESTS, 'first', 'inactive', ({ metadata }) => !metadata.labels['crr.apps.kruise.io/active']);
-    expect(succeededConditionOf(await box.get(REQUESTS, 'next')).reason).toBe('Queued');
+    const waiting = await box.until(REQUESTS, 'next', 'looked at', succeededConditionOf);
+    expect(succeededConditionOf(waiting).reason).toBe('Queued');
     expect(isReady(await box.get(PODS, 'web'))).toBe(false);
 
     box.signal('go');
