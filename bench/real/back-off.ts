@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BACK_OFF_STEPS } from '../../src/domain/back-off.ts';
+import { CONFIG_MAPS } from '../../src/kube/resources.ts';
 import { kubectl } from '../../test/support/cluster.ts';
-import { createMap, editMap, nextSecond, reader } from '../../test/support/followed.ts';
 import { call, SERVES_HTTP, startService, underLoad } from '../../test/support/load.ts';
-import { pod } from '../../test/support/pods.ts';
+import { container, pod } from '../../test/support/pods.ts';
 import { readyPods, startWorkload } from '../../test/support/workloads.ts';
 import { range, seconds, whole } from '../numbers.ts';
 import { REAL_NODES } from '../operator.ts';
@@ -84,9 +84,14 @@ export async function measureEdits({ scale: { edits }, report }) {
 }
 
 async function editInARow(box, edits, { resources, replaces }) {
-  await createMap(box, 'conf', { edit: '0' });
-  await nextSecond();
-  await startWorkload(box, 'Deployment', pod('web', [reader('app', 'conf', 'edit', { ...SERVES_HTTP, resources })]), 1);
+  await box.create(CONFIG_MAPS, { metadata: { name: 'conf' }, data: { EDIT: '0' } });
+  const app = container('app', {
+    ...SERVES_HTTP,
+    onStart: `say read $EDIT; ${SERVES_HTTP.onStart}`,
+    envFrom: [{ configMapRef: { name: 'conf' } }],
+    resources,
+  });
+  await startWorkload(box, 'Deployment', pod('web', [app]), 1);
   const clusterIP = await startService(box, 1);
   if (!replaces) await kubectl(['crr', 'auto', 'deploy/web', '--on-config-change', '-n', box.namespace]);
 
@@ -96,7 +101,7 @@ async function editInARow(box, edits, { resources, replaces }) {
     const ask = (host) => call(host).then(() => answeredMs.push(performance.now()));
     async function work() {
       const gap = sleep(EDIT_GAP_MS);
-      await editMap(box, 'conf', { edit: String(edit) });
+      await box.patch(CONFIG_MAPS, 'conf', { data: { EDIT: String(edit) } });
       if (replaces) await box.kubectl(['rollout', 'restart', 'deploy/web']);
       const startedAt = await box.saw('app', `read ${edit}`);
       // A Pod that is replaced gets its signal only after its successor has started.
