@@ -33,7 +33,10 @@ scenario('of three restarts at once under a budget of 1, at least two warn', asy
 });
 
 scenario('with --respect-budgets the three go one at a time', async (box) => {
-  const names = await threeUnderABudget(box, container('app', { onTerm: 'sleep 1' }));
+  // Without a probe, a slow shell could say that it has started only after the next Pod's stop.
+  const readinessProbe = { exec: { command: ['test', '-e', '/up'] }, periodSeconds: 1, timeoutSeconds: 10 };
+  const app = container('app', { onStart: 'touch /up', onTerm: 'sleep 1', readinessProbe });
+  const names = await threeUnderABudget(box, app);
   const results = await Promise.all(names.map((name) => crr(box, `restart ${name} --respect-budgets --min-started 0`)));
   for (const result of results) expect(result).toMatchObject({ code: 0, stderr: expect.not.stringMatching(OVERDRAWN) });
   expect(box.story('app').filter((text) => text === 'term')).toHaveLength(3);
