@@ -68,6 +68,12 @@ export function* adviseOnTraffic(
     yield advise('NoProbe', message, 'give it a readiness probe');
   }
 
+  // A headless Service with that field only lets peers find each other.
+  if (services.some(({ spec }) => spec?.publishNotReadyAddresses && spec.clusterIP !== 'None')) {
+    const message = 'a Service has publishNotReadyAddresses, so it sends requests to the Pod while that restarts';
+    yield advise('IgnoresDrain', message, 'unset that field, or replace the Pod');
+  }
+
   const isBehind = (cloud: Cloud): boolean =>
     services.some((service) => cloudOfService(service) === cloud) ||
     (pod.spec.readinessGates ?? []).some(({ conditionType }) => conditionType.startsWith(CLOUD_GATES[cloud]));

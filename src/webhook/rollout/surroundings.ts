@@ -52,7 +52,7 @@ export async function readSurroundings(
 
 /** A Service that asks for another value of one of the target's labels selects none of its Pods. */
 function trimService({ metadata, spec = {} }: Service, { matchLabels = {} }: LabelSelector): Service | undefined {
-  const { type, selector, publishNotReadyAddresses, internalTrafficPolicy } = spec;
+  const { type, clusterIP, selector, publishNotReadyAddresses, internalTrafficPolicy } = spec;
   const conflicts = ([key, value]: [string, string]): boolean =>
     Object.hasOwn(matchLabels, key) && matchLabels[key] !== value;
   if (!selector || Object.entries(selector).some(conflicts)) return undefined;
@@ -63,7 +63,7 @@ function trimService({ metadata, spec = {} }: Service, { matchLabels = {} }: Lab
   });
   return {
     metadata: { ...metadata, annotations: Object.fromEntries(annotations) },
-    spec: { type, selector, publishNotReadyAddresses, internalTrafficPolicy, ports },
+    spec: { type, clusterIP, selector, publishNotReadyAddresses, internalTrafficPolicy, ports },
   };
 }
 

@@ -17,6 +17,7 @@ const service = (annotations = {}, name = 'web') => ({
 });
 const neg = (port) => service({ 'cloud.google.com/neg-status': `{"network_endpoint_groups":{"${port}":"k8s1"}}` });
 const nlb = (type) => service({ 'service.beta.kubernetes.io/aws-load-balancer-nlb-target-type': type });
+const keepsUnready = (clusterIP) => ({ ...service(), spec: { clusterIP, publishNotReadyAddresses: true } });
 const AWS_GATE = 'target-health.elbv2.k8s.aws/k8s-shop-web';
 const [AWS, GKE, NO_PROBE] = [/^an AWS load balancer/, /^a GKE load balancer/, /^no probe/];
 
@@ -27,6 +28,8 @@ test.each([
   ['a sidecar that serves nothing', { restarts: 'app', services: [neg(80)] }, []],
   ['a worker without a probe', { containers: [proxy], services: [] }, []],
   ['that worker, under an automation', { containers: [proxy], services: [], isUnattended: true }, [NO_PROBE]],
+  ['a Service that keeps unready Pods', { services: [keepsUnready('192.0.2.1')] }, [/publishNotReadyAddresses/]],
+  ['such a Service that is headless', { services: [keepsUnready('None')] }, []],
   ["AWS's gate", { gate: AWS_GATE }, [AWS]],
   ["AWS's gate, with a longer drain", { gate: AWS_GATE, drain: 30 }, []],
   ['an NLB that targets Pods', { services: [nlb('ip')] }, [AWS]],
