@@ -34,6 +34,28 @@ export function mayBeResizable(pod: Pod, name: string): boolean {
   return containerStatusOf(pod, name)?.allocatedResources?.cpu !== undefined;
 }
 
+/** The kubelet remembers a size for ten minutes, so each instance gets another. */
+function stepFor(restartCount: number): number {
+  return 1 + ((restartCount + MAX_STEP_MILLICORES - 1) % MAX_STEP_MILLICORES);
+}
+
+/**
+ * A limit may rise only while its container runs. The kubelet raises the limit of the Pod's own cgroup only then, and under
+ * cgroup v1 a container whose limit is above that one cannot start.
+ */
+export function raisesLimit(pod: Pod, { name, restartCount }: Exit): boolean {
+  const { allocatedResources, resources } = containerStatusOf(pod, name) ?? {};
+  const [requests = 0, limits = Infinity] = [allocatedResources?.cpu, resources?.limits?.cpu].map(millicoresOf);
+  return requests + stepFor(restartCount) >= limits;
+}
+
+/** Whether the runtime has the limit that the resize for this exit asks for. */
+export function hasRaisedLimit(pod: Pod, { name, restartCount }: Exit): boolean {
+  const resize = named(resizesOf(pod), name);
+  const limits = millicoresOf(containerStatusOf(pod, name)?.resources?.limits?.cpu);
+  return resize?.restartCount === restartCount && limits === resize.to.limits;
+}
+
 /** The resize that skips this back-off, or why none would be harmless. It needs the whole Pod. */
 export function resizeFor(pod: Pod, { name, restartCount }: Exit): Resize | string {
   const container = named(restartableContainers(pod), name);
@@ -43,8 +65,7 @@ export function resizeFor(pod: Pod, { name, restartCount }: Exit): Resize | stri
   if (container.resizePolicy?.some((one) => one.resourceName === 'cpu' && one.restartPolicy === 'RestartContainer'))
     return 'its resizePolicy for CPU is RestartContainer';
 
-  // The kubelet remembers a size for ten minutes, so each instance gets another.
-  const step = 1 + ((restartCount + MAX_STEP_MILLICORES - 1) % MAX_STEP_MILLICORES);
+  const step = stepFor(restartCount);
   // A request that would reach its limit takes the limit along, so that the Pod keeps its QoS class.
   if (limits === undefined || requests + step < limits) {
     const resize = { name, restartCount, from: { requests }, to: { requests: requests + step } };

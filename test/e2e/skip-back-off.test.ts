@@ -146,6 +146,12 @@ scenario('a Guaranteed Pod and its native sidecar keep their logs and their clas
   for (const state of states) await expectLastLog(box, started, state, 'instance 3', CAN_RESIZE);
 });
 
+scenario("a Guaranteed Pod's only container starts at the first try", async (box) => {
+  const started = await box.start(pod('web', [container('app', { ...LOGS, ...guaranteed('100m') })]));
+  const { states } = await restartThrice(box, started, ['app']);
+  await expectLastLog(box, started, states[0], 'instance 3', CAN_RESIZE);
+});
+
 const OBSTACLES = {
   'a resizePolicy of RestartContainer': {
     app: { resizePolicy: [{ resourceName: 'cpu', restartPolicy: 'RestartContainer' }] },

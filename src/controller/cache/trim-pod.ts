@@ -8,8 +8,6 @@ import { bounded, hookDigest, MAX_CACHED, pick } from './bounds.ts';
 
 type State = ContainerStatus['state'];
 
-/** A plan needs to know only that the kubelet has allocated some, so all Pods share this. */
-const HAS_CPU = { cpu: 'some' };
 const ANNOTATIONS = [ANNOTATION.lastRestart, ANNOTATION.configRecord, ANNOTATION.configChecked];
 
 /** Keeps what restarts need of a Pod, which is a fraction of it. The result is small, unless the Pod is very unusual. */
@@ -46,7 +44,8 @@ export function trimPod(pod: Pod): PodView {
         if (type === READINESS_GATE || type === HOLD_CONDITION) return [condition];
         if (type === 'Ready') return [trimReady(condition)];
         if (type === 'ContainersReady') return [{ type, status: condition.status, reason: condition.reason }];
-        if (type === RESIZE_CONDITION || type === RESIZE_PENDING) return [trimReady(condition)];
+        if (type === RESIZE_CONDITION) return [condition];
+        if (type === RESIZE_PENDING) return [trimReady(condition)];
         return gates.has(type) ? [{ type, status: condition.status }] : [];
       }),
       containerStatuses: status?.containerStatuses?.map(trimStatus),
@@ -106,9 +105,11 @@ function configVolumesOf(pod: Pod): Pod['spec']['volumes'] {
 
 function trimStatus(status: ContainerStatus): ContainerStatus {
   const { name, containerID, ready, restartCount, state, lastState } = status;
-  const allocatedResources = status.allocatedResources?.cpu === undefined ? undefined : HAS_CPU;
+  const [cpu, limit] = [status.allocatedResources?.cpu, status.resources?.limits?.cpu];
+  const allocatedResources = cpu === undefined ? undefined : { cpu };
+  const resources = limit === undefined ? undefined : { limits: { cpu: limit } };
   const states = { state: trimState(state), lastState: trimState(lastState) };
-  return { name, containerID, ready, restartCount, ...states, allocatedResources };
+  return { name, containerID, ready, restartCount, ...states, allocatedResources, resources };
 }
 
 function trimState(state: State): State {

@@ -11,6 +11,7 @@ import {
   type ContainerRecord,
 } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
+import { resizingAhead } from './container/skip-back-off.ts';
 import { nextInTurn } from './container/turn.ts';
 import type { ContainerStep, StageInput, Step } from './input.ts';
 import { completed, daemonWait, failureOf, queuedBehind, superseded, waitOf } from './status.ts';
@@ -26,9 +27,12 @@ export function restartContainers(
   const { request, pod } = input;
   const before = containerRecordsOf(request);
   // No container gets its turn until all have been looked at, because a failure calls the remaining stops off.
-  const containers = before.map((container) => plan(container, false));
+  const planned = before.map((container) => plan(container, false));
+  const resizing = planned.map((container) => resizingAhead(input, container));
+  const containers = planned.map((container, index) => resizing[index] ?? container);
   const ahead = input.runningAhead.findLast(hasStopsLeft);
-  for (let next; !ahead && !isCalledOff(request, containers) && (next = nextInTurn(input, containers));) {
+  const mayStop = !ahead && !resizing.some(Boolean);
+  for (let next; mayStop && !isCalledOff(request, containers) && (next = nextInTurn(input, containers));) {
     containers[containers.indexOf(next)] = plan(next, true);
   }
 

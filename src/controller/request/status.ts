@@ -80,6 +80,8 @@ export function waitOf(containers: readonly ContainerRecord[]): Wait {
   if (stopping) return { reason: 'Stopping', message: describe('stop', stopping) };
   const backingOff = find('BackOff');
   const awaited = backingOff ?? find('Starting', 'CannotStart', 'Settling');
+  const resized = !awaited && containers.find(({ state }) => state.resize)?.state;
+  if (resized) return { reason: 'Stopping', message: describe('resize', resized) };
   return { reason: backingOff ? 'BackOff' : 'WaitingForReplacement', message: describe('replacement', awaited) };
 }
 

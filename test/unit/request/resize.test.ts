@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { ANNOTATION } from '../../../src/api/names.ts';
+import { ANNOTATION, RESIZE_CONDITION } from '../../../src/api/names.ts';
 import { withDefaultSkip } from '../../../src/domain/back-off.ts';
 import { MAX_STEP_MILLICORES, resizeFor, undoOf } from '../../../src/domain/resize.ts';
 import { Course, exited, instance, podWith, waiting } from './builders.ts';
@@ -59,7 +59,7 @@ describe('after the stop of instance 3', () => {
     ['a resize is under way', 10.9, {}, {}, undefined],
     ['it is refused', 2, {}, refused, 'exceeded quota'],
     ['the node has no room for it', 2, deferred, {}, 'the kubelet reports a resize as Deferred'],
-    ['it has no effect', 11, {}, {}, 'no instance started within 10 s'],
+    ['it has no effect', 11, {}, {}, 'it had no effect within 10 s'],
   ])('records are removed only if the resize fails: %s', (_, seconds, options, facts, problem) => {
     const course = Course.stopped(3, SKIP);
     expect(course.plan(1, withCpu(exited(3, 0))).state.resize).toEqual({ restartCount: 3 });
@@ -78,6 +78,41 @@ describe('after the stop of instance 3', () => {
     expect(orders.map((order) => order.removeRecordsUpTo)).toEqual([undefined, undefined, 4]);
     expect(course.report('Stopped', 3, { recordsRemovedUpTo: 4 }).plan(13).nudge).toBe(true);
     expect(course.plan(15, podWith(backingOff(5))).reason).toBe('ReplacementFailed');
+  });
+});
+
+describe('a container whose limit must rise', () => {
+  const limited = (status, cpu, options?) =>
+    podWith({ ...status, allocatedResources: { cpu }, resources: { limits: { cpu } } }, options);
+  const running = instance(3, { state: { running: { startedAt: '9999-01-01T00:00:00Z' } } });
+  const resize = {
+    name: 'app',
+    restartCount: 3,
+    from: { requests: 100, limits: 100 },
+    to: { requests: 103, limits: 103 },
+  };
+  const recorded = { conditions: [{ type: RESIZE_CONDITION, status: 'True', message: JSON.stringify([resize]) }] };
+
+  test('is stopped only once the runtime has the new limit, and then gets its full time to start', () => {
+    const course = new Course(limited(running, '100m'), SKIP);
+    expect(course.plan(0)).toMatchObject({
+      message: 'waiting for the resize of container app',
+      state: { resize: { restartCount: 3 } },
+    });
+    expect(course.plan(1, limited(running, '100m', recorded)).status.stopOrders).toBeUndefined();
+    expect(course.plan(2, limited(running, '103m', recorded)).status.stopOrders).toHaveLength(1);
+    const { state } = course.report('Stopped', 3).plan(30, limited(exited(3, 0), '103m', recorded));
+    expect(state.resize).toEqual({ restartCount: 3 });
+  });
+
+  test('is stopped all the same if the resize has no effect', () => {
+    const course = new Course(limited(running, '100m'), SKIP);
+    expect([0, 9, 10, 10].map((second) => course.plan(second).status.stopOrders?.length).at(-1)).toBe(1);
+  });
+
+  test('is not resized once it has exited', () => {
+    const { state, status } = Course.stopped(3, SKIP).plan(1, limited(exited(3, 0), '100m'));
+    expect([state.resize.problem, status.stopOrders[0].removeRecords]).toEqual([expect.stringMatching(/limit/), true]);
   });
 });
 

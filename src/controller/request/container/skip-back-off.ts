@@ -4,11 +4,14 @@ import {
   BACK_OFF_RESET_SECONDS,
   BACK_OFF_STEPS,
   canSkipBackOff,
+  expectedBackOffSeconds,
   keepsLog,
   skipsByDefault,
 } from '../../../domain/back-off.ts';
 import { containerStatusOf, podConditionOf, restartableContainers } from '../../../domain/pod.ts';
-import { mayBeResizable, RESIZE_PENDING } from '../../../domain/resize.ts';
+import { isUrgent } from '../../../domain/request.ts';
+import { hasRaisedLimit, mayBeResizable, raisesLimit, RESIZE_PENDING } from '../../../domain/resize.ts';
+import { hasHadTurn } from '../../../domain/stage.ts';
 import { named } from '../../../kube/object.ts';
 import type { ContainerStatus } from '../../../kube/resources.ts';
 import type { ContainerStep, StageInput } from '../input.ts';
@@ -19,6 +22,26 @@ import { doing, withState } from './state.ts';
 /** A resize takes effect within two seconds or so, unless the node is very busy. */
 const RESIZE_TIMEOUT_SECONDS = 10;
 const RESIZE_QUIET_SECONDS = 2;
+
+const LIMIT_IS_FIXED = 'its CPU limit would have to rise, which is safe only before the stop';
+
+/** A resize that raises the limit is made before the stop. Returns the container if its stop must wait for that. */
+export function resizingAhead(input: StageInput, stored: ContainerStep): ContainerStep | undefined {
+  const { request, pod, timers } = input;
+  const status = containerStatusOf(pod, stored.spec.name);
+  if (hasHadTurn(stored) || stored.state.resize?.problem || !status?.state?.running) return undefined;
+  if (!maySkip(input, stored) || isUrgent(request) || !mayBeResizable(pod, status.name)) return undefined;
+  if (hasRaisedLimit(pod, status)) {
+    // The replacement gets its own time to start.
+    timers.runWhile(`resized ${status.name} ${status.restartCount}`, false);
+    return undefined;
+  }
+  if (!raisesLimit(pod, status) || expectedBackOffSeconds(status, timers.now.wallMs) === 0) return undefined;
+  // A problem that is found now lets the stop go ahead in the next plan.
+  const container = withResize(input, stored, status.restartCount);
+  if (!isResizing(container, status.restartCount)) timers.recheckIn(0);
+  return container;
+}
 
 /** Waits for the first replacement. `exited` is the stopped instance's status, once the Pod shows its exit. */
 export function awaitStart(input: StageInput, stored: ContainerStep, exited?: ContainerStatus): ContainerStep {
@@ -88,11 +111,14 @@ function withResize(input: StageInput, container: ContainerStep, restartCount: n
   const stopwatch = `resized ${name} ${restartCount}` as const;
   timers.start(stopwatch);
   const pending = podConditionOf(pod, RESIZE_PENDING);
+  const isTooLate =
+    hasHadTurn(container) && !isResizing(container, restartCount) && raisesLimit(pod, { name, restartCount });
   const problem =
     resizeProblems.find((one) => one.name === name && one.restartCount === restartCount)?.message ??
+    (isTooLate ? LIMIT_IS_FIXED : undefined) ??
     (pending && `the kubelet reports a resize as ${pending.reason}`) ??
     (timers.hasLasted(stopwatch, RESIZE_TIMEOUT_SECONDS)
-      ? `no instance started within ${RESIZE_TIMEOUT_SECONDS} s`
+      ? `it had no effect within ${RESIZE_TIMEOUT_SECONDS} s`
       : undefined);
   const nudge = !problem && isNudgeDue(timers, name, stopwatch, RESIZE_QUIET_SECONDS);
   return { ...withState(container, { resize: { restartCount, problem } }), nudge };
