@@ -81,10 +81,11 @@ function handMadeCommands(source) {
     if (!node || typeof node !== 'object') return;
     if (node.type === 'TaggedTemplateExpression' && node.tag.value === 'shell') return visit(node.template.expressions);
     if (node.type === 'TemplateLiteral') found.push(...node.quasis.slice(0, -1).map(({ cooked }) => cooked));
-    if (node.operator === '+') found.push(node.left.value ?? node.left.quasis?.at(-1).cooked ?? '');
+    if (node.type === 'BinaryExpression' && node.operator === '+')
+      found.push(node.left.value ?? node.left.quasis?.at(-1).cooked ?? '');
     Object.values(node).forEach(visit);
   };
-  visit(parseSync(source, { syntax: 'typescript' }));
+  if (/kubectl|helm/.test(source)) visit(parseSync(source, { syntax: 'typescript' }));
   return found.filter((text) => OPEN_COMMAND.test(text));
 }
 
