@@ -165,7 +165,7 @@ function runProblem({ automation }: Planning, workload: Workload): AutomationPro
   return isAffected ? { reason: 'RunFailed', message, failing: { rollout } } : undefined;
 }
 
-function crashProblem(planning: Planning, { pods, stale }: Workload): AutomationProblem | undefined {
+function crashProblem(planning: Planning, { pods, stale, last }: Workload): AutomationProblem | undefined {
   const { automation, rollouts, knowledgeOf, requestsOf, timers } = planning;
   const wasFailing = conditionOf(automation, CONDITION.ready)?.reason === 'ContainersFailing';
   const staleByPod = Map.groupBy(stale, ({ pod }) => pod);
@@ -184,7 +184,9 @@ function crashProblem(planning: Planning, { pods, stale }: Workload): Automation
       );
       const afterMs = msOf(finishedAt) - msOf(run?.status?.completionTime);
       const hasFailedRun = run?.status?.failures?.some((failure) => failure.pod === pod.metadata.name);
-      const isSoonAfter = (afterMs >= 0 || hasFailedRun) && (afterMs <= CRASH_SECONDS * 1000 || wasFailing);
+      // A crash that failed its run has been reported with it, so a later run settles it.
+      const isOpen = hasFailedRun && afterMs <= 0 ? run?.metadata.uid === last?.metadata.uid : afterMs >= 0;
+      const isSoonAfter = isOpen && (afterMs <= CRASH_SECONDS * 1000 || wasFailing);
       if (!run || !isSoonAfter || timers.isPast(finishedAt, CRASH_SECONDS)) continue;
       const failing = { rollout: run.metadata.name, pod: pod.metadata.name, container, exitCode };
       const remedy = fixOf(automation.metadata.namespace ?? '', failing.pod, 'ReplacementFailed');

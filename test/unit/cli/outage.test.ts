@@ -13,6 +13,6 @@ test.each([
   ['several', (io) => runSweep([], new Set(), {}, session, io)],
 ])('following %s names the cause from the start', async (_, run) => {
   const { io, stderr } = invocation();
-  await run(Object.create(io, { signal: { value: AbortSignal.abort('after 1s') } }));
-  expect(stderr()).toContain('no controller is the leader');
+  await run(Object.defineProperty(io, 'signal', { value: AbortSignal.abort('after 1s') }));
+  expect(stderr.text).toContain('no controller is the leader');
 });
