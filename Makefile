@@ -17,7 +17,7 @@ NPM := npm run --silent
 NPM_ARGS = $(if $(ARGS),-- $(ARGS))
 SCRIPTS := .ci/run $(addprefix hack/,api-server cgroup-v2 cluster demo deploy env image integration-tools releases test-dockerfile tools with-cluster)
 CAN_RUN_CLUSTER := $(filter Linux-0,$(shell uname -s)-$(shell id -u))
-CLUSTER_RUNS := disruptive-1 disruptive-2 e2e-shared
+CLUSTER_RUNS := disruptive e2e-shared
 
 .PHONY: help deps node cluster-tools build generate lint typecheck unit api image release release-test dockerfile \
 	integration-tools releases up deploy down e2e $(CLUSTER_RUNS) chaos bench test demo
@@ -29,21 +29,26 @@ help: ## List the targets
 demo: cluster-tools build ## Restart a container, and follow a new certificate, in a throwaway cluster (root)
 	@exec hack/demo
 
-test: ## Run lint, typecheck, unit, api and, as root, e2e
+test: ## Run lint, typecheck, unit, api and, as root, the core of e2e
 	@exec $(MAKE) --jobs 3 SIDE_BY_SIDE=1 WHOLE_TEST=1 $(if $(CAN_RUN_CLUSTER),$(CLUSTER_RUNS)) api
 ifeq ($(CAN_RUN_CLUSTER),)
 	@echo "Lint, types, unit and API tests passed. NOT RUN: the end-to-end tests, which need root on Linux: sudo make e2e"
+else
+	@echo "Lint, types, unit, API and core end-to-end tests passed. NOT RUN: the other end-to-end tests: make e2e"
 endif
 
-# The tiers that keep the cores busy take turns. The disruptive tests mostly wait, so they run beside them all.
+# The tiers that keep the cores busy take turns. The disruptive tests often wait, so they run beside the last two.
 ifdef WHOLE_TEST
-unit disruptive-1 disruptive-2: lint typecheck
-api: unit
+unit: lint typecheck
+api disruptive: unit
 e2e-shared: api
-endif
-# Two cores carry two clusters at most.
-ifdef SIDE_BY_SIDE
-e2e-shared: disruptive-1
+
+# Two cores do not get through all files in 25 minutes, so these are left to `make e2e`.
+LEFT_TO_E2E := admission-limits automation-sources automation-tls availability back-off choosing-pods cli \
+	cli-automation cli-views config gitops incidents interference monitoring neighbours not-blocking policy-recipes \
+	records released-command-lines rollout-choice rollout-recipes serve-while-settling skip-back-off strategies sweep
+E2E_FILES := -- --testPathIgnorePatterns $(LEFT_TO_E2E:%=/e2e/%.test.ts)
+DISRUPTIVE_FILES := -- --testPathPatterns /upgrade.test.ts
 endif
 
 deps: node node_modules/.package-lock.json ## Install Node, if needed, and the npm packages
@@ -86,21 +91,14 @@ unit: deps ## Run the unit tests
 api: build releases ## Run the tests that need only an API server
 	@$(RUN) $(NPM) test:api $(NPM_ARGS)
 
-e2e: ## Run the end-to-end tests in throwaway clusters (root)
-	@exec $(MAKE) --jobs 3 SIDE_BY_SIDE=1 $(CLUSTER_RUNS)
+e2e: ## Run all end-to-end tests in two throwaway clusters (root)
+	@exec $(MAKE) --jobs 2 SIDE_BY_SIDE=1 $(CLUSTER_RUNS)
 
 e2e-shared: cluster-tools integration-tools build releases
-	@exec hack/with-cluster $(NPM) test:parallel
+	@exec hack/with-cluster $(NPM) test:parallel $(E2E_FILES)
 
-# These tests need a cluster to themselves, and often wait. So two clusters share the files. The first takes about as
-# long as `unit` and `api`, and then makes room for `e2e-shared`. Jest's own shards go by the files' names.
-FIRST_PART := '/(certificates|upgrade)\.test'
-
-disruptive-1: cluster-tools build releases
-	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathPatterns $(FIRST_PART)
-
-disruptive-2: cluster-tools build
-	@exec hack/with-cluster $(NPM) test:disruptive -- --testPathIgnorePatterns $(FIRST_PART)
+disruptive: cluster-tools build releases
+	@exec hack/with-cluster $(NPM) test:disruptive $(DISRUPTIVE_FILES)
 
 chaos: cluster-tools build ## Run the fault tests and the soak in a throwaway cluster (root); RESTARTS=N sets its size
 	@exec hack/with-cluster $(NPM) test:chaos $(NPM_ARGS)
