@@ -52,8 +52,8 @@ async function inARow(count, restart) {
 
 const describe = (times) => `${seconds(times.at(-1))} (before it: ${times.slice(0, -1).map(seconds).join(', ')})`;
 
-/** The kubelet forgets a restart after ten minutes, so any shorter gap meets the same back-off. */
-const EDIT_GAP_MS = 30_000;
+/** Any gap under ten minutes meets the same back-off. One of 30 s would be slowed down as a restart loop. */
+const EDIT_GAP_MS = 45_000;
 const DOWN_TARGET_MS = 4000;
 
 /** One replica whose ConfigMap is edited again and again. The three ways mostly wait, so they run side by side. */
