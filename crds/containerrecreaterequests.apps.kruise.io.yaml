@@ -86,6 +86,17 @@ spec:
                         description: Name of a container or native sidecar.
                         minLength: 1
                         maxLength: 63
+                      reload:
+                        type: object
+                        properties:
+                          signal:
+                            type: string
+                            enum:
+                              - SIGHUP
+                              - SIGUSR1
+                              - SIGUSR2
+                            description: SIGHUP, SIGUSR1 or SIGUSR2. By default the signal or command in the Pod's annotation reload.crr-operator.dev/CONTAINER.
+                        description: Reload the container in place of a restart. All containers have it, or none.
                       preStop:
                         type: object
                         properties:
@@ -193,9 +204,12 @@ spec:
                             description: Its restart count.
                             format: int32
                         description: The instance that the Pod's status showed at admission. Copied from the Pod.
-                  description: The containers and native sidecars to restart, in order.
+                  description: The containers and native sidecars to restart or reload, in order.
                   minItems: 1
                   maxItems: 64
+                  x-kubernetes-validations:
+                    - rule: self.all(one, has(one.reload)) || self.all(one, !has(one.reload))
+                      message: some containers have reload and some do not; give it to all of them, or to none
                 strategy:
                   type: object
                   properties:
@@ -228,7 +242,7 @@ spec:
                       maximum: 604800
                     minStartedSeconds:
                       type: integer
-                      description: How long a replacement must stay running and ready to succeed.
+                      description: How long a replacement, or a reloaded container, must stay running and ready to succeed.
                       format: int64
                       minimum: 0
                       maximum: 604800
@@ -261,6 +275,8 @@ spec:
               x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: spec is immutable; create a new request instead
+                - rule: "!self.containers.exists(one, has(one.reload)) || (has(self.strategy) && !has(self.strategy.unreadyGracePeriodSeconds) && !(has(self.strategy.skipBackOff) && self.strategy.skipBackOff) && has(self.strategy.requireCurrentConfig) && self.strategy.requireCurrentConfig)"
+                  message: a reload has no drain and no back-off, and always requires current files; remove unreadyGracePeriodSeconds, skipBackOff and requireCurrentConfig from the strategy
             status:
               type: object
               properties:
@@ -327,7 +343,7 @@ spec:
                           - Recreating
                           - Succeeded
                           - Failed
-                        description: Pending until it is stopped, then Recreating, then Succeeded or Failed.
+                        description: Pending until it is stopped or reloaded, then Recreating, then Succeeded or Failed.
                       isKilled:
                         type: boolean
                         description: Whether this request stopped it.
@@ -344,6 +360,7 @@ spec:
                           - WaitingForInstance
                           - RunningHook
                           - Stopping
+                          - Reloading
                           - BackOff
                           - Starting
                           - CannotStart
@@ -375,7 +392,7 @@ spec:
                         format: int32
                       containerID:
                         type: string
-                        description: The replacement.
+                        description: The replacement, or the instance that was reloaded.
                       exitCode:
                         type: integer
                         description: Exit code of the instance that this request stopped.
@@ -404,6 +421,10 @@ spec:
                       stopTime:
                         type: string
                         description: When the stop was seen to be over.
+                        format: date-time
+                      reloadTime:
+                        type: string
+                        description: When the signal was seen to be sent, or the reload command to have exited 0.
                         format: date-time
                       backOffUntil:
                         type: string
@@ -689,6 +710,89 @@ spec:
                             description: Whether it has exited.
                       description: Each container's latest instance after the files were read. Any later one starts with them.
                   description: "Internal: the daemon's answer to configOrder."
+                actionOrders:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - action
+                      - id
+                      - orderTime
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      action:
+                        type: string
+                        enum:
+                          - Check
+                          - Reload
+                        description: Check or Reload.
+                      id:
+                        type: string
+                        description: A report answers only the order with the same ID.
+                      signal:
+                        type: string
+                        enum:
+                          - SIGHUP
+                          - SIGUSR1
+                          - SIGUSR2
+                        description: The signal to send. Without it, the command that the Pod was created with is run.
+                      commandDigest:
+                        type: string
+                        description: A hash of the command in the Pod's annotation. Any other command is not run.
+                      orderTime:
+                        type: string
+                        description: When the order was given.
+                        format: date-time
+                  description: "Internal: the checks and reloads for the daemon."
+                actionReports:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - action
+                      - id
+                      - phase
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      action:
+                        type: string
+                        enum:
+                          - Check
+                          - Reload
+                        description: Check or Reload.
+                      id:
+                        type: string
+                        description: A report answers only the order with the same ID.
+                      phase:
+                        type: string
+                        enum:
+                          - Running
+                          - Succeeded
+                          - Failed
+                          - NotRunning
+                          - Unsupported
+                        description: Running is a claim. The others are final. NotRunning means that the container had no running instance.
+                      containerID:
+                        type: string
+                        description: The instance that was claimed.
+                      attempts:
+                        type: integer
+                        description: How often it was claimed. A crash of the daemon adds one.
+                        format: int32
+                      message:
+                        type: string
+                        description: What failed. Never holds a command's output.
+                  description: "Internal: how they went."
                 stopOrders:
                   type: array
                   items:
@@ -901,6 +1005,17 @@ spec:
                         description: Name of a container or native sidecar.
                         minLength: 1
                         maxLength: 63
+                      reload:
+                        type: object
+                        properties:
+                          signal:
+                            type: string
+                            enum:
+                              - SIGHUP
+                              - SIGUSR1
+                              - SIGUSR2
+                            description: SIGHUP, SIGUSR1 or SIGUSR2. By default the signal or command in the Pod's annotation reload.crr-operator.dev/CONTAINER.
+                        description: Reload the container in place of a restart. All containers have it, or none.
                       preStop:
                         type: object
                         properties:
@@ -1008,9 +1123,12 @@ spec:
                             description: Its restart count.
                             format: int32
                         description: The instance that the Pod's status showed at admission. Copied from the Pod.
-                  description: The containers and native sidecars to restart, in order.
+                  description: The containers and native sidecars to restart or reload, in order.
                   minItems: 1
                   maxItems: 64
+                  x-kubernetes-validations:
+                    - rule: self.all(one, has(one.reload)) || self.all(one, !has(one.reload))
+                      message: some containers have reload and some do not; give it to all of them, or to none
                 strategy:
                   type: object
                   properties:
@@ -1043,7 +1161,7 @@ spec:
                       maximum: 604800
                     minStartedSeconds:
                       type: integer
-                      description: How long a replacement must stay running and ready to succeed.
+                      description: How long a replacement, or a reloaded container, must stay running and ready to succeed.
                       format: int64
                       minimum: 0
                       maximum: 604800
@@ -1076,6 +1194,8 @@ spec:
               x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: spec is immutable; create a new request instead
+                - rule: "!self.containers.exists(one, has(one.reload)) || (has(self.strategy) && !has(self.strategy.unreadyGracePeriodSeconds) && !(has(self.strategy.skipBackOff) && self.strategy.skipBackOff) && has(self.strategy.requireCurrentConfig) && self.strategy.requireCurrentConfig)"
+                  message: a reload has no drain and no back-off, and always requires current files; remove unreadyGracePeriodSeconds, skipBackOff and requireCurrentConfig from the strategy
             status:
               type: object
               properties:
@@ -1142,7 +1262,7 @@ spec:
                           - Recreating
                           - Succeeded
                           - Failed
-                        description: Pending until it is stopped, then Recreating, then Succeeded or Failed.
+                        description: Pending until it is stopped or reloaded, then Recreating, then Succeeded or Failed.
                       isKilled:
                         type: boolean
                         description: Whether this request stopped it.
@@ -1159,6 +1279,7 @@ spec:
                           - WaitingForInstance
                           - RunningHook
                           - Stopping
+                          - Reloading
                           - BackOff
                           - Starting
                           - CannotStart
@@ -1190,7 +1311,7 @@ spec:
                         format: int32
                       containerID:
                         type: string
-                        description: The replacement.
+                        description: The replacement, or the instance that was reloaded.
                       exitCode:
                         type: integer
                         description: Exit code of the instance that this request stopped.
@@ -1219,6 +1340,10 @@ spec:
                       stopTime:
                         type: string
                         description: When the stop was seen to be over.
+                        format: date-time
+                      reloadTime:
+                        type: string
+                        description: When the signal was seen to be sent, or the reload command to have exited 0.
                         format: date-time
                       backOffUntil:
                         type: string
@@ -1504,6 +1629,89 @@ spec:
                             description: Whether it has exited.
                       description: Each container's latest instance after the files were read. Any later one starts with them.
                   description: "Internal: the daemon's answer to configOrder."
+                actionOrders:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - action
+                      - id
+                      - orderTime
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      action:
+                        type: string
+                        enum:
+                          - Check
+                          - Reload
+                        description: Check or Reload.
+                      id:
+                        type: string
+                        description: A report answers only the order with the same ID.
+                      signal:
+                        type: string
+                        enum:
+                          - SIGHUP
+                          - SIGUSR1
+                          - SIGUSR2
+                        description: The signal to send. Without it, the command that the Pod was created with is run.
+                      commandDigest:
+                        type: string
+                        description: A hash of the command in the Pod's annotation. Any other command is not run.
+                      orderTime:
+                        type: string
+                        description: When the order was given.
+                        format: date-time
+                  description: "Internal: the checks and reloads for the daemon."
+                actionReports:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - action
+                      - id
+                      - phase
+                    properties:
+                      name:
+                        type: string
+                        description: Name of a container or native sidecar.
+                        minLength: 1
+                        maxLength: 63
+                      action:
+                        type: string
+                        enum:
+                          - Check
+                          - Reload
+                        description: Check or Reload.
+                      id:
+                        type: string
+                        description: A report answers only the order with the same ID.
+                      phase:
+                        type: string
+                        enum:
+                          - Running
+                          - Succeeded
+                          - Failed
+                          - NotRunning
+                          - Unsupported
+                        description: Running is a claim. The others are final. NotRunning means that the container had no running instance.
+                      containerID:
+                        type: string
+                        description: The instance that was claimed.
+                      attempts:
+                        type: integer
+                        description: How often it was claimed. A crash of the daemon adds one.
+                        format: int32
+                      message:
+                        type: string
+                        description: What failed. Never holds a command's output.
+                  description: "Internal: how they went."
                 stopOrders:
                   type: array
                   items:

@@ -284,7 +284,7 @@ spec:
                       maximum: 604800
                     minStartedSeconds:
                       type: integer
-                      description: How long a replacement must stay running and ready to succeed.
+                      description: How long a replacement, or a reloaded container, must stay running and ready to succeed.
                       format: int64
                       minimum: 0
                       maximum: 604800

@@ -4,6 +4,10 @@ export const LIMIT = {
   containers: 64,
   reasonLength: 1024,
   triggerLength: 1024,
+  /** An annotation that declares a check or a reload. */
+  commandBytes: 2048,
+  /** How long its command may run. */
+  commandSeconds: 30,
   /** The drain and minStartedSeconds. */
   waitSeconds: 7 * DAY,
   /** The grace period and activeDeadlineSeconds. */

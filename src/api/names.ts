@@ -49,6 +49,9 @@ export const ANNOTATION = {
   mirrorPod: 'kubernetes.io/config.mirror',
 } as const;
 
+/** On a Pod, and followed by a container's name: how that container checks and reloads its configuration. */
+export const ANNOTATION_PREFIX = { Check: 'check.crr-operator.dev/', Reload: 'reload.crr-operator.dev/' } as const;
+
 export const CONDITION = {
   succeeded: 'Succeeded',
   drain: 'PreRecreateGrace',

@@ -1,6 +1,7 @@
 /** Every reason that a `Succeeded` condition can carry. */
 
 export const SUCCESS_REASON = 'Recreated';
+export const RELOAD_SUCCESS_REASON = 'Reloaded';
 
 export const REQUEST_FAILURE_REASONS = [
   'DeadlineExceeded',
@@ -8,6 +9,9 @@ export const REQUEST_FAILURE_REASONS = [
   'ContainerNotRestartable',
   'ConfigMissing',
   'ConfigNotDelivered',
+  'ConfigRejected',
+  'ReloadFailed',
+  'ReloadUnsupported',
   'DaemonUnavailable',
   'StopFailed',
   'ReplacementFailed',
@@ -25,6 +29,7 @@ export const REQUEST_WAIT_REASONS = [
   'WaitingForDaemon',
   'CheckingConfig',
   'Draining',
+  'Reloading',
   'Stopping',
   'BackOff',
   'WaitingForReplacement',

@@ -1,5 +1,6 @@
 import type { Static } from 'typebox';
 import type { KubeObject } from '../kube/object.ts';
+import type { actionOrder, actionReport, SIGNALS } from './schema/action.ts';
 import type { configOrder, configReport } from './schema/request-config.ts';
 import type { preStop, requestSpec } from './schema/request-spec.ts';
 import type { containerState, hookResult, requestStatus, stopOrder, stopReport } from './schema/request-status.ts';
@@ -13,6 +14,9 @@ export type ContainerState = Static<typeof containerState>;
 export type HookResult = Static<typeof hookResult>;
 export type StopOrder = Static<typeof stopOrder>;
 export type StopReport = Static<typeof stopReport>;
+export type ActionOrder = Static<typeof actionOrder>;
+export type ActionReport = Static<typeof actionReport>;
+export type Signal = (typeof SIGNALS)[number];
 export type ConfigOrder = Static<typeof configOrder>;
 export type ConfigReport = Static<typeof configReport>;
 

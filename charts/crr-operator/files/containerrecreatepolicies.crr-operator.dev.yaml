@@ -222,6 +222,9 @@ spec:
                     allowSkipBackOff:
                       type: boolean
                       description: False forbids skipBackOff.
+                    allowReload:
+                      type: boolean
+                      description: False forbids reloads.
                     allowJobs:
                       type: boolean
                       description: False forbids restarting a Job's containers, except its native sidecars.

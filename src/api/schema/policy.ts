@@ -32,6 +32,7 @@ export const policyRules = Fields(
     protectedContainers: Optional(List(name, { description: 'These may never be restarted.', maxItems: 256 })),
     allowForce: Optional(flag('False forbids forceRecreate.')),
     allowSkipBackOff: Optional(flag('False forbids skipBackOff.')),
+    allowReload: Optional(flag('False forbids reloads.')),
     allowJobs: Optional(flag("False forbids restarting a Job's containers, except its native sidecars.")),
     requireOrdered: Optional(flag('True demands orderedRecreate.')),
     requireReason: Optional(flag('True demands a crr-operator.dev/reason annotation that is not blank.')),

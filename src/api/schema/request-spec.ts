@@ -1,5 +1,6 @@
 import { Type } from 'typebox';
 import { LIMIT } from '../limits.ts';
+import { ALL_OR_NONE_RELOAD, reload } from './action.ts';
 import {
   containerName,
   flag,
@@ -54,6 +55,7 @@ const port = Fields({
 
 const container = Fields({
   name: containerName,
+  reload: Optional(reload),
   preStop: Optional(preStop),
   ports: Optional(List(port, { description: "The container's ports. Copied from the Pod at admission." })),
   statusContext: Optional(
@@ -88,7 +90,10 @@ export const strategyFields = {
     ),
   ),
   minStartedSeconds: Optional(
-    seconds('How long a replacement must stay running and ready to succeed.', LIMIT.waitSeconds),
+    seconds(
+      'How long a replacement, or a reloaded container, must stay running and ready to succeed.',
+      LIMIT.waitSeconds,
+    ),
   ),
   serveWhileSettling: Optional(
     flag(
@@ -114,9 +119,10 @@ export const requestSpec = Fields(
   {
     podName: text('Name of the Pod, in this namespace.', { minLength: 1, maxLength: 253 }),
     containers: List(container, {
-      description: 'The containers and native sidecars to restart, in order.',
+      description: 'The containers and native sidecars to restart or reload, in order.',
       minItems: 1,
       maxItems: LIMIT.containers,
+      ...rules(ALL_OR_NONE_RELOAD),
     }),
     strategy: Optional(Fields(strategyFields, { description: 'How to restart them.', ...strategyRules })),
     activeDeadlineSeconds: Optional(
@@ -126,6 +132,12 @@ export const requestSpec = Fields(
   },
   {
     description: 'What to restart, and how. It cannot be edited.',
-    ...rules(['self == oldSelf', 'spec is immutable; create a new request instead']),
+    ...rules(
+      ['self == oldSelf', 'spec is immutable; create a new request instead'],
+      [
+        '!self.containers.exists(one, has(one.reload)) || (has(self.strategy) && !has(self.strategy.unreadyGracePeriodSeconds) && !(has(self.strategy.skipBackOff) && self.strategy.skipBackOff) && has(self.strategy.requireCurrentConfig) && self.strategy.requireCurrentConfig)',
+        'a reload has no drain and no back-off, and always requires current files; remove unreadyGracePeriodSeconds, skipBackOff and requireCurrentConfig from the strategy',
+      ],
+    ),
   },
 );

@@ -1,4 +1,5 @@
 import { Type } from 'typebox';
+import { actionOrder, actionReport } from './action.ts';
 import { conditions, containerName, flag, integer, observedGeneration, oneOf, phase, text, time } from './fields.ts';
 import { checkedInstance, configOrder, configReport } from './request-config.ts';
 
@@ -19,7 +20,7 @@ export const containerState = Fields({
   name: containerName,
   phase: oneOf(
     ['Pending', 'Recreating', 'Succeeded', 'Failed'],
-    'Pending until it is stopped, then Recreating, then Succeeded or Failed.',
+    'Pending until it is stopped or reloaded, then Recreating, then Succeeded or Failed.',
   ),
   isKilled: Optional(flag('Whether this request stopped it.')),
   message: Optional(text('Why it failed. Empty otherwise.')),
@@ -31,6 +32,7 @@ export const containerState = Fields({
         'WaitingForInstance',
         'RunningHook',
         'Stopping',
+        'Reloading',
         'BackOff',
         'Starting',
         'CannotStart',
@@ -48,11 +50,12 @@ export const containerState = Fields({
   ),
   previousContainerID: Optional(text('The instance that is replaced.')),
   previousRestartCount: Optional(integer('The restart count after which replacements are counted.')),
-  containerID: Optional(text('The replacement.')),
+  containerID: Optional(text('The replacement, or the instance that was reloaded.')),
   exitCode: Optional(integer('Exit code of the instance that this request stopped.')),
   replacementExitCode: Optional(integer('Exit code of the last replacement that exited.')),
   hook: Optional(hookResult),
   stopTime: Optional(time('When the stop was seen to be over.')),
+  reloadTime: Optional(time('When the signal was seen to be sent, or the reload command to have exited 0.')),
   backOffUntil: Optional(time("When the kubelet's back-off is expected to end.")),
   resize: Optional(
     Fields(
@@ -163,6 +166,8 @@ export const requestStatus = Fields(
     conditions: Optional(conditions),
     configOrder: Optional(configOrder),
     configReport: Optional(configReport),
+    actionOrders: Optional(List(actionOrder, { description: 'Internal: the checks and reloads for the daemon.' })),
+    actionReports: Optional(List(actionReport, { description: 'Internal: how they went.' })),
     stopOrders: Optional(List(stopOrder, { description: "Internal: the controller's orders to the node's daemon." })),
     stopReports: Optional(List(stopReport, { description: "Internal: the daemon's answers." })),
   },

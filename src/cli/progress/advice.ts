@@ -31,6 +31,9 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
     `restore what is named above, then repeat the restart. See what exists with ${kubectl`get configmaps,secrets`}`,
   ConfigNotDelivered: (failure) =>
     `do what is said above, or restart on the old files without --require-current-config. See ${describe(failure)}`,
+  ConfigRejected: () => 'fix the configuration, then run this command again',
+  ReloadFailed: (failure) => `fix what is named above. See ${logs(failure)}`,
+  ReloadUnsupported: () => 'declare a reload command in the Pod template, or restart the container',
   DaemonUnavailable: (failure) => `check the node's daemon with ${doctor(failure)}`,
   StopFailed: (failure) => `check the node's container runtime with ${doctor(failure)}`,
   NotRestarted: (failure) => `the kubelet will not start it again, so replace the Pod. See ${describe(failure)}`,

@@ -27,6 +27,7 @@ const ACTIVITIES: Record<NonNullable<ContainerState['activity']>, Doing> = {
   WaitingForInstance: { tone: 'waiting', state: 'not running' },
   RunningHook: { tone: 'busy', state: 'running preStop hook' },
   Stopping: { tone: 'busy', state: 'stopping' },
+  Reloading: { tone: 'busy', state: 'reloading' },
   BackOff: { tone: 'waiting', state: 'in back-off' },
   Starting: { tone: 'busy', state: 'starting' },
   CannotStart: { tone: 'waiting', state: 'cannot start' },

@@ -1,6 +1,7 @@
-import { ANNOTATION, HOLD_CONDITION, READINESS_GATE, RESIZE_CONDITION } from '../../api/names.ts';
+import { LIMIT } from '../../api/limits.ts';
+import { ANNOTATION, ANNOTATION_PREFIX, HOLD_CONDITION, READINESS_GATE, RESIZE_CONDITION } from '../../api/names.ts';
 import { configMountsOf, configUsesOf, initVolumesOf, SERVICE_ACCOUNT_PATH } from '../../domain/config.ts';
-import { hookOf } from '../../domain/pod.ts';
+import { hookOf, restartableContainers } from '../../domain/pod.ts';
 import { RESIZE_PENDING } from '../../domain/resize.ts';
 import { controllerOf, identityOf } from '../../kube/object.ts';
 import type { Container, ContainerStatus, Pod, PodCondition, PodView } from '../../kube/resources.ts';
@@ -15,7 +16,13 @@ export function trimPod(pod: Pod): PodView {
   const { metadata, spec, status } = pod;
   const owner = controllerOf(pod);
   const gates = new Set(spec.readinessGates?.map(({ conditionType }) => conditionType));
-  const annotations = pick(metadata.annotations, ANNOTATIONS, MAX_CACHED.object);
+  const declarations = restartableContainers(pod).flatMap(({ name }) =>
+    Object.values(ANNOTATION_PREFIX).map((prefix) => prefix + name),
+  );
+  const annotations = {
+    ...pick(metadata.annotations, ANNOTATIONS, MAX_CACHED.object),
+    ...pick(metadata.annotations, declarations, LIMIT.commandBytes + 1),
+  };
   return {
     metadata: {
       ...identityOf(pod),

@@ -53,8 +53,9 @@ export function trimRequest(request: RecreateRequest): RecreateRequest | Request
 }
 
 function trimSpec(spec: RequestSpec): RequestSpec {
-  const containers = spec.containers.map(({ name, statusContext, ...hook }) => ({
+  const containers = spec.containers.map(({ name, reload, statusContext, ...hook }) => ({
     name,
+    reload,
     preStop: hookDigest(hook),
     statusContext: statusContext && { ...statusContext, containerID: bounded(statusContext.containerID, 256) },
   }));

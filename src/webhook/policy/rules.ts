@@ -13,6 +13,7 @@ import {
   restartableContainers,
   restartPolicyOf,
 } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
 import { maxUnavailableOf } from '../../domain/rollout.ts';
 import { named } from '../../kube/object.ts';
 import type { Budget, Pod } from '../../kube/resources.ts';
@@ -52,6 +53,7 @@ export const FIELD_OF_RULE: Record<keyof PolicyRules, string | undefined> = {
   protectedContainers: 'spec.containers',
   allowForce: 'spec.strategy.forceRecreate',
   allowSkipBackOff: 'spec.strategy.skipBackOff',
+  allowReload: 'spec.containers',
   allowJobs: 'spec.containers',
   requireOrdered: 'spec.strategy.orderedRecreate',
   requireReason: `metadata.annotations[${ANNOTATION.reason}]`,
@@ -60,6 +62,14 @@ export const FIELD_OF_RULE: Record<keyof PolicyRules, string | undefined> = {
   respectDisruptionBudgets: undefined,
   maxUnavailable: 'spec.maxUnavailable',
 };
+
+/** A reload takes no Pod down, so these do not bind it. */
+const RULES_ON_STOPS: ReadonlySet<RestartRule> = new Set([
+  'requireOrdered',
+  'minUnreadyGracePeriodSeconds',
+  'minTerminationGracePeriodSeconds',
+  'respectDisruptionBudgets',
+]);
 
 const fieldOf = (rule: keyof PolicyRules): Message => ({ field: FIELD_OF_RULE[rule] ?? '' });
 
@@ -78,6 +88,7 @@ const CHECKS: Checks = {
     !isAllowed &&
     spec.strategy?.skipBackOff === true &&
     say`skipping the back-off is forbidden; remove ${fieldOf('allowSkipBackOff')}`,
+  allowReload: (isAllowed, { spec }) => !isAllowed && isReload(spec) && 'reloading is forbidden; restart instead',
   allowJobs: (isAllowed, { spec, pod }) =>
     !isAllowed &&
     isOfJob(pod) &&
@@ -135,7 +146,8 @@ function containerBreach(
   remedy: string,
 ): string | false {
   const forbidden = spec.containers.map(({ name }) => name).filter(isForbidden);
-  if (forbidden.length > 0) return `${listNames(forbidden)} may not be restarted; ${remedy}`;
+  if (forbidden.length > 0)
+    return `${listNames(forbidden)} may not be ${isReload(spec) ? 'reloaded' : 'restarted'}; ${remedy}`;
   const all = restartableContainers(pod);
   const spreading = all.find(
     (container) => mayRestartAllContainers(container) && named(spec.containers, container.name),
@@ -154,6 +166,7 @@ function check<Rule extends RestartRule>(rule: Rule, rules: PolicyRules, restart
 
 export function violationsOf({ metadata, spec }: Policy, restart: Restart): Violation[] {
   return (Object.keys(CHECKS) as RestartRule[]).flatMap((rule) => {
+    if (isReload(restart.spec) && RULES_ON_STOPS.has(rule)) return [];
     const message = check(rule, spec.rules ?? {}, restart);
     return message ? { policy: metadata.name, action: spec.action ?? 'Deny', rule, message } : [];
   });

@@ -1,0 +1,43 @@
+import type { RequestedContainer, Strategy } from '../api/request.ts';
+import { named } from '../kube/object.ts';
+import type { Container, Pod } from '../kube/resources.ts';
+import { configMountsOf, configUsesOf } from './config.ts';
+import { restartableContainers } from './pod.ts';
+
+/** Whether the spec of a request or a rollout asks for a reload. The schema allows no mix. */
+export function isReload(spec: object): boolean {
+  return (spec as { containers?: Pick<RequestedContainer, 'reload'>[] }).containers?.[0]?.reload !== undefined;
+}
+
+/** What applies to a reload, of a strategy that may have been written for restarts. */
+export function reloadStrategyOf(strategy: Strategy = {}): Strategy {
+  const { minStartedSeconds, failurePolicy, orderedRecreate, forceRecreate } = strategy;
+  return { minStartedSeconds, failurePolicy, orderedRecreate, forceRecreate, requireCurrentConfig: true };
+}
+
+/** The container with only what the kubelet updates while it runs: no variables, and no mounts with a subPath. */
+export function withFoldersOnly(container: Container): Container {
+  const volumeMounts = container.volumeMounts?.filter(({ subPath, subPathExpr }) => !subPath && !subPathExpr);
+  return { ...container, env: undefined, envFrom: undefined, volumeMounts };
+}
+
+/** The container with only what it gets at its start. */
+export function withoutFolders(container: Container): Container {
+  const volumeMounts = container.volumeMounts?.filter(({ subPath, subPathExpr }) => subPath || subPathExpr);
+  return { ...container, volumeMounts };
+}
+
+/**
+ * Whether the container gets all its configuration at its start, so that a reload could bring it nothing. A CSI driver
+ * or another container, such as Vault's agent, may write files too. It needs a whole Pod, with all its volumes.
+ */
+export function readsOnlyAtStart(pod: Pod, container: Container): boolean {
+  const live = withFoldersOnly(container);
+  const others = restartableContainers(pod).filter(({ name }) => name !== container.name);
+  const shared = new Set(others.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name)));
+  const hasOtherWriter = live.volumeMounts?.some(({ name }) => {
+    const { csi, emptyDir } = named(pod.spec.volumes, name) ?? {};
+    return csi !== undefined || (emptyDir !== undefined && shared.has(name));
+  });
+  return configUsesOf(pod, container).length > 0 && configMountsOf(pod, live).length === 0 && !hasOtherWriter;
+}
