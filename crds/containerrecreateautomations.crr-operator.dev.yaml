@@ -249,9 +249,23 @@ spec:
                             description: Name of a container or native sidecar.
                             minLength: 1
                             maxLength: 63
-                      description: The containers to restart, in order. Each Pod restarts those it has. An edit counts from the next run.
+                          reload:
+                            type: object
+                            properties:
+                              signal:
+                                type: string
+                                enum:
+                                  - SIGHUP
+                                  - SIGUSR1
+                                  - SIGUSR2
+                                description: SIGHUP, SIGUSR1 or SIGUSR2. By default the signal or command in the Pod's annotation reload.crr-operator.dev/CONTAINER.
+                            description: Reload the container in place of a restart. All containers have it, or none.
+                      description: The containers to restart or reload, in order. Each Pod takes those it has. An edit counts from the next run.
                       minItems: 1
                       maxItems: 64
+                      x-kubernetes-validations:
+                        - rule: self.all(one, has(one.reload)) || self.all(one, !has(one.reload))
+                          message: some containers have reload and some do not; give it to all of them, or to none
                     strategy:
                       type: object
                       properties:

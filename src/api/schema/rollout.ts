@@ -1,6 +1,7 @@
 import { Type, type Static } from 'typebox';
 import { LIMIT } from '../limits.ts';
 import { strategyDefaults } from '../strategy.ts';
+import { ALL_OR_NONE_RELOAD, reload } from './action.ts';
 import {
   conditions,
   containerName,
@@ -41,6 +42,8 @@ const fieldsWithDefaults = Object.entries(strategyDefaults('rollout')).map(([nam
   Type.With(strategyFields[name as keyof typeof strategyFields], { default: value }),
 ]);
 
+const container = Fields({ name: containerName, reload: Optional(reload) });
+
 /** The fields that an automation's runs have too. */
 export const rolloutFields = {
   targetRef: Optional(
@@ -75,11 +78,12 @@ export const rolloutFields = {
     }),
   ),
   last: Optional(labelSelector('Pods that match go last, by their labels at the time.', notEmpty)),
-  containers: List(Fields({ name: containerName }), {
+  containers: List(container, {
     description:
-      'The containers to restart, in order. Each Pod restarts those it has. An edit counts from the next run.',
+      'The containers to restart or reload, in order. Each Pod takes those it has. An edit counts from the next run.',
     minItems: 1,
     maxItems: LIMIT.containers,
+    ...rules(ALL_OR_NONE_RELOAD),
   }),
   strategy: Optional(
     Fields({ ...strategyFields, ...Object.fromEntries(fieldsWithDefaults) } as typeof strategyFields, {
@@ -163,7 +167,7 @@ export const rolloutStatus = Fields(
     target: Optional(text('The workload, selector or Pods, in short.', { default: PENDING_TARGET })),
     run: Optional(integer('Number of this run, from 1.')),
     trigger: Optional(text('The trigger that this run answers.')),
-    containers: Optional(List(Fields({ name: containerName }), { description: "The spec's when this run started." })),
+    containers: Optional(List(container, { description: "The spec's when this run started." })),
     strategy: Optional(
       Type.Unsafe<Static<typeof rolloutFields.strategy>>({
         type: 'object',
