@@ -8,6 +8,7 @@ export type AutomationStatus = Static<typeof automationStatus>;
 export type SourceStatus = Static<typeof sourceStatus>;
 export type WorkloadStatus = Static<typeof workloadStatus>;
 export type StaleReason = (typeof STALE_REASONS)[number];
+export type ReplacePods = NonNullable<NonNullable<AutomationSpec['onConfigChange']>['replacePods']>;
 export type Schedule = NonNullable<AutomationSpec['schedule']>;
 export type Window = NonNullable<AutomationSpec['window']>;
 

@@ -409,6 +409,13 @@ spec:
                             maxLength: 253
                       description: Sources that the containers read through the API. Each editor must be allowed to read them.
                       maxItems: 100
+                    replacePods:
+                      type: string
+                      enum:
+                        - Never
+                        - IfNeeded
+                        - Always
+                      description: When to replace a workload's Pods, as kubectl rollout restart does. By default Never. IfNeeded is where a restart cannot serve the change, or would take down a Deployment's only replica. Each editor must be allowed to patch the workload.
                   description: Restart a container when a ConfigMap or Secret key that it uses changes.
                 schedule:
                   type: object

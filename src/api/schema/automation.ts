@@ -43,6 +43,12 @@ export const automationSpec = Fields(
           also: Optional(
             sourceList('Sources that the containers read through the API. Each editor must be allowed to read them.'),
           ),
+          replacePods: Optional(
+            oneOf(
+              ['Never', 'IfNeeded', 'Always'],
+              "When to replace a workload's Pods, as kubectl rollout restart does. By default Never. IfNeeded is where a restart cannot serve the change, or would take down a Deployment's only replica. Each editor must be allowed to patch the workload.",
+            ),
+          ),
         },
         { description: 'Restart a container when a ConfigMap or Secret key that it uses changes.' },
       ),

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import type { ReplacePods } from '../../api/automation.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { sourceKeyOf, type SourceName } from '../../domain/config.ts';
 import { choiceFlags, dryRunFlag, outputFlag, paceFlags, strategyFlags } from '../flags.ts';
@@ -13,6 +14,7 @@ export interface AutoFlags extends SpecFlags, NarrowingFlags {
   settle?: number;
   ignore?: SourceName[];
   also?: SourceName[];
+  replacePods?: ReplacePods;
   schedule?: string;
   window?: string;
   windowDuration?: number;
@@ -38,6 +40,10 @@ function automationFlags(): Option[] {
     ),
     new Option('--ignore <sources>', 'do not follow these, such as cm/flags').argParser(sourceList),
     new Option('--also <sources>', 'follow these too, such as secret/token; needs -c').argParser(sourceList),
+    new Option(
+      '--replace-pods <when>',
+      'Never, IfNeeded or Always: roll out new Pods instead (default: Never)',
+    ).argParser(replacePods),
     new Option('--schedule <cron>', 'restart at these times, such as "0 3 * * *"').argParser(nonEmpty),
     new Option('--window <cron>', 'start runs only in a window that opens at these times').argParser(nonEmpty),
     new Option('--window-duration <duration>', 'how long the window stays open').argParser(
@@ -86,6 +92,13 @@ function parseSource(text: string): SourceName {
   const [, kind, name] = /^(cm|configmaps?|secrets?)\/([^/]+)$/i.exec(text) ?? [];
   if (!kind || !name) throw new InvalidArgumentError('Give configmap/NAME or secret/NAME.');
   return { kind: /^s/i.test(kind) ? 'Secret' : 'ConfigMap', name };
+}
+
+function replacePods(text: string): ReplacePods {
+  const word = text.replace('-', '').toLowerCase();
+  const value = (['Never', 'IfNeeded', 'Always'] as const).find((each) => each.toLowerCase() === word);
+  if (value) return value;
+  throw new InvalidArgumentError('Give Never, IfNeeded or Always.');
 }
 
 function objectName(text: string): string {

@@ -30,6 +30,7 @@ export function triggersOf(flags: AutoFlags, nowMs: number): Triggers {
   if (!onConfigChange && (settleSeconds !== undefined || ignore || also)) {
     throw new CliError('--settle, --ignore and --also need --on-config-change');
   }
+  if (!onConfigChange && flags.replacePods) throw new CliError('--replace-pods needs --on-config-change');
   if ((flags.window === undefined) !== (durationSeconds === undefined)) {
     throw new CliError(
       '--window and --window-duration go together',
@@ -44,7 +45,7 @@ export function triggersOf(flags: AutoFlags, nowMs: number): Triggers {
     if (problem) throw new CliError(`--${problem.field === 'cron' ? flag : 'time-zone'}: ${problem.message}`);
   }
   return {
-    onConfigChange: onConfigChange ? { settleSeconds, ignore, also } : undefined,
+    onConfigChange: onConfigChange ? { settleSeconds, ignore, also, replacePods: flags.replacePods } : undefined,
     schedule: flags.schedule ? { cron: flags.schedule, timeZone } : undefined,
     window: flags.window && durationSeconds ? { cron: flags.window, durationSeconds, timeZone } : undefined,
   };
