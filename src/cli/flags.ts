@@ -1,6 +1,7 @@
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { LIMIT } from '../api/limits.ts';
 import { STRATEGY_ROWS, type StrategyRow } from '../api/strategy.ts';
+import { parseSignal } from '../domain/declared.ts';
 import { formatDuration } from './input/duration.ts';
 import {
   duration,
@@ -49,6 +50,15 @@ export function waitFlags(): Option[] {
     new Option('--wait', 'follow the restart to its end; --wait=false is --no-wait').default(true, 'true'),
     new Option('--no-wait', 'exit 0 as soon as the restart is admitted'),
   ];
+}
+
+export function signalFlag(description: string): Option {
+  const option = new Option('--signal <name>', `HUP, USR1 or USR2: ${description}`).helpGroup('How:');
+  return option.argParser((text) => {
+    const signal = parseSignal(text);
+    if (signal) return signal;
+    throw new InvalidArgumentError('Give HUP, USR1 or USR2.');
+  });
 }
 
 /** Which containers, in which of a target's Pods. */

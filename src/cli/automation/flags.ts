@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import type { ReplacePods } from '../../api/automation.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { sourceKeyOf, type SourceName } from '../../domain/config.ts';
-import { choiceFlags, dryRunFlag, outputFlag, paceFlags, strategyFlags } from '../flags.ts';
+import { choiceFlags, dryRunFlag, outputFlag, paceFlags, signalFlag, strategyFlags } from '../flags.ts';
 import { duration, nameList, nonEmpty, wholeSeconds } from '../input/values.ts';
 import type { SpecFlags } from '../restart/manifest.ts';
 import type { NarrowingFlags } from '../restart/narrowing.ts';
@@ -77,6 +77,7 @@ export function autoFlags(): Option[] {
   return [
     ...automationFlags(),
     ...choiceFlags(),
+    signalFlag('reload with this signal where that serves, and do not restart'),
     ...strategy,
     ...paceFlags(),
     ...waiting.map((option) => option.helpGroup('Waiting and output:')),

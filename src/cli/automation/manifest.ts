@@ -54,7 +54,7 @@ export function triggersOf(flags: AutoFlags, nowMs: number): Triggers {
 /** It has no namespace, and nothing that differs from one call to the next, so it can be kept in Git. */
 export function automationOf({ target, pods }: Group, triggers: Triggers, flags: AutoFlags): NewAutomation {
   // Left out, the containers are those that use what changed, which includes a sidecar that is injected later.
-  const needsNames = flags.container ?? flags.allContainers ?? flags.schedule ?? flags.also;
+  const needsNames = flags.container ?? flags.allContainers ?? flags.schedule ?? flags.also ?? flags.signal;
   const names = needsNames ? chooseContainers(pods, flags, targetText(target)) : [];
   const { containers, ...rollout } = rolloutSpecOf(target, names, withAutomaticServing(flags, pods, names));
   const reason = flags.reason?.trim();

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { Option } from 'commander';
 import { ANNOTATION } from '../../api/names.ts';
-import type { RequestSpec, Strategy } from '../../api/request.ts';
+import type { RequestSpec, Signal, Strategy } from '../../api/request.ts';
 import type { RolloutSpec, RolloutTarget } from '../../api/rollout.ts';
 import { STRATEGY_ROWS, type STRATEGY } from '../../api/strategy.ts';
 import { defaultSkipAnnotation } from '../../domain/back-off.ts';
@@ -28,6 +28,7 @@ type StrategyFlags = {
 export interface SpecFlags extends StrategyFlags {
   container?: string[];
   allContainers?: boolean;
+  signal?: Signal;
   now?: boolean;
   respectBudgets?: boolean;
   maxUnavailable?: number | string;
@@ -146,7 +147,7 @@ function commonSpec(containers: readonly string[], flags: SpecFlags): Omit<Reque
     return [[field, setting === true ? value : setting]];
   });
   return {
-    containers: containers.map((name) => ({ name })),
+    containers: containers.map((name) => ({ name, ...(flags.signal && { reload: { signal: flags.signal } }) })),
     strategy: Object.fromEntries(entries) as Strategy,
     ...defined({ activeDeadlineSeconds: flags.deadline, ttlSecondsAfterFinished: flags.ttl }),
   };

@@ -56,7 +56,16 @@ test('without -c, a change restarts whichever containers use it', () => {
   expect(manifestFor('--on-config-change').spec.rollout).not.toHaveProperty('containers');
 });
 
+test('--signal asks for a reload, and keeps the strategy for the changes that need a restart', () => {
+  expect(manifestFor('--on-config-change -c proxy --signal hup --drain 7').spec.rollout).toMatchObject({
+    containers: [{ name: 'proxy', reload: { signal: 'SIGHUP' } }],
+    strategy: { unreadyGracePeriodSeconds: 7 },
+  });
+});
+
 test.each([
+  ['--on-config-change --signal HUP', 'has several containers'],
+  ['--on-config-change -c proxy --signal KILL', 'Give HUP, USR1 or USR2.'],
   ['-c app', 'say when to restart'],
   ['--schedule @daily', 'has several containers'],
   ['--on-config-change --also cm/a', 'has several containers'],
