@@ -785,6 +785,10 @@ spec:
                       containerID:
                         type: string
                         description: The instance that was claimed.
+                      restartCount:
+                        type: integer
+                        description: Its restart count.
+                        format: int32
                       attempts:
                         type: integer
                         description: How often it was claimed. A crash of the daemon adds one.
@@ -1704,6 +1708,10 @@ spec:
                       containerID:
                         type: string
                         description: The instance that was claimed.
+                      restartCount:
+                        type: integer
+                        description: Its restart count.
+                        format: int32
                       attempts:
                         type: integer
                         description: How often it was claimed. A crash of the daemon adds one.

@@ -1,7 +1,7 @@
 // Writes the files that are generated from the schemas, the CRI protocol file and the version, and the generated
 // parts of docs/reference/. With --check, fails on drift.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
@@ -20,13 +20,13 @@ function crdFiles(): [string, string][] {
   });
 }
 
-function criFile(): [string, string] {
+function criFiles(): [string, string][] {
   const out = mkdtempSync(join(tmpdir(), 'crr-generate-'));
   const opt = 'target=ts,import_extension=ts,erasable_syntax=true';
   const template = { version: 'v2', plugins: [{ local: 'node_modules/.bin/protoc-gen-es', out, opt }] };
   try {
     execFileSync('node_modules/.bin/buf', ['generate', 'src/daemon/cri', '--template', JSON.stringify(template)]);
-    return ['src/daemon/cri/runtime_pb.ts', readFileSync(join(out, 'runtime_pb.ts'), 'utf8')];
+    return readdirSync(out).map((file) => [`src/daemon/cri/${file}`, readFileSync(join(out, file), 'utf8')]);
   } finally {
     rmSync(out, { recursive: true });
   }
@@ -38,7 +38,7 @@ function chartFile(): [string, string] {
   return [path, readFileSync(path, 'utf8').replace(/^(version|appVersion): .*$/gm, `$1: ${manifest.version}`)];
 }
 
-for (const [path, content] of [...crdFiles(), criFile(), chartFile(), ...(await referenceFiles())]) {
+for (const [path, content] of [...crdFiles(), ...criFiles(), chartFile(), ...(await referenceFiles())]) {
   if (!process.argv.includes('--check')) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content);

@@ -12,6 +12,7 @@ export type StopwatchName =
   | `config check ${string}`
   | `no daemon for ${string}`
   | `order unclaimed ${string}`
+  | `action ordered ${string}`
   | `stop claimed ${string}`
   | `exited ${string}`
   | `crash skipped ${string}`

@@ -1,7 +1,9 @@
 import type { HookResult, RequestedContainer, StopOrder } from '../api/request.ts';
 import { isClaim, isCompleted, isUnclaimed } from '../domain/request.ts';
 import { named } from '../kube/object.ts';
+import type { FairSemaphore } from '../kube/semaphore.ts';
 import type { Logger } from '../process/log.ts';
+import type { Volumes } from './config/volume.ts';
 import type { HookCall } from './hooks/run.ts';
 import type { Journal } from './journal.ts';
 import type { LargeHooks } from './large-hooks.ts';
@@ -16,6 +18,8 @@ export interface NodeContext {
   reporter: Reporter;
   journal: Journal;
   largeHooks: LargeHooks;
+  volumes: Volumes;
+  volumeReads: FairSemaphore;
   runHook: (call: HookCall) => Promise<HookResult>;
   /** This node's clock, in ms since the epoch. Only a stop that is resumed after a crash depends on it. */
   nodeTimeMs: () => number;
@@ -24,7 +28,16 @@ export interface NodeContext {
   closing: AbortSignal;
 }
 
-/** The work on one order. */
+/** What one open order asks of the daemon. */
+export interface Work {
+  /** Within a request, only one job with this key runs at a time. */
+  key: string;
+  run: (log: Logger) => Promise<void>;
+  /** Set if the job follows its order's changes itself, so that nothing is left to look for when it ends. */
+  followsChanges?: true;
+}
+
+/** The work on one stop order. */
 export interface Job extends NodeContext {
   request: CachedRequest;
   order: StopOrder;

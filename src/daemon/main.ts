@@ -3,7 +3,6 @@ import { numberSetting, setting } from '../process/environment.ts';
 import { runProcess } from '../process/process.ts';
 import { createRegistry, gauge, serveStatus } from '../process/status-server.ts';
 import type { Logger } from '../process/log.ts';
-import { ConfigChecker } from './config/checker.ts';
 import { kubeletVolumes } from './config/volume.ts';
 import type { CriClient } from './cri/client.ts';
 import { discoverRuntime, USUAL_SOCKETS } from './cri/discovery.ts';
@@ -47,6 +46,7 @@ runProcess('daemon', async ({ log, connect, onShutdown }) => {
   const dispatcher = new Dispatcher(
     {
       runtime,
+      volumes: kubeletVolumes(KUBELET_PODS_DIR),
       reporter: new Reporter(source),
       journal: fileJournal(JOURNAL_DIR, (err) => log.warn({ err }, 'journal not usable')),
       runHook: (call) => runHook(call, hookSettings),
@@ -54,15 +54,12 @@ runProcess('daemon', async ({ log, connect, onShutdown }) => {
     },
     log,
   );
-  gauge(registry, 'crr_daemon_jobs', 'Stop orders that this daemon is working on.', () => dispatcher.jobCount);
+  gauge(registry, 'crr_daemon_jobs', 'Orders that this daemon is working on.', () => dispatcher.jobCount);
   onShutdown(() => Promise.race([dispatcher.close(), sleep(SHUTDOWN_TIMEOUT_MS)]));
 
   await informer.start();
   dispatcher.recover([...informer.values()]);
   informer.onChange((request) => dispatcher.dispatch(request));
-  const checker = new ConfigChecker({ source, runtime, volumes: kubeletVolumes(KUBELET_PODS_DIR), log });
-  for (const request of informer.values()) checker.dispatch(request);
-  informer.onChange((request) => checker.dispatch(request));
   const whyNotWatching = watchCheck(() => informer.isWatching);
   whyUnready = () =>
     whyNotWatching() ??

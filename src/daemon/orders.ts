@@ -17,18 +17,19 @@ const MAX_CACHED_HOOK_BYTES = 16 * 1024;
 
 /** Whether the request has orders that the daemon may still have to act on. */
 export function hasOpenOrders(request: RecreateRequest): boolean {
-  const { stopOrders = [], stopReports = [], configOrder } = request.status ?? {};
-  return stopReports.some(isClaim) || ((stopOrders.length > 0 || configOrder !== undefined) && !isCompleted(request));
+  const { stopOrders = [], stopReports = [], configOrder, actionOrders } = request.status ?? {};
+  const hasOrders = stopOrders.length > 0 || configOrder !== undefined || actionOrders !== undefined;
+  return stopReports.some(isClaim) || (hasOrders && !isCompleted(request));
 }
 
-/** Keeps only what a stop or a check of files needs. The size of the result does not depend on anything that a tenant writes. */
+/** Keeps only what the orders need. The size of the result does not depend on anything that a tenant writes. */
 export function ordersOf(request: RecreateRequest): CachedRequest {
   const metadata = { ...identityOf(request), labels: { [LABEL.podUid]: podUidOf(request) } };
   const { podName } = request.spec;
-  const { phase, configOrder, stopOrders, stopReports } = request.status ?? {};
+  const { phase, configOrder, actionOrders, actionReports, stopOrders, stopReports } = request.status ?? {};
   if (!hasOpenOrders(request)) return { metadata, spec: { podName }, status: { phase } };
 
-  const status = { phase, configOrder, stopOrders, stopReports };
+  const status = { phase, configOrder, actionOrders, actionReports, stopOrders, stopReports };
   const containers = hooksOf(request);
   const bytes = Buffer.byteLength(JSON.stringify(containers));
   if (bytes <= MAX_CACHED_HOOK_BYTES) return { metadata, spec: { podName, containers }, status };

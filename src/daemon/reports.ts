@@ -6,6 +6,8 @@ import type { Logger } from '../process/log.ts';
 import type { CachedRequest } from './orders.ts';
 import { sleep } from './sleep.ts';
 
+type Reports = Pick<RequestStatus, 'stopReports' | 'configReport' | 'actionReports'>;
+
 /** The daemon's view of its node's requests. */
 export interface RequestSource {
   cached(name: ObjectName): CachedRequest | undefined;
@@ -14,7 +16,7 @@ export interface RequestSource {
   /** Reads the containers that have hooks from the API server. There are none if the request is gone. */
   readHooks(request: CachedRequest): Promise<RequestedContainer[]>;
   /** Fails if the request has changed since this version. Afterwards the cache shows the result. */
-  writeStatus(request: CachedRequest, status: Pick<RequestStatus, 'stopReports' | 'configReport'>): Promise<void>;
+  writeStatus(request: CachedRequest, status: Reports): Promise<void>;
 }
 
 /** Writes reports, one at a time for each request, until they are stored or no longer wanted. */
@@ -45,28 +47,22 @@ export class Reporter {
     return cached?.metadata.uid === metadata.uid ? cached : undefined;
   }
 
-  /**
-   * Stores the report that `decide` makes of the latest request, asking it anew for each attempt.
-   * Resolves to the container's report as it stands afterwards.
-   */
-  write(
+  /** Stores what `decide` makes of the latest request, asking it anew for each attempt. Resolves to whether it wrote. */
+  update(
     request: CachedRequest,
-    container: string,
     log: Logger,
-    decide: (latest: CachedRequest, stored: StopReport | undefined) => StopReport | undefined,
-  ): Promise<StopReport | undefined> {
+    decide: (latest: CachedRequest) => Reports | undefined,
+  ): Promise<boolean> {
     const { uid } = request.metadata;
-    const storedIn = (latest?: CachedRequest): StopReport | undefined => named(latest?.status?.stopReports, container);
-    const attempts = async (): Promise<StopReport | undefined> => {
+    const attempts = async (): Promise<boolean> => {
       for (let failures = 0; ; failures++) {
         try {
           if (failures > 0) await this.#source.refresh(request.metadata);
           const latest = this.current(request);
-          const report = latest && decide(latest, storedIn(latest));
-          if (!latest || !report) return storedIn(latest);
-          const others = latest.status?.stopReports?.filter(({ name }) => name !== container) ?? [];
-          await this.#source.writeStatus(latest, { stopReports: [...others, report] });
-          return report;
+          const reports = latest && decide(latest);
+          if (!latest || !reports) return false;
+          await this.#source.writeStatus(latest, reports);
+          return true;
         } catch (err) {
           if (isConflict(err) && failures < 3) continue;
           log.warn({ err }, 'report not written; retrying');
@@ -79,5 +75,21 @@ export class Reporter {
     });
     this.#lastWrite.set(uid, written);
     return written;
+  }
+
+  /** Like `update`, for one container's stop report. Resolves to that report as it stands afterwards. */
+  async write(
+    request: CachedRequest,
+    container: string,
+    log: Logger,
+    decide: (latest: CachedRequest, stored: StopReport | undefined) => StopReport | undefined,
+  ): Promise<StopReport | undefined> {
+    let decided: StopReport | undefined;
+    const isWritten = await this.update(request, log, (latest) => {
+      const { stopReports = [] } = latest.status ?? {};
+      decided = decide(latest, named(stopReports, container));
+      return decided && { stopReports: [...stopReports.filter(({ name }) => name !== container), decided] };
+    });
+    return isWritten ? decided : named(this.current(request)?.status?.stopReports, container);
   }
 }

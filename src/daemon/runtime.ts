@@ -1,5 +1,7 @@
+import type { Signal } from '../api/request.ts';
 import { podUidOf } from '../domain/request.ts';
 import type { CachedRequest } from './orders.ts';
+import { sleep } from './sleep.ts';
 
 /** One run of a container, as the runtime knows it. */
 export interface Instance {
@@ -15,13 +17,17 @@ export interface Instance {
 
 export type Labels = Readonly<Record<string, string>>;
 
-/** What a stop needs of the container runtime. */
+/** What the daemon needs of the container runtime. */
 export interface Runtime {
   find(labels: Labels): Promise<Instance[]>;
   /** Undefined if the runtime does not know the ID. */
   inspect(id: string): Promise<Instance | undefined>;
   /** Resolves to the exit code, or throws `ExitCodeLost`. */
-  exec(id: string, command: string[], signal: AbortSignal): Promise<number>;
+  exec(id: string, command: string[], signal: AbortSignal, timeoutSeconds?: number): Promise<number>;
+  /** Signals the container's main process, or throws `SignalUnsupported`. */
+  signal(id: string, signal: Signal): Promise<void>;
+  /** The annotations that the container's Pod had when the kubelet made its sandbox. */
+  podAnnotations(id: string): Promise<Labels>;
   /** Signals the container, kills it after the timeout, and resolves when it has exited. */
   stop(id: string, timeoutSeconds: number): Promise<void>;
   remove(id: string): Promise<void>;
@@ -31,6 +37,7 @@ export interface Runtime {
 
 /** The pause before the runtime is asked again. */
 export const RETRY_MS = 250;
+const EXIT_POLL_MS = 50;
 
 /** The runtime is down or starting. It has not refused anything, so trying again is right. */
 export class RuntimeUnreachable extends Error {}
@@ -40,6 +47,8 @@ export class ExitCodeLost extends Error {}
 
 /** The container has no program of the command's name. */
 export class CommandNotFound extends Error {}
+
+export class SignalUnsupported extends Error {}
 
 export const POD_UID_LABEL = 'io.kubernetes.pod.uid';
 export const POD_NAME_LABEL = 'io.kubernetes.pod.name';
@@ -61,6 +70,21 @@ export async function instancesOf(runtime: Runtime, request: CachedRequest, cont
   const labels = labelsOf(request, container);
   const found = await runtime.find(labels);
   return found.filter((instance) => hasLabels(instance, labels)).sort((a, b) => b.restartCount - a.restartCount);
+}
+
+/** The instance, if it exits within this time. The runtime shows an exit a little later than a command in it feels it. */
+export async function exitWithin(
+  runtime: Runtime,
+  id: string,
+  waitMs: number,
+  signal?: AbortSignal,
+): Promise<Instance | undefined> {
+  const endMs = performance.now() + waitMs;
+  for (; performance.now() < endMs && !signal?.aborted; await sleep(EXIT_POLL_MS, signal)) {
+    const instance = await runtime.inspect(id).catch(() => undefined);
+    if (instance?.state === 'exited') return instance;
+  }
+  return undefined;
 }
 
 export function hasLabels(instance: Instance, labels: Labels): boolean {

@@ -15,7 +15,8 @@ export function matchesPod({ metadata, spec }: Draft<RecreateRequest>, pod: Pod)
     spec.containers.every((requested) => {
       const container = named(restartableContainers(pod), requested.name);
       const isRepeated = named(spec.containers, requested.name) !== requested;
-      return container && !isRepeated && requested.statusContext && carriesHookOf(requested, container);
+      if (!container || isRepeated) return false;
+      return requested.reload ? !requested.preStop : requested.statusContext && carriesHookOf(requested, container);
     })
   );
 }

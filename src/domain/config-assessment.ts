@@ -22,6 +22,7 @@ import {
   type Volume,
 } from './config.ts';
 import { containerStatusOf, restartableContainers } from './pod.ts';
+import { isReload, withFoldersOnly } from './reload.ts';
 
 /** By `sourceKeyOf`. */
 export type Sources = ReadonlyMap<string, ConfigRead>;
@@ -79,7 +80,10 @@ export function sourcesOf(pod: Pod, chosen: Chosen): SourceName[] {
 }
 
 export function assessConfig(pod: Pod, chosen: Chosen, sources: Sources): ConfigAssessment {
-  const containers = containersOf(pod, chosen);
+  // A reload starts nothing, so only the folders matter to it.
+  const containers = containersOf(pod, chosen).map((one) =>
+    isReload({ containers: chosen }) ? withFoldersOnly(one) : one,
+  );
   const result: ConfigAssessment = {
     missing: undefined,
     undeliverable: undefined,

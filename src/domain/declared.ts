@@ -2,8 +2,9 @@
 import { createHash } from 'node:crypto';
 import { LIMIT } from '../api/limits.ts';
 import { ANNOTATION_PREFIX } from '../api/names.ts';
-import type { ActionOrder, RequestedContainer, Signal } from '../api/request.ts';
+import type { ActionOrder, RequestedContainer, RequestSpec, Signal } from '../api/request.ts';
 import { SIGNALS } from '../api/schema/action.ts';
+import type { Pod } from '../kube/resources.ts';
 import { quote } from '../kube/text.ts';
 
 export type Action = ActionOrder['action'];
@@ -48,6 +49,18 @@ export function reloadWayOf(
   { name, reload }: Pick<RequestedContainer, 'name' | 'reload'>,
 ): Way | undefined {
   return reload?.signal ? { signal: reload.signal } : declaredWay(annotations, 'Reload', name);
+}
+
+export function undeclaredReload(container: string): string {
+  return `no way to reload container ${container} is declared; name a signal, or put the annotation ${annotationKeyOf('Reload', container)} in the Pod template`;
+}
+
+/** The checks that a request runs. A forced one runs none. */
+export function checksOf(spec: RequestSpec, pod: Pick<Pod, 'metadata'>): { name: string; way: Way }[] {
+  return (spec.strategy?.forceRecreate ? [] : spec.containers).flatMap(({ name }) => {
+    const way = declaredWay(pod.metadata.annotations, 'Check', name);
+    return way ? { name, way } : [];
+  });
 }
 
 export function commandDigestOf(command: readonly string[]): string {

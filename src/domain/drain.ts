@@ -7,6 +7,7 @@ import type { Metadata } from '../kube/object.ts';
 import type { PodSummary, Service } from '../kube/resources.ts';
 import { sendsTrafficTo } from '../kube/services.ts';
 import { hasGate } from './gate.ts';
+import { isReload } from './reload.ts';
 
 /** Who would notice that a Pod turns unready. `Unknown` means that the Services or their Pods could not be read. */
 export type Traffic = 'NoService' | 'OnlyReadyPod' | 'Shared' | 'Unknown';
@@ -36,7 +37,9 @@ export function provisionalDrainOf(pod: PodSummary): number | undefined {
 /** A number that somebody has edited into a marked manifest wins over the mark. */
 export function wantsDefaultDrain({ metadata, spec }: { metadata: Partial<Metadata>; spec: RequestSpec }): boolean {
   const seconds = spec.strategy?.unreadyGracePeriodSeconds ?? DEFAULT_DRAIN_SECONDS;
-  return metadata.annotations?.[ANNOTATION.defaultDrain] === 'true' && seconds === DEFAULT_DRAIN_SECONDS;
+  return (
+    metadata.annotations?.[ANNOTATION.defaultDrain] === 'true' && seconds === DEFAULT_DRAIN_SECONDS && !isReload(spec)
+  );
 }
 
 /** As `--now` asks for it. A rollout turns its default drain off with 0. */

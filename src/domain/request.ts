@@ -1,7 +1,15 @@
 import { createHash } from 'node:crypto';
 import { ANNOTATION, DRAIN_FINALIZER, LABEL } from '../api/names.ts';
-import type { RecreateRequest, RequestSummary, StopReport } from '../api/request.ts';
+import type {
+  ActionOrder,
+  ActionReport,
+  RecreateRequest,
+  RequestStatus,
+  RequestSummary,
+  StopReport,
+} from '../api/request.ts';
 import { named, type Draft, type Metadata } from '../kube/object.ts';
+import { isReload } from './reload.ts';
 
 /** The node-name label's value: the name, or for one too long for a label, its start and a hash. */
 export function nodeLabelValue(nodeName: string): string {
@@ -25,6 +33,7 @@ export function isCompletedOrDeleted(request: RequestSummary): boolean {
 /** A rollout's forced request waits for its turn, unless it has no grace period either, as with `--now`. */
 export function isUrgent({ metadata, spec }: Draft<RecreateRequest>): boolean {
   const { forceRecreate, terminationGracePeriodSeconds } = spec.strategy ?? {};
+  if (isReload(spec)) return false;
   return forceRecreate === true && (terminationGracePeriodSeconds === 0 || !isOfRollout({ metadata }));
 }
 
@@ -64,11 +73,30 @@ export function hasStopUnderWay({ status }: Pick<RequestSummary, 'status'>): boo
   );
 }
 
-export function hasStoppedNothing({ status }: RequestSummary): boolean {
-  return !status?.stopReports?.some(isStopBegun);
+export function reportOn(
+  status: RequestStatus | undefined,
+  { name, action, id }: ActionOrder,
+): ActionReport | undefined {
+  return status?.actionReports?.find((report) => report.name === name && report.action === action && report.id === id);
 }
 
-/** Whether the request is restarting its Pod. The Pod's other requests wait for it, and the Pod counts as unavailable. */
+/** Whether no container has been touched: no stop has begun, and no reload. */
+export function hasStoppedNothing({ status }: RequestSummary): boolean {
+  const hasReloaded = status?.actionReports?.some(({ action, containerID }) => action === 'Reload' && containerID);
+  return !hasReloaded && !status?.stopReports?.some(isStopBegun);
+}
+
+/** Whether the controller has ordered a stop or a reload. */
+export function hasOrderedChange({ status }: RequestSummary): boolean {
+  return status?.stopOrders !== undefined || (status?.actionOrders?.some(({ action }) => action === 'Reload') ?? false);
+}
+
+/** Whether the request makes its Pod count as unavailable. A reload does not. */
+export function takesPodDown(request: RequestSummary): boolean {
+  return occupiesPod(request) && !isReload(request.spec);
+}
+
+/** Whether the request is at work on its Pod, so that the Pod's other requests wait for it. */
 export function occupiesPod(request: RequestSummary): boolean {
   if (hasStopUnderWay(request)) return true;
   return hasBegun(request) && !isCompletedOrDeleted(request);

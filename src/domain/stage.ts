@@ -1,18 +1,25 @@
 // The stages of a request and of its containers. They are derived from the stored object alone, so the controller, a
 // new leader and the plugin all agree on them. `activity` and `detail` only describe a stage to people.
 // "Stored format 1" is what release 0.1.0 wrote. Such objects must still open.
-import type { ContainerState, RecreateRequest, RequestedContainer, StopOrder, StopReport } from '../api/request.ts';
+import type {
+  ActionOrder,
+  ContainerState,
+  RecreateRequest,
+  RequestedContainer,
+  StopOrder,
+  StopReport,
+} from '../api/request.ts';
 import { named } from '../kube/object.ts';
 import { hasBegun, hasStopUnderWay, isClaim, isFinal, isCompletedOrDeleted, hasReleasedPod } from './request.ts';
 
 export type RequestStage =
   /** Waits for the requests ahead, for a daemon, or for room under a budget or a rollout's maxUnavailable. */
   | { name: 'Pending' }
-  /** Checks the containers' ConfigMaps and Secrets: before the drain, and again after it. */
+  /** Checks the containers' ConfigMaps and Secrets, and runs their own checks: before the drain, and again after it. */
   | { name: 'CheckingConfig'; isDrained: boolean }
   /** Keeps the Pod out of service before the first stop. */
   | { name: 'Draining'; seconds: number }
-  /** Its containers go through their own stages. */
+  /** Its containers go through their own stages: those of a stop, or that of a reload. */
   | { name: 'Restarting' }
   /** Its containers have succeeded. The Pod's other containers must be as ready as they were. */
   | { name: 'WaitingForNeighbours' }
@@ -34,6 +41,8 @@ export type ContainerStage =
   | { name: 'Replacing' }
   /** A replacement is ready, and must stay so for minStartedSeconds. */
   | { name: 'Settling'; readyTime: string }
+  /** The daemon reloads it, and the same instance must then stay ready for minStartedSeconds. */
+  | { name: 'Reloading'; order: ActionOrder }
   | { name: 'Succeeded' }
   | { name: 'Failed' };
 
@@ -43,6 +52,7 @@ export interface ContainerRecord {
   state: ContainerState;
   order?: StopOrder;
   report?: StopReport;
+  reloadOrder?: ActionOrder;
 }
 
 export function containerRecordsOf({ spec, status }: Pick<RecreateRequest, 'spec' | 'status'>): ContainerRecord[] {
@@ -54,6 +64,7 @@ export function containerRecordsOf({ spec, status }: Pick<RecreateRequest, 'spec
       state: named(status?.containerRecreateStates, name) ?? initial,
       order: named(status?.stopOrders, name),
       report: named(status?.stopReports, name),
+      reloadOrder: status?.actionOrders?.find((order) => order.action === 'Reload' && order.name === name),
     };
   });
 }
@@ -109,8 +120,9 @@ export function isServingWhileSettling(request: RecreateRequest): boolean {
   return containerRecordsOf(request).every((container) => isInStage(container, 'Settling', 'Succeeded'));
 }
 
-export function containerStageOf({ state, order, report }: ContainerRecord): ContainerStage {
+export function containerStageOf({ state, order, report, reloadOrder }: ContainerRecord): ContainerStage {
   if (state.phase === 'Succeeded' || state.phase === 'Failed') return { name: state.phase };
+  if (reloadOrder) return { name: 'Reloading', order: reloadOrder };
   if (state.readyTime !== undefined) return { name: 'Settling', readyTime: state.readyTime };
   if (state.previousContainerID !== undefined) return { name: 'Replacing' };
   if (!order) return { name: 'WaitingForTurn' };

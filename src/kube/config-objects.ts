@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import pMap from 'p-map';
 import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
-import type { KubeObject } from './object.ts';
+import { lastWriteOf, type KubeObject } from './object.ts';
 import { CONFIG_MAPS, SECRETS, type Resource } from './resources.ts';
 
 /** A ConfigMap or a Secret, in the Pod's namespace. */
@@ -16,6 +16,7 @@ export interface ConfigObject {
   /** Changes with every write, and says nothing of the content. */
   version: string;
   creationTimestamp: string;
+  writeTime: string | undefined;
   isImmutable: boolean;
   data: ReadonlyMap<string, string>;
   binaryData: ReadonlyMap<string, string>;
@@ -65,6 +66,11 @@ export async function readConfigObjects(
   );
 }
 
+/** When a manager of its data last wrote to a ConfigMap or a Secret. Its metadata is enough to tell. */
+export function dataWriteTimeOf(object: KubeObject): string | undefined {
+  return lastWriteOf(object, (fields) => 'f:data' in fields || 'f:binaryData' in fields);
+}
+
 export function digestConfigObject(kind: SourceName['kind'], object: RawConfigObject): ConfigObject {
   const { uid, resourceVersion, creationTimestamp } = object.metadata;
   const digest = (bytes: Buffer): string => hash('sha256', bytes, 'base64');
@@ -73,6 +79,7 @@ export function digestConfigObject(kind: SourceName['kind'], object: RawConfigOb
   return {
     version: `${uid}/${resourceVersion}`,
     creationTimestamp,
+    writeTime: dataWriteTimeOf(object),
     isImmutable: object.immutable === true,
     data: digests(object.data, kind === 'Secret' ? 'base64' : 'utf8'),
     binaryData: digests(object.binaryData, 'base64'),

@@ -43,6 +43,7 @@ export const actionReport = Fields({
     'Running is a claim. The others are final. NotRunning means that the container had no running instance.',
   ),
   containerID: Optional(text('The instance that was claimed.')),
+  restartCount: Optional(integer('Its restart count.')),
   attempts: Optional(integer('How often it was claimed. A crash of the daemon adds one.')),
   message: Optional(text("What failed. Never holds a command's output.")),
 });

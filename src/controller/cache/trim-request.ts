@@ -35,6 +35,7 @@ export function trimRequest(request: RecreateRequest): RecreateRequest | Request
       LABEL.finished,
       LABEL.rolloutUid,
       LABEL.rolloutRun,
+      LABEL.automationUid,
     ]),
     finalizers: finalizers && [...new Set(finalizers.filter((name) => name === DRAIN_FINALIZER || name === foreign))],
   };

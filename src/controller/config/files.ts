@@ -13,6 +13,7 @@ import type { DigestKey } from '../../domain/config-digest.ts';
 import { subPathGone } from '../../domain/config-sub-paths.ts';
 import { configMountsOf } from '../../domain/config.ts';
 import { restartableContainers } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
 import { named } from '../../kube/object.ts';
 import type { PodView } from '../../kube/resources.ts';
 import { exceeds } from '../cache/bounds.ts';
@@ -72,7 +73,7 @@ export function orderFor(
   if (volumes.length === 0 || exceeds(volumes, MAX_ORDER_LENGTH)) return undefined;
   // A forced request stops an instance in any case, so its replacement always starts after the check.
   const containers = restartableContainers(pod)
-    .filter(({ name }) => named(spec.containers, name) && !spec.strategy?.forceRecreate)
+    .filter(({ name }) => named(spec.containers, name) && !spec.strategy?.forceRecreate && !isReload(spec))
     .filter((container) => configMountsOf(pod, container).length > 0)
     .map(({ name }) => name);
   const versions = [...sources.values()].map((read) => (typeof read === 'string' ? read : read.version));

@@ -2,7 +2,8 @@ import { LIMIT } from '../../api/limits.ts';
 import type { RecreateRequest, RequestSummary, StopReport } from '../../api/request.ts';
 import { covers } from '../../domain/budget.ts';
 import { containerStatusOf, isFinished, isReady, showsRunning } from '../../domain/pod.ts';
-import { isClaim, isStopBegun, occupiesPod } from '../../domain/request.ts';
+import { isReload } from '../../domain/reload.ts';
+import { isClaim, isStopBegun, occupiesPod, takesPodDown } from '../../domain/request.ts';
 import { isServingWhileSettling } from '../../domain/stage.ts';
 import { ClusterClock } from '../../kube/clock.ts';
 import { isSameJson, type ObjectName } from '../../kube/object.ts';
@@ -33,7 +34,7 @@ const TOO_MANY_LABELS = `the Pod's labels are longer than ${MAX_CACHED.labels} c
 /** A restart that the cached requests do not show. */
 type Reservation =
   /** The write that begins the request is on its way, or its answer was lost. */
-  | { kind: 'Beginning' }
+  | { kind: 'Beginning'; takesPodDown: boolean }
   /** The request has ended or is gone, but the daemon finishes its stops, and the kubelet reports them late. */
   | { kind: 'Stopping'; reports: StopReport[] };
 
@@ -101,13 +102,13 @@ export class Ledger {
   }
 
   isBeingRestarted(pod: CachedPod): boolean {
-    return this.#hasReservation(pod) || this.#caches.requestsOfPod(podKey(pod.metadata)).some(occupiesPod);
+    return this.#hasReservation(pod) || this.#caches.requestsOfPod(podKey(pod.metadata)).some(takesPodDown);
   }
 
   /** Whether the Pod serves again, although a request with serveWhileSettling still watches it. It then counts as up. */
   isBackInService(pod: CachedPod): boolean {
     if (!isPodView(pod)) return false;
-    const requests = this.#caches.requestsOfPod(podKey(pod.metadata)).filter(occupiesPod);
+    const requests = this.#caches.requestsOfPod(podKey(pod.metadata)).filter(takesPodDown);
     // The cached Pod may be from before the stop, and ready for that reason.
     const showsReplacements = ({ status }: RecreateRequest): boolean =>
       (status?.containerRecreateStates ?? []).every(
@@ -124,13 +125,18 @@ export class Ledger {
 
   #hasReservation(pod: CachedPod): boolean {
     const isInForce = (reservation: Reservation): boolean =>
-      reservation.kind === 'Beginning' || reservation.reports.some((report) => mayStillRun(pod, report));
+      reservation.kind === 'Beginning'
+        ? reservation.takesPodDown
+        : reservation.reports.some((report) => mayStillRun(pod, report));
     return this.#reservations.get(podKey(pod.metadata))?.values().some(isInForce) ?? false;
   }
 
   /** Counts the request's Pod as down from the decision to begin, so that no other Pod can take the same place. */
   reserve(request: RequestSummary): void {
-    this.#setReservation(podKeyOf(request), request.metadata.uid, { kind: 'Beginning' });
+    this.#setReservation(podKeyOf(request), request.metadata.uid, {
+      kind: 'Beginning',
+      takesPodDown: !isReload(request.spec),
+    });
   }
 
   isReserved(request: RequestSummary): boolean {

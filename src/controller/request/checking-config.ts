@@ -5,12 +5,16 @@ import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { RequestStatus } from '../../api/request.ts';
 import { conditionOf, withCondition } from '../../domain/condition.ts';
 import { assessConfig, configRefusalOf } from '../../domain/config-assessment.ts';
-import { hasBegun, isOfRollout, isUrgent } from '../../domain/request.ts';
+import { checksOf } from '../../domain/declared.ts';
+import { containerStatusOf } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
+import { hasBegun, isCompleted, isOfRollout, isUrgent } from '../../domain/request.ts';
 import { containerRecordsOf } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
 import { compareFiles, orderFor } from '../config/files.ts';
 import { NO_ANSWER, outcomeOf, replacedCause, staleCause, unreadCause, type Outcome } from '../config/outcome.ts';
 import { DAEMON_TIMEOUT_SECONDS, type StageInput, type Step, type Wait } from './input.ts';
+import { runChecks } from './running-checks.ts';
 import { completed, daemonWait, superseded } from './status.ts';
 
 /** How long the kubelet and the daemon get. Both need a fraction of a second, unless something is wrong. */
@@ -31,8 +35,8 @@ const DELIVERING: Wait = { ...CHECKING, message: 'waiting for the kubelet to upd
 interface Findings {
   /** Whether the daemon has reported on the present order, if there is one. */
   isAnswered: boolean;
-  /** A subPath's key may have gone, the node has yet to tell, and the request is not forced. */
-  mayLoseFile: boolean;
+  /** Going on now could cost a container its subPath's file, or start it on files that its check has not seen. */
+  mustWait: boolean;
   /** What may pass if the request waits: stale files, or a source that the API server did not return. */
   obstacle: Cause | undefined;
   cannotCompareFiles: boolean;
@@ -55,15 +59,24 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
   const unread = unreadCause(assessment, request.metadata.namespace ?? '', config.ownNamespace);
   const stale = files.stale.length > 0 ? staleCause(files.stale) : undefined;
   const isUndecided = files.isAnswered ? files.awaitsRefresh === true : (gone ?? files.doubt) !== undefined;
+  const isChecked = checksOf(request.spec, pod).some(({ name }) => containerStatusOf(pod, name)?.state?.running);
+  const isUndelivered = !files.isAnswered || files.stale.some(({ frozen }) => !frozen);
   const findings = {
     isAnswered: files.isAnswered,
-    mayLoseFile: !request.spec.strategy?.forceRecreate && isUndecided,
+    mustWait: (!request.spec.strategy?.forceRecreate && isUndecided) || (isChecked && isUndelivered),
     obstacle: stale ?? (unread?.reason === CONFIG_REASON.readFailed ? unread : undefined),
     cannotCompareFiles: files.unknown !== undefined || assessment.unread.some(({ volume }) => volume),
   };
   const held = awaitFiles({ ...input, status: { ...input.status, configOrder } }, findings, isDrained);
   if (held) return held;
   if (ofNode) return refuse(input, ofNode.reason, ofNode.cause);
+  const checked = runChecks(
+    { ...input, status: { ...input.status, configOrder } },
+    config.sources,
+    findings.cannotCompareFiles,
+  );
+  if (checked.wait) return supersededOr(input, checked);
+  if (isCompleted(checked)) return checked;
 
   const { states, replaced } = judgeInstances(input, configOrder !== undefined && files.isAnswered && !stale);
   const outcome = outcomeOf(
@@ -77,13 +90,13 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
     assessment.volumes.length > 0,
   );
   const ended = { configOrder: undefined, configReport: undefined, configCheckEndTime: time, lastProgressTime: time };
-  return { status: withOutcome(input, { ...input.status, ...ended, containerRecreateStates: states }, outcome) };
+  return { status: withOutcome(input, { ...checked.status, ...ended, containerRecreateStates: states }, outcome) };
 }
 
 /** Waits, or ends the request. Undefined means that the request may go on. */
 function awaitFiles(input: StageInput, findings: Findings, isDrained: boolean): Step | undefined {
   const { request, status, timers } = input;
-  const { isAnswered, mayLoseFile, obstacle, cannotCompareFiles } = findings;
+  const { isAnswered, mustWait, obstacle, cannotCompareFiles } = findings;
   const { requireCurrentConfig, terminationGracePeriodSeconds } = request.spec.strategy ?? {};
   const stopwatch = `config check ${status.configCheckStartTime}` as const;
   const lacksDaemon = !isAnswered && !input.hasDaemon;
@@ -95,14 +108,13 @@ function awaitFiles(input: StageInput, findings: Findings, isDrained: boolean): 
   const isHurried =
     isUrgent(request) && !isOfRollout(request) && terminationGracePeriodSeconds === 0 && !requireCurrentConfig;
   if (timers.hasLasted(stopwatch, isHurried ? HURRIED_WAIT_SECONDS : WAIT_SECONDS)) {
-    // If a stop could cost the container a subPath's file, never go on before the node has told.
-    if (!requireCurrentConfig && !mayLoseFile) return undefined;
+    if (!requireCurrentConfig && !mustWait) return undefined;
     if (obstacle || !isAnswered) return awaitDelivery(input, obstacle ?? NO_ANSWER);
   }
 
   // If waiting did not help before the drain, do not wait for the same thing while the Pod is out of service.
   const reasonBeforeDrain = isDrained ? conditionOf(request, CONDITION.configCurrent)?.reason : undefined;
-  if (obstacle && (requireCurrentConfig || mayLoseFile || !isAnswered || reasonBeforeDrain !== obstacle.reason)) {
+  if (obstacle && (requireCurrentConfig || mustWait || !isAnswered || reasonBeforeDrain !== obstacle.reason)) {
     if (obstacle.reason === CONFIG_REASON.readFailed) {
       timers.recheckIn(REPEAT_SECONDS * 1000);
       return { status, wait: CHECKING };
@@ -154,27 +166,35 @@ function awaitDaemon(input: StageInput): Step {
     : { status, wait };
 }
 
-/** The long wait, for files or an answer that the request needs. A forced request for the same containers ends it. */
+/** The long wait, for files or an answer that the request needs. */
 function awaitDelivery(input: StageInput, cause: Cause): Step {
-  const { request, status, forcedBehind, timers, time } = input;
+  const { status, timers, time } = input;
   const isHopeless = cause.reason === CONFIG_REASON.immutableReplaced;
   if (isHopeless || timers.isPast(status.configCheckStartTime ?? time, REQUIRED_WAIT_SECONDS))
     return refuse(input, 'ConfigNotDelivered', cause);
   const waiting = withOutcome(input, status, outcomeOfObstacle(cause));
-  const superseder = forcedBehind.find(
-    (forced) => !hasBegun(forced) && request.spec.containers.every(({ name }) => named(forced.spec.containers, name)),
-  );
-  if (superseder) return superseded(input, waiting, superseder);
-  return {
+  return supersededOr(input, {
     status: waiting,
     wait: cause === NO_ANSWER ? CHECKING : DELIVERING,
     nudge: timers.tick('config nudge', WAIT_SECONDS),
-  };
+  });
+}
+
+/** A forced request for the same containers ends a wait that can be long. */
+function supersededOr(input: StageInput, step: Step): Step {
+  const superseder = input.forcedBehind.find(
+    (forced) =>
+      !hasBegun(forced) && input.request.spec.containers.every(({ name }) => named(forced.spec.containers, name)),
+  );
+  return superseder ? superseded(input, step.status, superseder) : step;
 }
 
 function refuse(input: StageInput, reason: 'ConfigMissing' | 'ConfigNotDelivered', cause: Cause): Step {
   const status = withOutcome(input, input.status, outcomeOfObstacle(cause));
-  return completed(input, status, { reason, message: `nothing was stopped: ${cause.message}` });
+  return completed(input, status, {
+    reason,
+    message: `nothing was ${isReload(input.request.spec) ? 'reloaded' : 'stopped'}: ${cause.message}`,
+  });
 }
 
 function outcomeOfObstacle(cause: Cause): Outcome {

@@ -36,7 +36,12 @@ export function eventsOf(before: RecreateRequest, after: RecreateRequest): Event
   for (const { name } of newlyStopped(before, after)) {
     add(true, { reason: 'ContainerStopped', message: `stopped container ${name}${whoAndWhy(after)}` });
   }
-  for (const warning of (isCompleted(before) ? undefined : after.status?.warnings) ?? []) add(false, warning);
+  for (const { name, reloadTime } of after.status?.containerRecreateStates ?? []) {
+    if (reloadTime && !named(before.status?.containerRecreateStates, name)?.reloadTime)
+      add(true, { reason: 'ContainerReloaded', message: `reloaded container ${name}${whoAndWhy(after)}` });
+  }
+  if (isCompleted(after) && !isCompleted(before))
+    for (const warning of after.status?.warnings ?? []) add(false, warning);
   const verdict = succeededConditionOf(after);
   const isNews = isCompleted(after)
     ? !isCompleted(before)

@@ -68,3 +68,6 @@ export const QUIET_SECONDS = 3;
 
 /** How long the daemon has to claim an order, and to report once the grace period is over. */
 export const DAEMON_TIMEOUT_SECONDS = 60;
+
+/** What was down may have been the API server, so a new leader first gives the daemon this long to reconnect. */
+export const RECONNECT_SECONDS = 15;

@@ -21,7 +21,7 @@ export function needsLivePod({ request, pod }: Pick<PlanInput, 'request' | 'pod'
       return isBehind || (request.status?.drainStartTime !== undefined && !showsDrain(pod, request));
     case 'Restarting':
       // Success after minStartedSeconds follows from hearing no news of the Pod, and a stalled watch brings none either.
-      return isBehind || containerRecordsOf(request).some((container) => isInStage(container, 'Settling'));
+      return isBehind || containerRecordsOf(request).some((container) => isInStage(container, 'Settling', 'Reloading'));
     case 'WaitingForNeighbours':
       return true;
     case 'FinishingStops':

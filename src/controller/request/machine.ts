@@ -4,15 +4,16 @@
 // Around the stages, reconciler.ts applies three things: queue.ts says when a pending request may begin, metadata.ts
 // keeps its finalizer and labels, and ../pod/drainers.ts keeps the Pod out of service while a request wants that.
 //
-// A new action is a new stage. Add it to the union and the derivation in stage.ts, with a status field that shows when it
-// is over, and the compiler asks for its case below. An action on the whole Pod is a case of `advanceRequest`, and one on
-// a container of `advanceContainer`. If the node must act, the stage writes an order to a new status field, and
-// src/daemon/main.ts gets a handler for that field.
+// A new step is a new stage. Add it to the union and the derivation in stage.ts, with a status field that shows when it
+// is over, and the compiler asks for its case below. A step on the whole Pod is a case of `advanceRequest`, and one on
+// a container of `advanceContainer`. If the node must act on a running container, that is one more action beside the
+// check and the reload: action.ts orders it, and src/daemon/actions.ts carries it out.
 import type { RequestStatus } from '../../api/request.ts';
 import { containerStageOf, requestStageOf, type ContainerStage, type RequestStage } from '../../domain/stage.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 import { whileActive } from './active.ts';
 import { checkConfig } from './checking-config.ts';
+import { followReload, orderReload } from './container/reloading.ts';
 import { awaitReplacement, settle } from './container/replacing.ts';
 import { awaitClaim, awaitInstance, awaitReport, recordReport } from './container/stopping.ts';
 import { takeOver } from './container/take-over.ts';
@@ -101,7 +102,10 @@ function advanceContainer(
 ): ContainerStep {
   switch (stage.name) {
     case 'WaitingForTurn':
-      return isItsTurn ? orderStop(input, container) : (takeOver(input, container) ?? container);
+      if (!isItsTurn) return takeOver(input, container) ?? container;
+      return container.spec.reload ? orderReload(input, container) : orderStop(input, container);
+    case 'Reloading':
+      return followReload(input, container, stage.order);
     case 'Ordered':
       return awaitClaim(input, container, stage.order);
     case 'WaitingForInstance':

@@ -1,6 +1,8 @@
 import type { RequestStatus } from '../../api/request.ts';
 import { matchesPod } from '../../domain/admitted.ts';
 import { usesConfig } from '../../domain/config-assessment.ts';
+import { checksOf } from '../../domain/declared.ts';
+import { isReload } from '../../domain/reload.ts';
 import { isRestored, RESTORED_REQUEST } from '../../domain/restored.ts';
 import { containerRecordsOf, type ContainerRecord } from '../../domain/stage.ts';
 import { TOOK_OVER } from '../config/outcome.ts';
@@ -32,9 +34,9 @@ export function begin(input: StageInput): Step {
       phase: 'Recreating',
       startTime: time,
       lastProgressTime: time,
-      neighbours: readyNeighbours(input),
+      neighbours: isReload(request.spec) ? undefined : readyNeighbours(input),
     };
-    const hasConfig = usesConfig(pod, request.spec.containers);
+    const hasConfig = usesConfig(pod, request.spec.containers) || checksOf(request.spec, pod).length > 0;
     if (takenOver.length === 0) return { status: hasConfig ? { ...begun, configCheckStartTime: time } : begun };
     const stopping = { ...begun, stopOrders: takenOver, containerRecreateStates: containers.map(({ state }) => state) };
     return { status: hasConfig ? withOutcome(input, stopping, TOOK_OVER) : stopping };

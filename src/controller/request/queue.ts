@@ -1,6 +1,7 @@
 import { LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
-import { isCompleted, occupiesPod, respectsBudgets } from '../../domain/request.ts';
+import { isReload } from '../../domain/reload.ts';
+import { hasOrderedChange, isCompleted, occupiesPod, respectsBudgets } from '../../domain/request.ts';
 import { requestStageOf } from '../../domain/stage.ts';
 import type { PodView } from '../../kube/resources.ts';
 import type { ControllerContext } from '../context.ts';
@@ -43,11 +44,12 @@ export function waitToBegin(
   const wait = waitToStop(context, request);
   if (wait) return wait;
   if (!rollout) {
-    const blocker = !ahead && respectsBudgets(request) ? ledger.blockerOf(pod) : undefined;
+    const blocker = !ahead && respectsBudgets(request) && !isReload(request.spec) ? ledger.blockerOf(pod) : undefined;
     return ahead ? queuedBehind(ahead) : blocker && { ...blocker, reason: 'WaitingForBudget' };
   }
   if (rollout.spec.paused) return { reason: 'WaitingForRollout', message: 'its rollout is paused', isBounded: true };
   if (ahead) return queuedBehind(ahead);
+  if (isReload(request.spec)) return undefined;
   const alsoDown = podsKeepingTheirPlace(rollout, (other) => caches.requests.get({ namespace, name: other }));
   const blocker = ledger.blockerOf(pod, ledger.groupOf(namespace, rolloutUid), alsoDown);
   return (
@@ -66,7 +68,7 @@ export function waitToBegin(
 export function waitToStop({ caches, ledger }: ControllerContext, request: RecreateRequest): BeginWait | undefined {
   const { namespace = '', name, labels } = request.metadata;
   const rolloutUid = labels?.[LABEL.rolloutUid];
-  if (rolloutUid === undefined || isCompleted(request) || request.status?.stopOrders) return undefined;
+  if (rolloutUid === undefined || isCompleted(request) || hasOrderedChange(request)) return undefined;
   const rollout = caches.rolloutByUid(rolloutUid);
   const group = ledger.groupOf(namespace, rolloutUid);
   const isListed = rollout?.status?.inHand?.some((entry) => entry.request === name);

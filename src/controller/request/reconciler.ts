@@ -5,7 +5,7 @@ import { DigestKey } from '../../domain/config-digest.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
 import { holdOf } from '../../domain/hold.ts';
-import { isCompletedOrDeleted, isUnclaimed, occupiesPod } from '../../domain/request.ts';
+import { hasOrderedChange, isCompletedOrDeleted, isUnclaimed, occupiesPod, reportOn } from '../../domain/request.ts';
 import { isResized } from '../../domain/resize.ts';
 import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
 import { readConfigObjects } from '../../kube/config-objects.ts';
@@ -120,7 +120,7 @@ export class RequestReconciler {
     });
     caches.rollouts.onChange((rollout) => {
       for (const request of caches.openRequestsOfRollout(rollout?.metadata.uid ?? '')) {
-        if (!request.status?.stopOrders) this.queue.add(podKeyOf(request));
+        if (!hasOrderedChange(request)) this.queue.add(podKeyOf(request));
       }
     });
     for (const request of caches.requests.values()) if (isWholeRequest(request)) this.queue.add(podKeyOf(request));
@@ -281,6 +281,8 @@ async function attempt(sync: Sync, write: Promise<void>): Promise<boolean> {
 function hasOpenOrder(request: RecreateRequest): boolean {
   return (
     !isCompletedOrDeleted(request) &&
-    containerRecordsOf(request).some(({ order, report }) => order && isUnclaimed(report))
+    containerRecordsOf(request).some(({ order, report, reloadOrder }) =>
+      reloadOrder ? !reportOn(request.status, reloadOrder) : order && isUnclaimed(report),
+    )
   );
 }

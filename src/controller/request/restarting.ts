@@ -46,6 +46,10 @@ export function restartContainers(
       containers.flatMap((container, index) => snapshotOf(input, container, before[index])),
     ),
     stopOrders: unlessEmpty(containers.flatMap(({ order }) => order ?? [])),
+    actionOrders: unlessEmpty([
+      ...(input.status.actionOrders?.filter(({ action }) => action === 'Check') ?? []),
+      ...containers.flatMap(({ reloadOrder }) => reloadOrder ?? []),
+    ]),
   };
   const failure = failureOf(containers);
   if (containers.every(isJudged) || isCalledOff(request, containers))
@@ -81,7 +85,7 @@ function supersederOf(
   containers: readonly ContainerRecord[],
 ): RecreateRequest | undefined {
   if (containers.some(isBeingStopped)) return undefined;
-  const awaited = containers.filter((container) => isInStage(container, 'Replacing', 'Settling'));
+  const awaited = containers.filter((container) => isInStage(container, 'Replacing', 'Settling', 'Reloading'));
   return forcedBehind.find((forced) => {
     const own = containerRecordsOf(forced);
     const left = own.filter((container) => !hasHadTurn(container));

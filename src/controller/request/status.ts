@@ -1,10 +1,11 @@
 import type { Cause, Condition } from '../../api/condition.ts';
-import { SUCCESS_REASON, type RequestFailureReason } from '../../api/reasons.ts';
+import { RELOAD_SUCCESS_REASON, SUCCESS_REASON, type RequestFailureReason } from '../../api/reasons.ts';
 import type { ContainerState, RecreateRequest, RequestStatus } from '../../api/request.ts';
 import { lastLogNotes } from '../../domain/back-off.ts';
 import { succeededConditionOf, withSucceededCondition } from '../../domain/condition.ts';
+import { isReload } from '../../domain/reload.ts';
 import { isObserved, isUnclaimed } from '../../domain/request.ts';
-import { containerRecordsOf, isJudged, type ContainerRecord } from '../../domain/stage.ts';
+import { containerRecordsOf, isInStage, isJudged, type ContainerRecord } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
 import type { PodView } from '../../kube/resources.ts';
 import { clip } from '../../kube/text.ts';
@@ -24,7 +25,9 @@ export function completed(input: PlanInput, status: RequestStatus, failure: Fail
   const states = containers.map((container) => {
     const { state } = container;
     if (!failure || isJudged(container)) return state;
-    return state.isKilled ? cutShort(state, failure, preciseTimestamp(now.wallMs)) : withoutActivity(state);
+    return state.isKilled || state.reloadTime
+      ? cutShort(state, failure, preciseTimestamp(now.wallMs))
+      : withoutActivity(state);
   });
   const warnings = warningsOf(request.spec, status, input.pod);
   const ended: RequestStatus = {
@@ -39,7 +42,7 @@ export function completed(input: PlanInput, status: RequestStatus, failure: Fail
     stopOrders: status.stopOrders?.filter(({ name }) => !isUnclaimed(named(status.stopReports, name))),
   };
   const cause = failure ?? {
-    reason: SUCCESS_REASON,
+    reason: isReload(request.spec) ? RELOAD_SUCCESS_REASON : SUCCESS_REASON,
     message: [summaryOf(states), ...warnings.map(({ message }) => message), ...lastLogNotes(states)].join('; '),
   };
   return { status: judged(input, ended, failure ? 'False' : 'True', cause) };
@@ -76,6 +79,10 @@ export function waitOf(containers: readonly ContainerRecord[]): Wait {
   const describe = (what: string, state?: ContainerState): string =>
     `waiting for the ${what} of container ${state?.name}${state?.detail ? ` (${state.detail})` : ''}`;
 
+  const reloading = containers.find((container) => isInStage(container, 'Reloading'))?.state;
+  if (reloading?.reloadTime)
+    return { reason: 'Reloading', message: `waiting for container ${reloading.name} to stay ready` };
+  if (reloading) return { reason: 'Reloading', message: describe('reload', reloading) };
   const stopping = find('RunningHook', 'Stopping', 'WaitingForInstance');
   if (stopping) return { reason: 'Stopping', message: describe('stop', stopping) };
   const backingOff = find('BackOff');
@@ -86,6 +93,7 @@ export function waitOf(containers: readonly ContainerRecord[]): Wait {
 }
 
 function summaryOf(states: readonly ContainerState[]): string {
+  if (states[0]?.reloadTime) return `reloaded ${states.map(({ name }) => name).join(', ')}`;
   const list = (what: string, isKilled: boolean): string[] => {
     const names = states.filter((state) => state.isKilled === isKilled).map(({ name }) => name);
     return names.length > 0 ? [`${what} ${names.join(', ')}`] : [];

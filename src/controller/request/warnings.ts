@@ -9,7 +9,7 @@ import type { PodView } from '../../kube/resources.ts';
 
 /** What did not go smoothly, even if the request succeeds. */
 export function warningsOf({ strategy }: RequestSpec, status: RequestStatus, pod: PodView | undefined): Cause[] {
-  const warnings: Cause[] = [];
+  const warnings: Cause[] = [...(status.warnings ?? [])];
   const config = conditionOf({ status }, CONDITION.configCurrent);
   // Where the check itself ended the request, the verdict says the same.
   const wentOn = status.configCheckEndTime !== undefined || config?.reason === CONFIG_REASON.tookOver;
@@ -30,7 +30,7 @@ export function warningsOf({ strategy }: RequestSpec, status: RequestStatus, pod
       });
     }
     const restartCount = named(status.containerStatusSnapshot, name)?.restartCount ?? 0;
-    if (state.phase === 'Succeeded' && restartCount > previousRestartCount + 1) {
+    if (state.phase === 'Succeeded' && !state.reloadTime && restartCount > previousRestartCount + 1) {
       const cause = state.postStartFailed
         ? 'its postStart hook failed'
         : `exit code ${replacementExitCode ?? 'unknown'}`;

@@ -19,6 +19,7 @@ export type Child = Draft<RecreateRequest> & { metadata: { name: string } };
 export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec): Child {
   const { name, namespace, uid, annotations = {} } = rollout.metadata;
   const { targetRef } = rollout.spec;
+  const automationUid = rollout.metadata.labels?.[LABEL.automationUid];
   const hash = createHash('sha256').update(`${uid}/${rollout.status?.run}/${pod.metadata.uid}`).digest('hex');
   const inherited = [ANNOTATION.reason, ANNOTATION.requestedBy, ANNOTATION.requesterGroups].flatMap((key) =>
     annotations[key] === undefined ? [] : [[key, annotations[key]] as const],
@@ -32,6 +33,7 @@ export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec): C
         [LABEL.podUid]: pod.metadata.uid,
         [LABEL.rolloutUid]: uid,
         [LABEL.rolloutRun]: String(rollout.status?.run),
+        ...(automationUid && { [LABEL.automationUid]: automationUid }),
         ...(targetRef && {
           [LABEL.workloadKind]: targetRef.kind,
           [LABEL.workloadName]: nodeLabelValue(targetRef.name),

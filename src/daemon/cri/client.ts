@@ -1,5 +1,7 @@
+import { constants } from 'node:os';
 import { basename, dirname } from 'node:path';
 import { Code, ConnectError } from '@connectrpc/connect';
+import type { Signal } from '../../api/request.ts';
 import {
   CommandNotFound,
   CONTAINER_NAME_LABEL,
@@ -8,6 +10,7 @@ import {
   POD_NAMESPACE_LABEL,
   POD_UID_LABEL,
   RuntimeUnreachable,
+  SignalUnsupported,
   type Instance,
   type Labels,
   type Runtime,
@@ -58,9 +61,9 @@ export class CriClient implements Runtime {
     return { ...instance, exitCode: status.exitCode, ranSeconds, logPath: status.logPath || undefined };
   }
 
-  async exec(id: string, command: string[], signal: AbortSignal): Promise<number> {
+  async exec(id: string, command: string[], signal: AbortSignal, timeoutSeconds = 0): Promise<number> {
     const { plain, gzip } = this.#connection;
-    const request = { ...ref(id), cmd: command };
+    const request = { ...ref(id), cmd: command, timeout: BigInt(timeoutSeconds) };
     // The exit code comes in one message with the output. containerd sends no message above 16 MiB, which is less
     // output than it collects, but it measures the message after compression. It knows gzip from 1.7 on.
     const call = gzip
@@ -80,6 +83,24 @@ export class CriClient implements Runtime {
     // This is how CRI-O reports a command that it has ended itself.
     if (response.exitCode === -1) throw new ExitCodeLost('the runtime ended the command');
     return response.exitCode;
+  }
+
+  async signal(id: string, signal: Signal): Promise<void> {
+    if (this.#runtimeName !== 'containerd')
+      throw new SignalUnsupported(
+        `the node's runtime, ${this.#runtimeName}, cannot send a signal; declare a command, such as ["kill", "-${signal.slice(3)}", "1"]`,
+      );
+    const options = { ...CALL, headers: { 'containerd-namespace': 'k8s.io' } };
+    await translated(this.#connection.tasks.kill({ ...ref(id), signal: constants.signals[signal] }, options));
+  }
+
+  async podAnnotations(id: string): Promise<Labels> {
+    const [record] = await this.#list({ id: ref(id).containerId });
+    if (!record) return {};
+    const { status } = await translated(
+      this.#connection.plain.podSandboxStatus({ podSandboxId: record.podSandboxId }, CALL),
+    );
+    return status?.annotations ?? {};
   }
 
   async stop(id: string, timeoutSeconds: number): Promise<void> {

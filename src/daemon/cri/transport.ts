@@ -2,13 +2,14 @@ import { connect } from 'node:net';
 import { pipeline } from 'node:stream';
 import { createGunzip, gzipSync } from 'node:zlib';
 import type { DescMessage } from '@bufbuild/protobuf';
-import { createClient, type Client } from '@connectrpc/connect';
+import { createClient, type Client, type Transport } from '@connectrpc/connect';
 import { compressionGzip, createNodeHttpClient, Http2SessionManager } from '@connectrpc/connect-node';
 import { encodeEnvelope, type Compression, type UniversalClientFn } from '@connectrpc/connect/protocol';
 import { createTransport } from '@connectrpc/connect/protocol-grpc';
 import { FairSemaphore } from '../../kube/semaphore.ts';
 import { ChunkReader, readKnownFields } from './known-fields.ts';
 import { RuntimeService } from './runtime_pb.ts';
+import { Tasks } from './tasks_pb.ts';
 
 export type Service = Client<typeof RuntimeService>;
 
@@ -16,6 +17,7 @@ export interface Connection {
   plain: Service;
   /** Compresses its calls. A runtime that knows gzip then compresses its answers, and any other refuses the call. */
   gzip: Service;
+  tasks: Client<typeof Tasks>;
   close(): void;
 }
 
@@ -51,23 +53,25 @@ export function connectToRuntime(socketPath: string): Connection {
     const method = RuntimeService.methods.find(({ name }) => request.url.endsWith(`/${name}`));
     return method ? { ...response, body: withKnownFields(response.body, method.output, inflations) } : response;
   };
-  const serviceWith = (sendCompression: Compression | null): Service =>
-    createClient(
-      RuntimeService,
-      createTransport({
-        httpClient,
-        baseUrl: BASE_URL,
-        useBinaryFormat: true,
-        binaryOptions: { readUnknownFields: false },
-        interceptors: [],
-        sendCompression,
-        acceptCompression: [GZIP],
-        compressMinBytes: 0,
-        readMaxBytes: MAX_MESSAGE_BYTES,
-        writeMaxBytes: MAX_MESSAGE_BYTES,
-      }),
-    );
-  return { plain: serviceWith(null), gzip: serviceWith(GZIP), close: () => session.abort() };
+  const transportWith = (sendCompression: Compression | null): Transport =>
+    createTransport({
+      httpClient,
+      baseUrl: BASE_URL,
+      useBinaryFormat: true,
+      binaryOptions: { readUnknownFields: false },
+      interceptors: [],
+      sendCompression,
+      acceptCompression: [GZIP],
+      compressMinBytes: 0,
+      readMaxBytes: MAX_MESSAGE_BYTES,
+      writeMaxBytes: MAX_MESSAGE_BYTES,
+    });
+  return {
+    plain: createClient(RuntimeService, transportWith(null)),
+    gzip: createClient(RuntimeService, transportWith(GZIP)),
+    tasks: createClient(Tasks, transportWith(null)),
+    close: () => session.abort(),
+  };
 }
 
 /** Rewrites each large gRPC message of a response, so that the library sees only the fields in runtime.proto. */

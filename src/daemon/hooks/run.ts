@@ -4,7 +4,7 @@ import { connect, isIP } from 'node:net';
 import type { HookResult, RequestedContainer, StopOrder } from '../../api/request.ts';
 import { SIGKILL_EXIT_CODE } from '../../domain/pod.ts';
 import { quote } from '../../kube/text.ts';
-import { CommandNotFound, ExitCodeLost, RETRY_MS, RuntimeUnreachable, type Runtime } from '../runtime.ts';
+import { CommandNotFound, ExitCodeLost, exitWithin, RETRY_MS, RuntimeUnreachable, type Runtime } from '../runtime.ts';
 import { sleep } from '../sleep.ts';
 import { runHttpHook } from './http.ts';
 import { HookError, refusalOf, resolvePort } from './target.ts';
@@ -22,9 +22,7 @@ export interface HookSettings {
   podIPsOnly: boolean;
 }
 
-/** The runtime shows a container's exit a little later than the hook feels it. */
 const EXIT_WAIT_MS = 3000;
-const EXIT_POLL_MS = 50;
 
 /** The hook's command was killed, as every process of a container is when the container exits. */
 class CommandKilled extends HookError {}
@@ -48,12 +46,8 @@ export async function runHook(call: HookCall, settings: HookSettings): Promise<H
 
 /** A container that was killed, as for lack of memory, did not exit because its hook asked it to. */
 async function exitsByItself({ containerID, signal }: HookCall, runtime: Runtime): Promise<boolean> {
-  const endMs = performance.now() + EXIT_WAIT_MS;
-  for (; performance.now() < endMs && !signal.aborted; await sleep(EXIT_POLL_MS, signal)) {
-    const instance = await runtime.inspect(containerID).catch(() => undefined);
-    if (instance?.state === 'exited') return instance.exitCode !== SIGKILL_EXIT_CODE;
-  }
-  return false;
+  const exited = await exitWithin(runtime, containerID, EXIT_WAIT_MS, signal);
+  return exited !== undefined && exited.exitCode !== SIGKILL_EXIT_CODE;
 }
 
 async function dispatch(call: HookCall, settings: HookSettings): Promise<void> {

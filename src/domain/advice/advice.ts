@@ -3,6 +3,7 @@
 // A new warning goes in the file for the facts that it needs:
 //
 //   pod.ts           one Pod and the request. Admission gives these for all three kinds.
+//   declared.ts      the part of that which the Pod's checks and reloads decide.
 //   surroundings.ts  also a Pod's budgets, Services or queue. Admission gives these for rollouts and automations. For a
 //                    request the plugin does, with the user's own rights.
 //   traffic.ts       the part of that which Services decide: probes, cloud load balancers, the drain.
@@ -10,7 +11,7 @@
 //   automation.ts    what an automation follows.
 //   failure.ts       the reason of a failure that has happened.
 //
-// Name no Pod in the first three. A run's Pods then yield equal warnings, and each is shown once.
+// Name no Pod in the first four. A run's Pods then yield equal warnings, and each is shown once.
 import { say, type Message } from './message.ts';
 
 export interface Advice {

@@ -10,8 +10,10 @@ import {
   restartableContainers,
   restartPolicyOf,
 } from '../pod.ts';
+import { isReload } from '../reload.ts';
 import { stopHazardsOf } from '../stop-hazard.ts';
 import { advise, type Advice } from './advice.ts';
+import { adviseOnDeclarations, adviseOnSignals } from './declared.ts';
 import { say } from './message.ts';
 
 const SKIP_BACK_OFF = { field: 'spec.strategy.skipBackOff' };
@@ -26,6 +28,8 @@ export function* adviseOnPod(spec: RequestSpec, pod: Pod, nowMs: number, lacksDa
   }
 
   const restarted = spec.containers.flatMap(({ name }) => named(restartableContainers(pod), name) ?? []);
+  yield* adviseOnDeclarations(pod);
+  if (isReload(spec)) return yield* adviseOnSignals(spec, pod);
   yield* adviseOnStandby(restarted, pod, nowMs);
   yield* adviseOnProbes(restarted, pod).slice(0, MAX_PROBES_NAMED);
   const hazards = stopHazardsOf(pod, restarted);

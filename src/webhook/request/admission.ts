@@ -8,6 +8,7 @@ import { adviseOnPod } from '../../domain/advice/pod.ts';
 import { skipsByDefault } from '../../domain/back-off.ts';
 import { spentBudget } from '../../domain/budget.ts';
 import { canHoldIn } from '../../domain/gate.ts';
+import { isReload } from '../../domain/reload.ts';
 import { respectsBudgets } from '../../domain/request.ts';
 import { isRestored, RESTORED_REQUEST } from '../../domain/restored.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -118,7 +119,9 @@ export async function validateRequest(admission: RequestAdmission, context: Webh
   }
   // A rollout's request waits for the budget instead.
   const spent =
-    budgetPolicies.length > 0 && !creator ? await findSpentBudget(context.client, namespace, pod) : undefined;
+    budgetPolicies.length > 0 && !creator && !isReload(request.spec)
+      ? await findSpentBudget(context.client, namespace, pod)
+      : undefined;
   const evaluation = new Evaluation(policies);
   const [reason, canHold] = [annotations?.[ANNOTATION.reason], canHoldIn(namespace, context)];
   await evaluation.add({ spec: request.spec, pod, reason, canHold, spentBudget: spent });

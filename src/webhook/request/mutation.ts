@@ -1,9 +1,10 @@
 import { ANNOTATION, LABEL } from '../../api/names.ts';
-import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api/request.ts';
+import type { RecreateRequest, RequestedContainer, RequestSpec, Strategy } from '../../api/request.ts';
 import { strategyDefaults } from '../../api/strategy.ts';
 import { skipsByDefault, withDefaultSkip } from '../../domain/back-off.ts';
 import { wantsDefaultDrain } from '../../domain/drain.ts';
 import { containerStatusOf, gracePeriodOf, hookOf, restartableContainers } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
 import { defined, isSameJson, named, type Draft, type Metadata } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
@@ -18,13 +19,22 @@ export interface Stamp {
   isSkipForbidden: boolean;
 }
 
-const DEFAULTS = strategyDefaults('request');
+function defaultsOf(spec: RequestSpec): Strategy {
+  return { ...strategyDefaults('request'), ...(isReload(spec) && { requireCurrentConfig: true }) };
+}
 
 /** Fills in what the API server fills in on a Pod, and drops the empty values that Go clients send for "not set". */
-export function normaliseContainer({ name, preStop, ports, statusContext }: RequestedContainer): RequestedContainer {
+export function normaliseContainer({
+  name,
+  reload,
+  preStop,
+  ports,
+  statusContext,
+}: RequestedContainer): RequestedContainer {
   const httpGet = preStop?.httpGet && { path: '/', scheme: 'HTTP', ...preStop.httpGet };
   return {
     name,
+    reload,
     // A client that knows no sleep hook sends an empty one in its place.
     preStop: preStop && Object.keys(preStop).length > 0 ? { ...preStop, httpGet } : undefined,
     ports: ports?.length ? ports.map((port) => ({ protocol: 'TCP', ...port })) : undefined,
@@ -67,22 +77,25 @@ export function fillIn(
     delete annotations[ANNOTATION.requesterGroups];
   }
   const containers = request.spec.containers.map((requested) => {
-    const { name, ports: sentPorts } = normaliseContainer(requested);
+    const { name, reload, ports: sentPorts } = normaliseContainer(requested);
+    // A controller that knows no reloads refuses a container without a statusContext, where it would else stop it.
+    if (reload) return { name, reload };
     const { preStop, ports } = hookOf(named(restartableContainers(pod), name) ?? { name });
     return { name, preStop, ports: ports ?? sentPorts, statusContext: statusContextOf(pod, name) };
   });
   const { strategy } = withoutEmptyFailurePolicy(request.spec);
   const terminationGracePeriodSeconds = gracePeriodOf(strategy, pod);
-  const ofDefault = skipsByDefault(request.metadata) && {
-    skipBackOff: !isSkipForbidden && withDefaultSkip(request.spec, pod).strategy?.skipBackOff,
-  };
+  const ofDefault = skipsByDefault(request.metadata) &&
+    !isReload(request.spec) && {
+      skipBackOff: !isSkipForbidden && withDefaultSkip(request.spec, pod).strategy?.skipBackOff,
+    };
   return {
     ...request,
     metadata: { ...request.metadata, labels, annotations, managedFields: neededManagers(request) },
     spec: {
       ...request.spec,
       containers,
-      strategy: { ...DEFAULTS, ...defined(strategy), ...ofDefault, terminationGracePeriodSeconds },
+      strategy: { ...defaultsOf(request.spec), ...defined(strategy), ...ofDefault, terminationGracePeriodSeconds },
     },
   };
 }
@@ -103,7 +116,7 @@ export function putBack(request: RequestDraft, stored: RecreateRequest): Request
     return before && isSameJson(merged, before) ? before : requested;
   });
   const strategy = {
-    ...DEFAULTS,
+    ...defaultsOf(request.spec),
     terminationGracePeriodSeconds: stored.spec.strategy?.terminationGracePeriodSeconds,
     ...(skipsByDefault(stored.metadata) && { skipBackOff: stored.spec.strategy?.skipBackOff }),
     ...defined(withoutEmptyFailurePolicy(request.spec).strategy),

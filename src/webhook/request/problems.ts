@@ -3,6 +3,7 @@ import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api/request.ts';
 import { listNames, say, type Message } from '../../domain/advice/message.ts';
+import { declaredWay, reloadWayOf, undeclaredReload } from '../../domain/declared.ts';
 import {
   containerStatusOf,
   hookOf,
@@ -12,6 +13,7 @@ import {
   restartableContainers,
   restartPolicyOf,
 } from '../../domain/pod.ts';
+import { readsOnlyAtStart } from '../../domain/reload.ts';
 import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
 import { isSameJson, named, type Draft } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
@@ -63,7 +65,7 @@ export function restartProblems(spec: RequestSpec, pod: Pod): Problem[] {
   if (!pod.spec.nodeName) return ofPod(CAUSE.podNotScheduled, 'is not scheduled to a node; wait until it runs');
   const hazards = refusedStopsOf(pod, spec);
   return spec.containers.flatMap(({ name }, index) => {
-    const problem = containerProblem(name, spec, pod, hazards.get(name));
+    const problem = containerProblem(name, spec, pod, hazards.get(name)) ?? actionProblem(name, spec, pod);
     return problem ? fieldProblem(problem.reason, `spec.containers[${index}].name`, problem.message) : [];
   });
 }
@@ -102,6 +104,31 @@ function containerProblem(
   return undefined;
 }
 
+/** Why the container's check or its reload could not work. */
+function actionProblem(name: string, spec: RequestSpec, pod: Pod): Problem | undefined {
+  const [requested, container] = [named(spec.containers, name), named(restartableContainers(pod), name)];
+  const { annotations } = pod.metadata;
+  const isForced = spec.strategy?.forceRecreate;
+  const check = isForced ? undefined : declaredWay(annotations, 'Check', name);
+  if (check && 'problem' in check) {
+    const message = say`${check.problem}; fix it, or skip the check with ${{ field: 'spec.strategy.forceRecreate' }}`;
+    return { reason: CAUSE.invalidAnnotation, message };
+  }
+  if (!requested?.reload || !container) return undefined;
+  const way = reloadWayOf(annotations, requested);
+  if (!way) return { reason: CAUSE.reloadNotDeclared, message: undeclaredReload(name) };
+  if ('problem' in way) return { reason: CAUSE.invalidAnnotation, message: way.problem };
+  if (!isForced && readsOnlyAtStart(pod, container)) {
+    const message = say`${name} reads its ConfigMaps and Secrets only through variables or subPath mounts, which a reload cannot renew; restart it, or if it has other files to reload, set ${{ field: 'spec.strategy.forceRecreate' }}`;
+    return { reason: CAUSE.reloadCannotServe, message };
+  }
+  if (containerStatusOf(pod, name)?.state?.running) return undefined;
+  return {
+    reason: CAUSE.containerNotStarted,
+    message: `${name} is not running, so there is nothing to reload; restart it`,
+  };
+}
+
 /** What the client has sent in the fields that come from the Pod, and that differs from the Pod's. */
 export function podMismatches({ metadata, spec }: Draft<RecreateRequest>, pod: Pod): Problem[] {
   const podUid = metadata.labels?.[LABEL.podUid];
@@ -113,7 +140,7 @@ export function podMismatches({ metadata, spec }: Draft<RecreateRequest>, pod: P
   return spec.containers.flatMap((requested, index) => {
     const container = named(restartableContainers(pod), requested.name) ?? { name: requested.name };
     const sent = normaliseContainer(requested);
-    const real: Omit<RequestedContainer, 'name'> = {
+    const real: Omit<RequestedContainer, 'name' | 'reload'> = {
       preStop: hookOf(container).preStop,
       ports: portsOf(container),
       statusContext: statusContextOf(pod, requested.name),
@@ -128,6 +155,6 @@ export function podMismatches({ metadata, spec }: Draft<RecreateRequest>, pod: P
 export function isStampedFor({ metadata, spec }: Draft<RecreateRequest>, username: string): boolean {
   return (
     metadata.annotations?.[ANNOTATION.requestedBy] === username &&
-    spec.containers.every(({ statusContext }) => statusContext !== undefined)
+    spec.containers.every(({ reload, statusContext }) => (reload ?? statusContext) !== undefined)
   );
 }

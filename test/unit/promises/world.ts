@@ -11,7 +11,6 @@ import { expireRequests } from '../../../src/controller/request/expiry.ts';
 import { RequestReconciler } from '../../../src/controller/request/reconciler.ts';
 import { RolloutReconciler } from '../../../src/controller/rollout/reconciler.ts';
 import { PodRecords } from '../../../src/controller/staleness/records.ts';
-import { ConfigChecker } from '../../../src/daemon/config/checker.ts';
 import { Dispatcher } from '../../../src/daemon/dispatcher.ts';
 import { Reporter } from '../../../src/daemon/reports.ts';
 import { watchRequests } from '../../../src/daemon/requests.ts';
@@ -311,15 +310,6 @@ class World {
     };
     const runHook = ({ containerID }) =>
       life.isAlive ? note('hook', containerID) && node.runHook(containerID) : never;
-    const { informer, source } = watchRequests(life.client, 'node', log);
-    const dispatcher = new Dispatcher(
-      { runtime, journal, runHook, reporter: new Reporter(source), nodeTimeMs: this.nodeTimeMs },
-      log,
-    );
-    this.#feed(life, REQUEST, informer);
-    dispatcher.recover([...informer.values()]);
-    informer.onChange((request) => dispatcher.dispatch(request));
-
     const fileOf = (podUid) => node.files.get(podUid.replace(/-uid$/, ''));
     const digestOf = (content) => volumeDigest(new Map(content && [['v', hash('sha256', content, 'base64')]]));
     const volumes = {
@@ -331,9 +321,14 @@ class World {
           return [{ digest: digestOf(fileOf(podUid)), goneSubPaths }];
         }),
     };
-    const checker = new ConfigChecker({ source, runtime, volumes, log });
-    for (const request of informer.values()) checker.dispatch(request);
-    informer.onChange((request) => checker.dispatch(request));
+    const { informer, source } = watchRequests(life.client, 'node', log);
+    const dispatcher = new Dispatcher(
+      { runtime, volumes, journal, runHook, reporter: new Reporter(source), nodeTimeMs: this.nodeTimeMs },
+      log,
+    );
+    this.#feed(life, REQUEST, informer);
+    dispatcher.recover([...informer.values()]);
+    informer.onChange((request) => dispatcher.dispatch(request));
   }
 }
 

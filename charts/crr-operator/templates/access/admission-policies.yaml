@@ -93,9 +93,9 @@ spec:
       reason: Forbidden
     - expression: >-
         !variables.isDaemon ||
-        (variables.before.all(field, field in ['stopReports', 'configReport'] || field in variables.after) &&
-         variables.after.all(field, field in ['stopReports', 'configReport'] || (field in variables.before && variables.after[field] == variables.before[field])))
-      message: a daemon may write only status.stopReports and status.configReport
+        (variables.before.all(field, field in ['stopReports', 'configReport', 'actionReports'] || field in variables.after) &&
+         variables.after.all(field, field in ['stopReports', 'configReport', 'actionReports'] || (field in variables.before && variables.after[field] == variables.before[field])))
+      message: a daemon may write only status.stopReports, status.configReport and status.actionReports
       reason: Forbidden
 ---
 # RBAC can only grant all of pods/status, which includes a Pod's labels, annotations and owners.
@@ -170,7 +170,33 @@ spec:
       message: the controller may change nothing in a Pod's status but the conditions of the gate, the hold and a resize
       reason: Forbidden
     {{- end }}
-{{- range list "request-metadata" "rollout-metadata" "automation-metadata" "status" "pod-writes" }}
+---
+# The daemon runs only commands that a Pod's sandbox was made with. But the kubelet makes the sandbox anew after a
+# reboot, from the annotations as they are then. So only those who could run the command anyway may add one later.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: crr-operator-pod-commands
+  labels: {{- include "crr.labels" (list $ "access") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [UPDATE]}
+  matchConditions:
+    - {name: annotations-change, expression: "object.metadata.?annotations != oldObject.metadata.?annotations"}
+  variables:
+    - {name: containers, expression: "object.spec.containers.map(c, c.name) + object.spec.?initContainers.orValue([]).map(c, c.name)"}
+  validations:
+    - expression: >-
+        variables.containers.all(name, ['check', 'reload'].all(action,
+          [action + '.crr-operator.dev/' + name].all(key,
+            !object.metadata.?annotations[?key].orValue('').contains('[') ||
+            object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key]))) ||
+        authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).name(request.name).check('create').allowed()
+      message: a command in check.crr-operator.dev/* or reload.crr-operator.dev/* cannot be added to a Pod that exists; set it in the Pod template
+      reason: Forbidden
+{{- range list "request-metadata" "rollout-metadata" "automation-metadata" "status" "pod-writes" "pod-commands" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -20,9 +20,10 @@ export function failed(container: ContainerStep, failure: Failure, time: string)
   return { ...container, state: failedState(container.state, failure, time) };
 }
 
-/** Fails a stopped container because its request has ended. */
+/** Fails a stopped or reloaded container because its request has ended. */
 export function cutShort(state: ContainerState, { reason, message }: Cause, time: string): ContainerState {
-  return failedState(state, { reason, message: `the request ended before a replacement succeeded: ${message}` }, time);
+  const awaited = state.reloadTime ? 'it had stayed ready' : 'a replacement succeeded';
+  return failedState(state, { reason, message: `the request ended before ${awaited}: ${message}` }, time);
 }
 
 /** A completed request shows no container as Recreating. */

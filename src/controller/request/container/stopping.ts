@@ -3,15 +3,19 @@ import type { ContainerState, StopOrder, StopReport } from '../../../api/request
 import { announcedBackOffSeconds } from '../../../domain/back-off.ts';
 import { containerStatusOf } from '../../../domain/pod.ts';
 import { Timers } from '../../timers.ts';
-import { DAEMON_TIMEOUT_SECONDS, QUIET_SECONDS, type ContainerStep, type StageInput } from '../input.ts';
+import {
+  DAEMON_TIMEOUT_SECONDS,
+  QUIET_SECONDS,
+  RECONNECT_SECONDS,
+  type ContainerStep,
+  type StageInput,
+} from '../input.ts';
 import { waitOutBackOff } from './back-off.ts';
 import { chosenBaseline, exitCodeOf } from './instance.ts';
 import { finalExitOf } from './replacing.ts';
 import { followCrash } from './skip-back-off.ts';
 import { doing, failed, withState } from './state.ts';
 
-/** What was down may have been the API server, so a new leader first gives the daemon this long to reconnect. */
-const RECONNECT_SECONDS = 15;
 const DAEMON_POLL_MS = 5000;
 
 export function awaitClaim(input: StageInput, container: ContainerStep, { name, orderTime }: StopOrder): ContainerStep {

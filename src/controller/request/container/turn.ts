@@ -1,5 +1,6 @@
 import type { StopOrder } from '../../../api/request.ts';
 import { containerStatusOf, gracePeriodOf, sidecarsOf, signalOrder } from '../../../domain/pod.ts';
+import { isReload } from '../../../domain/reload.ts';
 import { isUrgent } from '../../../domain/request.ts';
 import { hasHadTurn, isInStage, isJudged, type ContainerRecord } from '../../../domain/stage.ts';
 import { named } from '../../../kube/object.ts';
@@ -9,14 +10,15 @@ import { chosenBaseline, isLater } from './instance.ts';
 import { skipCrash } from './skip-back-off.ts';
 import { doing, withState } from './state.ts';
 
-/** The next container that may be stopped, given how far the others have got. */
+/** The next container that may be stopped or reloaded, given how far the others have got. */
 export function nextInTurn(input: StageInput, containers: readonly ContainerStep[]): ContainerStep | undefined {
   const { request, pod } = input;
   if (request.spec.strategy?.orderedRecreate) {
     const first = containers.find((container) => !isJudged(container));
     return first && !hasHadTurn(first) ? first : undefined;
   }
-  if (request.spec.strategy?.stopTogether) return containers.find((container) => !hasHadTurn(container));
+  if (request.spec.strategy?.stopTogether || isReload(request.spec))
+    return containers.find((container) => !hasHadTurn(container));
   const sidecars = containers.filter(({ spec }) => named(sidecarsOf(pod), spec.name));
   const regular = containers.filter((container) => !sidecars.includes(container));
   const current = regular.find((container) => !isJudged(container) && !isInStage(container, 'Replacing', 'Settling'));

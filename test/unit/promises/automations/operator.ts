@@ -7,7 +7,6 @@ import { EPOCH_MS, now } from './store.ts';
 // The watches pause through this module between attempts, and its timers are always real.
 jest.unstable_mockModule('node:timers/promises', () => ({ setTimeout: pause }));
 const { Controller } = await import('../../../../src/controller/controller.ts');
-const { ConfigChecker } = await import('../../../../src/daemon/config/checker.ts');
 const { Dispatcher } = await import('../../../../src/daemon/dispatcher.ts');
 const { Reporter } = await import('../../../../src/daemon/reports.ts');
 const { watchRequests } = await import('../../../../src/daemon/requests.ts');
@@ -34,9 +33,7 @@ export async function startDaemon(client, log, { runtime, volumes }) {
   const { informer, source } = watchRequests(client, 'node', log);
   const journal = { add() {}, remove() {}, entries: () => [] };
   const nodeTimeMs = () => EPOCH_MS + now();
-  const dispatcher = new Dispatcher({ runtime, journal, reporter: new Reporter(source), nodeTimeMs }, log);
-  const checker = new ConfigChecker({ source, runtime, volumes, log });
+  const dispatcher = new Dispatcher({ runtime, volumes, journal, reporter: new Reporter(source), nodeTimeMs }, log);
   informer.onChange((request) => dispatcher.dispatch(request));
-  informer.onChange((request) => checker.dispatch(request));
   await informer.start();
 }

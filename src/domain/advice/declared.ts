@@ -1,0 +1,37 @@
+import { ANNOTATION_PREFIX } from '../../api/names.ts';
+import type { RequestSpec } from '../../api/request.ts';
+import { named } from '../../kube/object.ts';
+import type { Container, Pod } from '../../kube/resources.ts';
+import { quote } from '../../kube/text.ts';
+import { reloadWayOf } from '../declared.ts';
+import { restartableContainers } from '../pod.ts';
+import { advise, type Advice } from './advice.ts';
+
+/** A misspelt container name would turn a check off in silence. */
+export function adviseOnDeclarations(pod: Pod): Advice[] {
+  const stray = Object.keys(pod.metadata.annotations ?? {}).find((key) =>
+    Object.values(ANNOTATION_PREFIX).some(
+      (prefix) => key.startsWith(prefix) && !named(restartableContainers(pod), key.slice(prefix.length)),
+    ),
+  );
+  if (!stray) return [];
+  const message = `the annotation ${quote(stray)} names no container of the Pod, so it does nothing`;
+  return [advise('StrayAnnotation', message, 'correct it in the Pod template')];
+}
+
+export function adviseOnSignals(spec: RequestSpec, pod: Pod): Advice[] {
+  return spec.containers.flatMap((requested) => {
+    const way = reloadWayOf(pod.metadata.annotations, requested);
+    const container = named(restartableContainers(pod), requested.name);
+    if (!way || !('signal' in way) || !container || !keepsShell(container)) return [];
+    const message = `the main process of container ${container.name} seems to be a shell, which does not pass ${way.signal} on`;
+    return advise('ShellTakesSignal', message, 'start the program with exec, or declare a reload command');
+  });
+}
+
+/** A shell gives way to a lone command by itself, but not always to the last of several. */
+function keepsShell({ command = [], args = [] }: Container): boolean {
+  const [program = '', ...rest] = [...command, ...args];
+  const script = rest.join(' ').trim();
+  return /(^|\/)(ba|da|a)?sh$/.test(program) && /[;&|\n]/.test(script) && !/\b(exec|trap)\b/.test(script);
+}
