@@ -734,6 +734,9 @@ spec:
                     rollout:
                       type: string
                       description: Name of the rollout.
+                    result:
+                      type: string
+                      description: The reason with which it failed, such as ConfigRejected.
                     pod:
                       type: string
                       description: The Pod of a container that has crashed since.

@@ -7,6 +7,9 @@ export const FAILURE_RETENTION_MS = 3_600_000;
 
 const KNOWN_REASONS = new Set<string>([...REQUEST_FAILURE_REASONS, ...ROLLOUT_FAILURE_REASONS]);
 
+/** A rollout copies its reason from a request's status, which a namespace's owner may be allowed to write. */
+export const resultLabelOf = (reason: string): string => (KNOWN_REASONS.has(reason) ? reason : 'Other');
+
 interface Failure {
   kind: string;
   result: string;
@@ -45,8 +48,7 @@ export class FailureSeries {
   record(namespace: string, kind: string, reason: string): void {
     const hasRoom = this.#failures.has(namespace) || this.#failures.size < MAX_FAILING_NAMESPACES;
     const key = hasRoom ? namespace : '';
-    // A rollout copies its reason from a request's status, which a namespace's owner may be allowed to write.
-    const result = KNOWN_REASONS.has(reason) ? reason : 'Other';
+    const result = resultLabelOf(reason);
     const failures = this.#failures.get(key) ?? new Map<string, Failure>();
     this.#failures.set(key, failures.set(`${kind}/${result}`, { kind, result, timeMs: Date.now() }));
   }

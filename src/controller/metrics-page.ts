@@ -25,13 +25,16 @@ export function metricsPage(
   };
 }
 
-/** Merges the series that differ only by workload, so that their alerts still fire. Such labels begin with "workload". */
+/** The labels that hold tenants' names. */
+const NAMING = /^(workload|automation)/;
+
+/** Merges the series that differ only by such names, so that their alerts still fire. */
 export async function withoutNames(registry: Registry): Promise<string> {
   const metrics = (await registry.getMetricsAsJSON()).map((metric) => ({
     ...metric,
     values: metric.values.map((sample) => ({
       ...sample,
-      labels: Object.fromEntries(Object.entries(sample.labels).filter(([name]) => !name.startsWith('workload'))),
+      labels: Object.fromEntries(Object.entries(sample.labels).filter(([name]) => !NAMING.test(name))),
     })),
   }));
   return AggregatorRegistry.aggregate([metrics]).metrics();

@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import { REQUEST_FAILURE_REASONS, SUCCESS_REASON } from '../api/reasons.ts';
+import { RELOAD_SUCCESS_REASON, REQUEST_FAILURE_REASONS, SUCCESS_REASON } from '../api/reasons.ts';
 import type { RecreateRequest } from '../api/request.ts';
 import { REQUESTS, ROLLOUTS } from '../api/resources.ts';
 import { succeededConditionOf } from '../domain/condition.ts';
@@ -12,6 +12,8 @@ import { newHookFailures, newlyStopped } from './request/events.ts';
 
 const WORKLOAD_LABELS = ['workload_namespace', 'workload_kind', 'workload', 'workload_container'] as const;
 type WorkloadLabels = Record<(typeof WORKLOAD_LABELS)[number], string>;
+
+const SUCCESSES = [SUCCESS_REASON, RELOAD_SUCCESS_REASON];
 
 /** Past this, the series of the container that was restarted longest ago are dropped. */
 export const MAX_WORKLOAD_SERIES = 2000;
@@ -57,7 +59,7 @@ export class ControllerMetrics {
     });
     this.#failures = new FailureSeries(registry);
     // A series that first appears at 1 shows no increase, so an alert would miss the first failure.
-    for (const result of [SUCCESS_REASON, ...REQUEST_FAILURE_REASONS]) this.#requests.inc({ result }, 0);
+    for (const result of [...SUCCESSES, ...REQUEST_FAILURE_REASONS]) this.#requests.inc({ result }, 0);
     for (const outcome of ['Failed', 'TimedOut']) this.#hookFailures.inc({ outcome }, 0);
   }
 
@@ -76,13 +78,13 @@ export class ControllerMetrics {
     if (isCompleted(before) || !isCompleted(after)) return;
     const result = succeededConditionOf(after)?.reason ?? '';
     this.#requests.inc({ result });
-    if (result !== SUCCESS_REASON) this.#failures.record(after.metadata.namespace ?? '', REQUESTS.kind, result);
+    if (!SUCCESSES.includes(result)) this.#failures.record(after.metadata.namespace ?? '', REQUESTS.kind, result);
     this.#recordSteps(after);
   }
 
   recordRollout(result: string, namespace = ''): void {
     this.#rollouts.inc({ result });
-    if (result !== SUCCESS_REASON) this.#failures.record(namespace, ROLLOUTS.kind, result);
+    if (!SUCCESSES.includes(result)) this.#failures.record(namespace, ROLLOUTS.kind, result);
   }
 
   #recordRestart(labels: WorkloadLabels, nowMs: number): void {

@@ -34,7 +34,11 @@ export class EventRecorder {
     this.#onError = onError;
   }
 
-  record({ apiVersion, kind }: Resource, { namespace, name, uid }: Metadata, spec: EventSpec): void {
+  record(
+    { apiVersion, kind }: Pick<Resource, 'apiVersion' | 'kind'>,
+    { namespace, name, uid }: Pick<Metadata, 'namespace' | 'name' | 'uid'>,
+    spec: EventSpec,
+  ): void {
     const time = preciseTimestamp(this.#clock.now().wallMs);
     const event = {
       metadata: { namespace, generateName: `${name.slice(0, 40)}-` },

@@ -3,8 +3,10 @@ import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from '@jest/globals';
 import { COMPONENT } from '../../src/api/names.ts';
 import { AUTOMATIONS } from '../../src/api/resources.ts';
+import { PODS } from '../../src/kube/resources.ts';
 import { createAutomation } from '../support/automations.ts';
 import { OPERATOR_NAMESPACE, until } from '../support/cluster.ts';
+import { createMap, editMap, follow, idleAfter, OF_SET, QUICK, reader, untilReason } from '../support/followed.ts';
 import { podsOf } from '../support/operator.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { installPrometheus, testRules, withPrometheus } from '../support/prometheus.ts';
@@ -95,6 +97,9 @@ async function restartAndFail(api, shop, bank) {
   expect((await bank.restart('single', ['app'], tooSlow)).verdict.reason).toBe('DeadlineExceeded');
   expect((await finished(bank)).verdict.reason).toBe('DeadlineExceeded');
   expect((await finished(shop)).verdict.reason).toBe('Recreated');
+  await bank.event('web', 'ContainerRolloutFailed');
+  expect(await bank.kubectl(['describe', 'deployment', 'web'])).toMatch(/crro\/roll ended with DeadlineExceeded/);
+  await createAutomation(bank, { name: 'lost', rollout: { targetRef: { kind: 'Deployment', name: 'lost' } } });
 }
 
 async function checkMonitoring(api, shop, bank) {
@@ -127,7 +132,7 @@ async function checkMonitoring(api, shop, bank) {
   expect(new Set(rules.map(({ health }) => health))).toEqual(new Set(['ok']));
 
   const shown = await checkDashboard(api, start, bank.namespace);
-  for (const title of ['Last failures', 'Last restarts']) {
+  for (const title of ['Last failures', 'Last restarts', 'Automations that are behind or not ready']) {
     expect(new Set(shown[title].map((labels) => labels.workload_namespace))).toEqual(new Set([bank.namespace]));
   }
   for (const title of ['Memory', 'CPU']) {
@@ -138,19 +143,111 @@ async function checkMonitoring(api, shop, bank) {
   expect(choices).toEqual(expect.arrayContaining([shop.namespace, bank.namespace]));
 }
 
+/**
+ * Waits until the namespace's only alert about automations is this one and fires, and has `fix` end the fault. Other
+ * labels, such as the scraped Pod's, would make a new leader's alert a new one.
+ */
+async function firesUntilFixed(api, box, alertname, fix) {
+  const ours = async () =>
+    (await api('alerts')).alerts.filter(({ labels }) => labels.namespace === box.namespace && labels.automation);
+  await until(`${alertname} to fire`, async () => (await ours()).some(({ state }) => state === 'firing'), POLL);
+  const [{ labels, annotations }, ...others] = await ours();
+  expect(labels).toEqual({ alertname, namespace: box.namespace, automation: 'web', severity: 'warning' });
+  expect(annotations.summary).toContain(`kubectl crr status crra/web -n ${box.namespace}`);
+  expect(others).toEqual([]);
+  await fix();
+  await until(`${alertname} to resolve`, async () => (await ours()).length === 0, POLL);
+}
+
+const CONFIG = {
+  volumes: [{ name: 'config', configMap: { name: 'web' } }],
+  mount: { name: 'config', mountPath: '/config' },
+};
+
+async function rejectedConfig(api, box) {
+  await createMap(box, 'web', { v: 'good' });
+  const app = container('app', {
+    onStart: `trap 'say read $(cat /config/v)' HUP; say trapped`,
+    volumeMounts: [CONFIG.mount],
+  });
+  const annotations = {
+    'check.crr-operator.dev/app': '["grep", "-qv", "bad", "/config/v"]',
+    'reload.crr-operator.dev/app': 'SIGHUP',
+  };
+  await startWorkload(box, 'Deployment', pod('web', [app], { volumes: CONFIG.volumes, annotations }), 1);
+  await box.saw('app', 'trapped');
+  await follow(box);
+  await editMap(box, 'web', { v: 'bad' });
+  await firesUntilFixed(api, box, 'CrrConfigRejected', async () => {
+    const described = await box.kubectl(['describe', 'deployment', 'web']);
+    expect(described).toMatch(/Warning +ContainerRolloutFailed .*Automation web ended with ConfigRejected/);
+    await editMap(box, 'web', { v: 'fixed' });
+  });
+
+  await box.saw('app', 'read fixed');
+  expect(box.story('app')).toEqual(['start', 'trapped', 'read fixed']);
+  const query = 'crr_requests_total{result="Reloaded"} > 0 and on () crr_rollouts_total{result="Reloaded"}';
+  await until('a scrape of the reload', async () => (await api('query', { query })).result[0], POLL);
+  const failures = (await api('alerts')).alerts.filter(({ labels }) => /Reloaded|Other/.test(labels.result));
+  expect(failures).toEqual([]);
+}
+
+async function lateCrash(api, box) {
+  await createMap(box, 'web', { v: 'good' });
+  const app = reader('app', 'web', 'v', { onStart: `[ $V != bad ] || { ${awaitSignal('crash')}; exit 3; }` });
+  await startWorkload(box, 'StatefulSet', pod('web', [app]), 1);
+  await follow(box, { rollout: { ...OF_SET, ...QUICK } });
+  await editMap(box, 'web', { v: 'bad' });
+  await idleAfter(box, 1);
+  box.signal('crash');
+  await firesUntilFixed(api, box, 'CrrContainersFailing', () => editMap(box, 'web', { v: 'fixed' }));
+  await box.saw('app', 'read fixed');
+}
+
+/** An init container renders the file, so only a new Pod can bring the change. */
+async function staleContainer(api, box) {
+  await createMap(box, 'web', { v: 'old' });
+  const rendered = { name: 'rendered', mountPath: '/rendered' };
+  const command = ['cp', '/config/v', '/rendered/v'];
+  const template = pod('web', [container('app', { volumeMounts: [rendered] })], {
+    initContainers: [container('render', { command, volumeMounts: [CONFIG.mount, rendered] })],
+    volumes: [...CONFIG.volumes, { name: 'rendered', emptyDir: {} }],
+  });
+  await startWorkload(box, 'StatefulSet', template, 1);
+  await follow(box, { rollout: OF_SET });
+  await editMap(box, 'web', { v: 'new' });
+  await firesUntilFixed(api, box, 'CrrContainersStale', () => box.delete(PODS, 'web-0'));
+  await box.saw('app', 'start', { nth: 2 });
+  await untilReason(box, 'Current', 'Current');
+}
+
+async function watching(body) {
+  await withPrometheus((await Promise.all(Object.keys(COMPONENT).map(podsOf))).flat(), body);
+}
+
 scenario("a namespace's first failures fire its alerts, and every panel shows data", async (shop) => {
-  const pods = (await Promise.all(Object.keys(COMPONENT).map(podsOf))).flat();
-  await inSandbox((bank) => withPrometheus(pods, (api) => checkMonitoring(api, shop, bank)))();
+  await inSandbox((bank) => watching((api) => checkMonitoring(api, shop, bank)))();
 });
 
-/** A test for promtool. Series have one value a minute; `firing` gives the alert's labels at some of the minutes. */
-function ruleTest(alert, series, firing) {
+for (const [fault, play] of Object.entries({
+  'a rejected configuration': rejectedConfig,
+  'a late crash': lateCrash,
+  'a container that stays stale': staleContainer,
+})) {
+  scenario(`${fault} fires an alert that names the automation, until it is fixed`, (box) =>
+    watching((api) => play(api, box)),
+  );
+}
+
+/** A test for promtool. Series have one value a step; `firing` gives the matching alert's labels at some of the steps. */
+function ruleTest(matcher, series, firing, stepMinutes = 1) {
+  const hidden = matcher.startsWith('alertname') ? 'alertname, ' : '';
   return {
-    interval: '1m',
+    interval: `${stepMinutes}m`,
     input_series: Object.entries(series).map(([name, values]) => ({ series: name, values })),
-    promql_expr_test: Object.entries(firing).map(([minute, labels]) => ({
-      expr: `sum without (alertname, alertstate, severity) (ALERTS{alertname="${alert}", alertstate="firing"})`,
-      eval_time: `${minute}m`,
+    promql_expr_test: Object.entries(firing).map(([step, labels]) => ({
+      expr: `sum without (${hidden}alertstate, severity) (ALERTS{${matcher}, alertstate="firing"})`,
+      eval_time: `${step * stepMinutes}m`,
       exp_samples: labels ? [{ labels, value: 1 }] : [],
     })),
   };
@@ -160,7 +257,72 @@ const failure = (namespace, kind, result) =>
   `crr_last_failure_timestamp_seconds{namespace="ops", workload_namespace="${namespace}", kind="ContainerRecreate${kind}", result="${result}"}`;
 const SHOP = '{namespace="shop", result="StopFailed"}';
 
+/** As the ServiceMonitor labels them: `namespace` is the operator's. */
+const trouble = (labels, leader = 'a') =>
+  `crr_automation_trouble{namespace="ops", pod="${leader}", workload_namespace="shop", automation="web", ${labels}}`;
+const leads = (leader) => `crr_watch_up{namespace="ops", pod="${leader}", kind="ContainerRecreateAutomation"}`;
+const WEB = '{namespace="shop", automation="web"}';
+const PENDING = 'current="Pending", progressing=';
+
+/** An automation's labels, the one alert that they fire, and after how many minutes. */
+const TROUBLES = [
+  ['reason="RunFailed", result="ConfigRejected", current="RunFailed", progressing="Running"', 'CrrConfigRejected', 0],
+  ['reason="ContainersFailing", current="Current"', 'CrrContainersFailing', 0],
+  ['reason="RunFailed", result="ReplacementFailed", current="RunFailed"', 'CrrContainersFailing', 0],
+  ['reason="RunFailed", result="ReloadFailed", current="RunFailed"', 'CrrContainersFailing', 0],
+  ['reason="NeedsNewPod", current="ImmutableReplaced"', 'CrrContainersStale', 15],
+  ['reason="RunCancelled", current="RunCancelled"', 'CrrContainersStale', 15],
+  [`${PENDING}"WaitingForWorkload"`, 'CrrContainersStale', 15],
+  ['reason="RunFailed", result="DaemonUnavailable", current="RunFailed"', 'CrrAutomationNotReady', 15],
+  [`reason="SourceMissing", ${PENDING}"WaitingForSource"`, 'CrrAutomationNotReady', 15],
+  [`${PENDING}"WaitingForTurn"`, 'CrrChangeWaiting', 120],
+  [`${PENDING}"RunPaused"`, 'CrrChangeHeldBack', 1440],
+  ['current="HeldBack", progressing="Idle"', 'CrrChangeHeldBack', 1440],
+  ...['WaitingForWindow', 'WaitingForResume', 'Running'].map((reason) => [`${PENDING}"${reason}"`, 'no alert', 1440]),
+];
+
+test.concurrent.each(TROUBLES)('on made-up series, {%s} fires %s after %d minutes', async (labels, alert, minutes) => {
+  // A day takes promtool long. Prometheus looks back five minutes, so a step cannot be longer.
+  const stepMinutes = minutes > 60 ? 4 : 1;
+  const steps = minutes / stepMinutes;
+  const series = { [trouble(labels)]: `_ 1x${steps + 1} stale`, [leads('a')]: `1x${steps + 5}` };
+  const reason = alert === 'CrrAutomationNotReady' ? `, ${/reason="\w+"/.exec(labels)[0]}` : '';
+  const firing = alert !== 'no alert' && `{alertname="${alert}", namespace="shop", automation="web"${reason}}`;
+  const expected = { [steps]: null, [steps + 1]: firing, [steps + 2]: firing, [steps + 3]: null };
+  expect(await testRules([ruleTest('automation="web"', series, expected, stepMinutes)])).toContain('SUCCESS');
+});
+
 test.concurrent.each([
+  [
+    'CrrContainersStale',
+    'keeps its wait and goes on firing while no controller leads, and ends when the next one finds no fault',
+    {
+      [trouble('reason="NeedsNewPod"', 'a')]: '1x5 stale',
+      [leads('a')]: '1x5 stale',
+      [trouble('reason="NeedsNewPod"', 'b')]: '_x8 1x10 stale',
+      [leads('b')]: '_x8 1x10 stale',
+      [leads('c')]: '_x40 1x5',
+    },
+    { 14: null, 15: WEB, 19: WEB, 39: WEB, 40: null },
+  ],
+  [
+    'CrrConfigRejected',
+    'is not brought back by an outage',
+    { [trouble('result="ConfigRejected"')]: '1 1 stale', [leads('a')]: '1x2 stale' },
+    { 1: WEB, 2: null, 3: null, 4: null },
+  ],
+  [
+    'CrrConfigRejected',
+    'fires without names for a scraper that has no token',
+    { 'crr_automation_trouble{namespace="ops", result="ConfigRejected"}': '2' },
+    { 0: '{}' },
+  ],
+  [
+    'CrrRestartsFailing',
+    'takes a reload for a success',
+    { 'crr_requests_total{result="Reloaded"}': '0+1x5', 'crr_requests_total{result="ReloadFailed"}': '0 0 0 1' },
+    { 2: null, 3: '{result="ReloadFailed"}' },
+  ],
   [
     'CrrWatchDown',
     'waits out a short break',
@@ -201,27 +363,6 @@ test.concurrent.each([
     { 'crr_install_conflict{reason="Any"}': '0 1 0' },
     { 0: null, 1: '{reason="Any"}', 2: null },
   ],
-  [
-    'CrrAutomationNotReady',
-    'waits for a remedy, and ignores those that are ready',
-    {
-      'crr_automations{ready="False", reason="SecretForbidden"}': '1x16 stale',
-      'crr_automations{ready="True", reason="Watching"}': '1x20',
-    },
-    { 14: null, 15: '{reason="SecretForbidden"}', 18: null },
-  ],
-  [
-    'CrrChangeWaiting',
-    'starts after two hours',
-    { crr_automation_oldest_pending_seconds: '7200 7260 0' },
-    { 0: null, 1: '{}', 2: null },
-  ],
-  [
-    'CrrChangeHeldBack',
-    'leaves a day for a canary',
-    { 'crr_automation_stale_containers{reason="HeldBack"}': '2x1441 stale' },
-    { 1439: null, 1440: '{}', 1443: null },
-  ],
   ['CrrNoLeader', 'waits for a failover', { crr_leader: '1 0x5' }, { 2: null, 3: '{}' }],
   [
     'CrrDaemonMissing',
@@ -242,5 +383,5 @@ test.concurrent.each([
     { 11: null, 12: '{}' },
   ],
 ])('on made-up series, %s %s', async (alert, _, series, firing) => {
-  expect(await testRules([ruleTest(alert, series, firing)])).toContain('SUCCESS');
+  expect(await testRules([ruleTest(`alertname="${alert}"`, series, firing)])).toContain('SUCCESS');
 });

@@ -67,9 +67,13 @@ export function nodeContainer(name, script, fields = {}) {
 export const READY_ONLY_AT_FIRST = { readinessProbe: { ...shell('[ $n = 1 ]'), periodSeconds: 2, timeoutSeconds: 10 } };
 
 /** Also serves as a workload's template. `gated` uses the label; other options are fields of the spec. */
-export function pod(name, containers, { gated = false, labels = {}, ...spec } = {}) {
+export function pod(name, containers, { gated = false, labels = {}, annotations, ...spec } = {}) {
   return {
-    metadata: { name, labels: { ...labels, ...(gated && { 'crr-operator.dev/readiness-gate': 'enabled' }) } },
+    metadata: {
+      name,
+      ...(annotations && { annotations }),
+      labels: { ...labels, ...(gated && { 'crr-operator.dev/readiness-gate': 'enabled' }) },
+    },
     spec: { containers, automountServiceAccountToken: false, enableServiceLinks: false, ...spec },
   };
 }

@@ -14,16 +14,16 @@ const RULES = find(render({ monitoring: { alertRules: true } }), 'PrometheusRule
 export const installPrometheus = () => run('hack/integration-tools', ['prometheus']);
 
 /** Makes a folder with the chart's rules in rules.json, and with this file. JSON is also YAML. */
-function folderWithRules(name, content) {
+function folderWithRules(name, content, rules = JSON.stringify(RULES)) {
   const dir = mkdtempSync(`${CLUSTER_DIR}/prometheus-`);
-  writeFileSync(`${dir}/rules.json`, JSON.stringify(RULES));
+  writeFileSync(`${dir}/rules.json`, rules);
   writeFileSync(`${dir}/${name}`, JSON.stringify({ rule_files: ['rules.json'], ...content }));
   return dir;
 }
 
 /** Runs promtool's rule tests, and rejects with its report if one fails. */
 export function testRules(tests) {
-  const dir = folderWithRules('tests.json', { evaluation_interval: '1m', tests });
+  const dir = folderWithRules('tests.json', { evaluation_interval: tests[0].interval, tests });
   return run(`${BIN}/promtool`, ['test', 'rules', `${dir}/tests.json`]);
 }
 
@@ -36,10 +36,13 @@ function targetOf({ metadata, spec, status: { podIP } }) {
   };
 }
 
+/** Nobody can wait a quarter of an hour, so that wait is 15 s here. promtool's tests have the true times. */
+const HURRIED_RULES = JSON.stringify(RULES).replaceAll('"for":"15m"', '"for":"15s"');
+
 /** Scrapes the Pods while the body runs. The body gets a function for the HTTP API, as in api('query', {query: 'up'}). */
 export async function withPrometheus(pods, body) {
   const address = `127.0.0.1:${(await freePorts(1))[0]}`;
-  const dir = folderWithRules('config.json', {
+  const config = {
     global: { scrape_interval: '2s', evaluation_interval: '2s' },
     // It also scrapes itself, to have a process that is not ours.
     scrape_configs: [
@@ -50,7 +53,8 @@ export async function withPrometheus(pods, body) {
       },
       { job_name: 'other', static_configs: [{ targets: [address] }] },
     ],
-  });
+  };
+  const dir = folderWithRules('config.json', config, HURRIED_RULES);
   const flags = [
     `--config.file=${dir}/config.json`,
     `--storage.tsdb.path=${dir}/data`,

@@ -18,7 +18,7 @@ export function readyPods(box, count, labelSelector?) {
 
 /** Its name is the template's, which is also the value of the label `app`. */
 export function createWorkload(box, kind, template, replicas) {
-  const { name } = template.metadata;
+  const { name, labels, annotations } = template.metadata;
   const { spec } = box.withWitness(template);
   return box.create(workloadResource(kind), {
     metadata: { name },
@@ -26,7 +26,7 @@ export function createWorkload(box, kind, template, replicas) {
       ...(kind !== 'DaemonSet' && { replicas }),
       ...(kind === 'StatefulSet' && { serviceName: name, podManagementPolicy: 'Parallel' }),
       selector: { matchLabels: { app: name } },
-      template: { metadata: { labels: { ...template.metadata.labels, app: name } }, spec },
+      template: { metadata: { labels: { ...labels, app: name }, annotations }, spec },
     },
   });
 }

@@ -180,6 +180,7 @@ export const automationStatus = Fields(
       Fields(
         {
           rollout: text('Name of the rollout.'),
+          result: Optional(text('The reason with which it failed, such as ConfigRejected.')),
           pod: Optional(text('The Pod of a container that has crashed since.')),
           container: Optional(text('Its name.')),
           exitCode: Optional(integer('Its exit code.')),

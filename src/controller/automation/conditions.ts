@@ -151,7 +151,7 @@ function runProblem({ automation }: Planning, workload: Workload): AutomationPro
     const { reason, rollout, message, result, isRetried } = state.failure;
     const { remedy } = staleAdviceOf(automation, state.failure, result);
     const retry = isRetried ? 'it harmed no Pod, so it is tried again; ' : '';
-    return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedy}`, failing: { rollout } };
+    return { reason, message: `rollout ${rollout} ${message}; ${retry}${remedy}`, failing: { rollout, result } };
   }
   const verdict = last && succeededConditionOf(last);
   if (!last || verdict?.status !== 'False' || active || due.length > 0) return undefined;
@@ -162,7 +162,7 @@ function runProblem({ automation }: Planning, workload: Workload): AutomationPro
   const rollout = last.metadata.name;
   const fix = fixOf(automation.metadata.namespace ?? '', failedPod, verdict.reason);
   const message = `rollout ${rollout} ended with ${verdict.reason}: ${clip(verdict.message, 300)}; ${fix}`;
-  return isAffected ? { reason: 'RunFailed', message, failing: { rollout } } : undefined;
+  return isAffected ? { reason: 'RunFailed', message, failing: { rollout, result: verdict.reason } } : undefined;
 }
 
 function crashProblem(planning: Planning, { pods, stale, last }: Workload): AutomationProblem | undefined {

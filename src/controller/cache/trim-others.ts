@@ -40,7 +40,7 @@ export function isWholeRollout(rollout: RolloutSummary): rollout is Rollout {
 
 /** What the metrics need. */
 export interface AutomationSummary extends KubeObject {
-  status?: Pick<AutomationStatus, 'pendingSince' | 'stale' | 'conditions'>;
+  status?: Pick<AutomationStatus, 'pendingSince' | 'stale' | 'conditions' | 'failing'>;
 }
 
 export function trimAutomation(automation: Automation): Automation | AutomationSummary {
@@ -48,9 +48,10 @@ export function trimAutomation(automation: Automation): Automation | AutomationS
   const whole = { metadata: ownMetadataOf(automation), spec, status };
   if (!exceeds(whole, MAX_CACHED.object)) return whole;
   const conditions = status?.conditions?.slice(0, 3).map((one) => ({ ...one, message: bounded(one.message) }));
+  const failing = status?.failing && { rollout: '', result: bounded(status.failing.result) };
   return {
     metadata: identityOf(automation),
-    status: { pendingSince: status?.pendingSince, stale: status?.stale, conditions },
+    status: { pendingSince: status?.pendingSince, stale: status?.stale, conditions, failing },
   };
 }
 

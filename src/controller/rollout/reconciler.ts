@@ -13,6 +13,7 @@ import { planRollout } from './machine.ts';
 import { Runs, type RolloutId } from './runs.ts';
 import { Snapshot } from './snapshot.ts';
 import { isRunDue } from './status.ts';
+import { reportToWorkload } from './workload-event.ts';
 
 /** Nothing reports that a workload which lacks Pods was scaled down, so it is polled. */
 const POLL_MS = 1000;
@@ -139,7 +140,9 @@ export class RolloutReconciler {
         message,
       });
       log.info({ rollout: keyOf(rollout.metadata), run: status.run, reason, detail: message }, 'rollout progressed');
-      if (hasEnded) metrics.recordRollout(reason, rollout.metadata.namespace);
+      if (!hasEnded) return written;
+      metrics.recordRollout(reason, rollout.metadata.namespace);
+      reportToWorkload(this.#context, written).catch((err: unknown) => log.warn({ err }, 'event not recorded'));
     }
     return written;
   }

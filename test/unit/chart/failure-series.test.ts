@@ -30,6 +30,8 @@ test('a failure sets the time for its namespace, kind and reason, and a success 
   endRequest('shop', 'web', 'StopFailed');
   endRequest('quiet', 'web', 'Recreated');
   metrics.recordRollout('Recreated', 'quiet');
+  endRequest('quiet', 'web', 'Reloaded');
+  metrics.recordRollout('Reloaded', 'quiet');
   expect(await scrape()).toEqual([
     { workload_namespace: 'shop', kind: 'ContainerRecreateRequest', result: 'StopFailed', value: 9 },
     { workload_namespace: 'bank', kind: 'ContainerRecreateRollout', result: 'Refused', value: 5 },

@@ -1,4 +1,7 @@
 {{- if .Values.monitoring.alertRules -}}
+{{- $names := "namespace, automation" -}}
+{{- $harm := "ReplacementFailed|NotRestarted|PodNotRecovered|ReloadFailed" -}}
+{{- $see := "{{ if $labels.automation }}`kubectl crr status crra/{{ $labels.automation }} -n {{ $labels.namespace }}` says what to do.{{ else }}`kubectl get crra -A` shows which.{{ end }}" -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- include "crr.discoverableMetadata" (list $ "alerts" .Values.monitoring.labels) | nindent 2 }}
@@ -24,37 +27,55 @@ spec:
           annotations:
             summary: OpenKruise, or its CRD, is in the same cluster as crr-operator. The controller's log has the remedy.
         - alert: CrrRestartsFailing
-          expr: sum by (result) (increase(crr_requests_total{result!~"Recreated|Superseded|PodGone|Restored"}[15m])) > 0
+          expr: sum by (result) (increase(crr_requests_total{result!~"Recreated|Reloaded|Superseded|PodGone|Restored"}[15m])) > 0
           labels: {severity: warning}
           annotations:
-            summary: Container restarts have failed. `kubectl get crr -A` shows which.
+            summary: Restarts or reloads of containers have failed. `kubectl get crr -A` shows which.
         - alert: CrrRequestFailed
           expr: {{ include "crr.recentFailures" "ContainerRecreateRequest" | quote }}
           labels: {severity: warning}
           annotations:
-            summary: A container restart ended with {{ "{{ $labels.result }}" }}. `kubectl get crr` in this namespace shows which.
+            summary: A restart or reload ended with {{ "{{ $labels.result }}" }}. `kubectl get crr` in this namespace shows which.
         - alert: CrrRolloutFailed
           expr: {{ include "crr.recentFailures" "ContainerRecreateRollout" | quote }}
           labels: {severity: warning}
           annotations:
             summary: A rollout ended with {{ "{{ $labels.result }}" }}. `kubectl get crro` in this namespace shows which.
-        - alert: CrrAutomationNotReady
-          expr: sum by (reason) (crr_automations{ready="False"}) > 0
+        # These divide an automation's troubles among them, so that it has one alert at a time.
+        - alert: CrrConfigRejected
+          expr: {{ include "crr.automationTrouble" (list "CrrConfigRejected" $names `result="ConfigRejected"`) | quote }}
+          labels: {severity: warning}
+          annotations:
+            summary: A container's check has rejected a new configuration, so it still runs the old one. {{ $see }}
+        - alert: CrrContainersFailing
+          expr: {{ include "crr.automationTrouble" (list "CrrContainersFailing" $names `reason="ContainersFailing"` (printf `result=~"%s"` $harm)) | quote }}
+          labels: {severity: warning}
+          annotations:
+            summary: Containers have failed after an automation restarted or reloaded them. {{ $see }}
+        - alert: CrrContainersStale
+          expr: {{ include "crr.automationTrouble" (list "CrrContainersStale" $names `reason=~"NeedsNewPod|RunCancelled"` `reason="", current="Pending", progressing=~"WaitingForWorkload|WaitingForSource|WaitingToRetry"`) | quote }}
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: An automation is not ready, with the reason {{ "{{ $labels.reason }}" }}. `kubectl get crra -A -o wide` shows which, and why.
-        - alert: CrrChangeWaiting
-          expr: max(crr_automation_oldest_pending_seconds) > 7200
+            summary: Containers run an old ConfigMap or Secret, and no run is bringing them the new one. {{ $see }}
+        - alert: CrrAutomationNotReady
+          expr: {{ include "crr.automationTrouble" (list "CrrAutomationNotReady" (print $names ", reason") (printf `reason!~"|ContainersFailing|NeedsNewPod|RunCancelled", result!~"ConfigRejected|%s"` $harm)) | quote }}
+          for: 15m
           labels: {severity: warning}
           annotations:
-            summary: A changed ConfigMap or Secret has waited two hours for its restart. `kubectl get crra -A` shows for what.
+            summary: An automation is not ready, with the reason {{ "{{ $labels.reason }}" }}. {{ $see }}
+        - alert: CrrChangeWaiting
+          expr: {{ include "crr.automationTrouble" (list "CrrChangeWaiting" $names `reason="", current="Pending", progressing!~"Running|RunPaused|WaitingForWindow|WaitingForResume|WaitingForWorkload|WaitingForSource|WaitingToRetry"`) | quote }}
+          for: 2h
+          labels: {severity: warning}
+          annotations:
+            summary: A changed ConfigMap or Secret has waited two hours for its run. {{ $see }}
         - alert: CrrChangeHeldBack
-          expr: sum(crr_automation_stale_containers{reason=~"HeldBack|RolledBack"}) > 0
+          expr: {{ include "crr.automationTrouble" (list "CrrChangeHeldBack" $names `reason="", current=~"HeldBack|RolledBack"` `reason="", progressing="RunPaused"`) | quote }}
           for: 1d
           labels: {severity: warning}
           annotations:
-            summary: Pods of an older template have been held back from a changed ConfigMap or Secret for a day. `kubectl get crra -A` shows which.
+            summary: An older Pod template or a paused run has kept containers from a changed ConfigMap or Secret for a day. {{ $see }}
         - alert: CrrDaemonMissing
           expr: sum(crr_active_requests{reason="WaitingForDaemon"}) > 0
           for: 30s
