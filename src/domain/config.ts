@@ -21,6 +21,8 @@ export interface ConfigUse extends SourceName {
   /** The keys that must exist, unless the source is optional. A volume needs all its `items`, mounted or not. */
   requiredKeys: string[];
   volume?: string;
+  /** Whether the kubelet updates its files while the container runs, which it does not for a `subPath`. */
+  isInFolder?: boolean;
   /** Whether `subPath` names the key. If that goes, the kubelet mounts an empty folder in its place. */
   isMountedByKey?: boolean;
   /** Whether the volume projects other sources too, from which the same key may come. */
@@ -124,6 +126,7 @@ export function configUsesOf(pod: Pod, container: Container): ConfigUse[] {
         optional,
         requiredKeys,
         volume: volume.name,
+        isInFolder: !mount.subPath && !mount.subPathExpr,
         isMountedByKey: !items && mounted.length > 0,
         hasOtherSources: projections.length > 1,
       };

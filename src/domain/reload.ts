@@ -1,6 +1,6 @@
 import type { RequestedContainer, Strategy } from '../api/request.ts';
 import { named } from '../kube/object.ts';
-import type { Container, Pod } from '../kube/resources.ts';
+import type { Container, ContainerStatus, Pod } from '../kube/resources.ts';
 import { configMountsOf, configUsesOf } from './config.ts';
 import { restartableContainers } from './pod.ts';
 
@@ -13,6 +13,11 @@ export function isReload(spec: object): boolean {
 export function reloadStrategyOf(strategy: Strategy = {}): Strategy {
   const { minStartedSeconds, failurePolicy, orderedRecreate, forceRecreate } = strategy;
   return { minStartedSeconds, failurePolicy, orderedRecreate, forceRecreate, requireCurrentConfig: true };
+}
+
+/** CRI has no call for a signal, and only containerd offers one of its own. */
+export function canBeSignalled(status: ContainerStatus | undefined): boolean {
+  return status?.containerID?.startsWith('containerd:') ?? true;
 }
 
 /** The container with only what the kubelet updates while it runs: no variables, and no mounts with a subPath. */

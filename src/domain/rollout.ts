@@ -4,6 +4,7 @@ import { controllerOf, defined, named } from '../kube/object.ts';
 import type { Pod, PodSummary } from '../kube/resources.ts';
 import { provisionalDrainOf, skipsDrain } from './drain.ts';
 import { alwaysComesBack, containerStatusOf, isLive, isReady, isStaticPod, restartableContainers } from './pod.ts';
+import { isReload, reloadStrategyOf } from './reload.ts';
 import { refusedStopsOf } from './stop-hazard.ts';
 
 /** The spec that the latest run goes by. An edit of `containers` or `strategy` counts only from the next run. */
@@ -12,8 +13,9 @@ export function runSpecOf({ spec, status }: Pick<Rollout, 'spec' | 'status'>): R
 }
 
 /** Whether somebody has asked for this run with `--now`, so that it goes ahead of other runs. */
-export function isUrgentRun({ strategy, cause }: Pick<RolloutSpec, 'strategy' | 'cause'>): boolean {
-  return !cause && strategy?.forceRecreate === true && strategy.terminationGracePeriodSeconds === 0;
+export function isUrgentRun(spec: Pick<RolloutSpec, 'strategy' | 'cause'>): boolean {
+  const { strategy, cause } = spec;
+  return !cause && !isReload(spec) && strategy?.forceRecreate === true && strategy.terminationGracePeriodSeconds === 0;
 }
 
 export function maxUnavailableOf({ maxUnavailable = 1 }: Pick<RolloutSpec, 'maxUnavailable'>, total: number): number {
@@ -23,10 +25,11 @@ export function maxUnavailableOf({ maxUnavailable = 1 }: Pick<RolloutSpec, 'maxU
 
 /** What a rollout asks of one Pod: those of its containers that the Pod has, and the run's strategy. */
 export function requestSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec {
-  const containers = spec.containers.flatMap(({ name }) => {
-    const container = named(restartableContainers(pod), name);
-    return container && (!spec.cause || alwaysComesBack(pod, container)) ? { name } : [];
+  const containers = spec.containers.flatMap((requested) => {
+    const container = named(restartableContainers(pod), requested.name);
+    return container && (!spec.cause || alwaysComesBack(pod, container)) ? requested : [];
   });
+  if (isReload(spec)) return { podName: pod.metadata.name, containers, strategy: reloadStrategyOf(spec.strategy) };
   const { unreadyGracePeriodSeconds: drain, ...others } = spec.strategy ?? {};
   const seconds = drain === 0 && skipsDrain(spec.strategy) ? undefined : (drain ?? provisionalDrainOf(pod));
   return {
@@ -40,15 +43,18 @@ export function hasDefaultDrain({ strategy }: Pick<RolloutSpec, 'strategy'>): bo
   return strategy?.unreadyGracePeriodSeconds === undefined;
 }
 
-/** The part of `requestSpecFor` that can be restarted now, or undefined for a Pod that a rollout skips. */
+/** The part of `requestSpecFor` that can be done now, or undefined for a Pod that a rollout skips. */
 export function restartSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec | undefined {
   if (!isLive(pod) || isStaticPod(pod) || !pod.spec.nodeName) return undefined;
   const wanted = requestSpecFor(spec, pod);
   const refused = refusedStopsOf(pod, wanted);
-  // A container that has never started will start afresh anyway.
-  const containers = wanted.containers.filter(
-    ({ name }) => spec.strategy?.forceRecreate || (containerStatusOf(pod, name)?.containerID && !refused.has(name)),
-  );
+  // A container that has never started, or that has no process to reload, will start afresh anyway.
+  const containers = wanted.containers.filter(({ name, reload }) => {
+    const status = containerStatusOf(pod, name);
+    return (
+      !refused.has(name) && (reload ? status?.state?.running : spec.strategy?.forceRecreate || status?.containerID)
+    );
+  });
   return containers.length > 0 ? { ...wanted, containers } : undefined;
 }
 

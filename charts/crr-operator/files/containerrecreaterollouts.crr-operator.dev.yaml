@@ -332,7 +332,7 @@ spec:
                   default: 0
                 canarySeconds:
                   type: integer
-                  description: Watch the first Pods this long after their restart. By default 60 in an automation's run for a change. Otherwise as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.
+                  description: Watch the first Pods this long after their restart. By default 0 for a reload, and 60 in an automation's restart for a change. Otherwise as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.
                   format: int64
                   minimum: 0
                   maximum: 604800
@@ -433,6 +433,15 @@ spec:
                             description: "Internal: set only by release 0.2.0."
                       description: The first sources that changed.
                       maxItems: 100
+                    whyRestart:
+                      type: string
+                      enum:
+                        - Forbidden
+                        - NoSignals
+                        - NotInFolder
+                        - NotRunning
+                        - NotDeclared
+                      description: Why a run for a change does not reload. With Forbidden, it also restarts the containers that could.
                     supersededRuns:
                       type: integer
                       description: How many runs in a row were superseded before this one. After two, a newer change lets the run finish.
@@ -525,6 +534,9 @@ spec:
                   type: object
                   description: The spec's when this run started.
                   x-kubernetes-preserve-unknown-fields: true
+                reloads:
+                  type: boolean
+                  description: Whether this run reloads. The counts below are then of reloads.
                 total:
                   type: integer
                   description: Pods that existed when the run started. Those that it never reached count only here.
@@ -583,6 +595,9 @@ spec:
                       request:
                         type: string
                         description: Name of its request, if it had one.
+                      container:
+                        type: string
+                        description: The container that its request failed at, if any.
                       reason:
                         type: string
                         description: The cause, as one CamelCase word.
@@ -680,3 +695,6 @@ spec:
                     - type
               description: Progress and verdict of the latest run.
               default: {}
+              x-kubernetes-validations:
+                - rule: "!has(self.containers) || size(self.containers) == 0 || !has(self.containers[0].reload) || has(self.reloads)"
+                  message: this controller is too old to reload; finish the upgrade

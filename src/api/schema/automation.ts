@@ -146,6 +146,7 @@ export const workloadStatus = Fields({
         message: text('The cause, for people.'),
         result: Optional(text("The reason of the rollout's Succeeded condition.")),
         pod: Optional(text('The last Pod that failed.')),
+        container: Optional(text('The container that it failed at, if its request names one.')),
         isRetried: Optional(flag('It harmed no Pod, so it is tried again.')),
       },
       { description: 'A run that ended early, and left containers stale or failing.' },

@@ -104,7 +104,7 @@ export const rolloutFields = {
   maxFailures: Optional(integer('How many Pods may fail. One more ends the run.', { minimum: 0, default: 0 })),
   canarySeconds: Optional(
     seconds(
-      "Watch the first Pods this long after their restart. By default 60 in an automation's run for a change. Otherwise as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.",
+      "Watch the first Pods this long after their restart. By default 0 for a reload, and 60 in an automation's restart for a change. Otherwise as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.",
       LIMIT.waitSeconds,
     ),
   ),
@@ -155,6 +155,7 @@ export const activePod = Fields({
 export const podFailure = Fields({
   pod: text('Name of the Pod.'),
   request: Optional(text('Name of its request, if it had one.')),
+  container: Optional(text('The container that its request failed at, if any.')),
   reason: text('The cause, as one CamelCase word.'),
   message: text('The cause, for people.'),
 });
@@ -175,6 +176,7 @@ export const rolloutStatus = Fields(
         'x-kubernetes-preserve-unknown-fields': true,
       }),
     ),
+    reloads: Optional(flag('Whether this run reloads. The counts below are then of reloads.')),
     total: Optional(integer('Pods that existed when the run started. Those that it never reached count only here.')),
     succeeded: Optional(integer('Pods that were restarted, and have not failed since.')),
     failed: Optional(integer('Pods whose restart failed or was refused, or that have failed since.')),
@@ -203,5 +205,13 @@ export const rolloutStatus = Fields(
     completionTime: Optional(time('When the run completed.')),
     conditions: Optional(conditions),
   },
-  { description: 'Progress and verdict of the latest run.', default: {} },
+  {
+    description: 'Progress and verdict of the latest run.',
+    default: {},
+    // An earlier controller would restart the containers. It does not write this field, so it cannot start the run.
+    ...rules([
+      '!has(self.containers) || size(self.containers) == 0 || !has(self.containers[0].reload) || has(self.reloads)',
+      'this controller is too old to reload; finish the upgrade',
+    ]),
+  },
 );

@@ -37,6 +37,12 @@ export const runCause = Fields(
     changes: Optional(
       List(configChange, { description: 'The first sources that changed.', maxItems: AUTOMATION_LIMIT.sources }),
     ),
+    whyRestart: Optional(
+      oneOf(
+        ['Forbidden', 'NoSignals', 'NotInFolder', 'NotRunning', 'NotDeclared'],
+        'Why a run for a change does not reload. With Forbidden, it also restarts the containers that could.',
+      ),
+    ),
     supersededRuns: Optional(
       integer('How many runs in a row were superseded before this one. After two, a newer change lets the run finish.'),
     ),

@@ -2,12 +2,13 @@ import { hash } from 'node:crypto';
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
-import type { ConfigChange, Rollout, RolloutTarget, RunCause } from '../../api/rollout.ts';
+import type { ConfigChange, Rollout, RolloutSpec, RolloutTarget, RunCause } from '../../api/rollout.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import type { Draft } from '../../kube/object.ts';
 import { clip } from '../../kube/text.ts';
 import { pick } from '../cache/bounds.ts';
 import { msOf, type StaleContainer } from '../staleness/judge.ts';
+import { RESTART_NOTES } from './action.ts';
 import type { Planning, Run, Workload } from './input.ts';
 
 export type Child = Draft<Rollout> & { metadata: { name: string } };
@@ -31,7 +32,7 @@ export function changesOf({ status }: Planning, stale: readonly StaleContainer[]
 }
 
 /** Such as "ConfigMap web (nginx.conf) and Secret tls (tls.crt, tls.key) changed". */
-export function describeCause({ automation }: Planning, { type, scheduleTime, changes }: RunCause): string {
+export function describeCause({ automation }: Planning, { type, scheduleTime, changes, whyRestart }: RunCause): string {
   const parts = changes?.map(({ kind, name, keys }) => {
     const shown = keys.map((key, index) => (index < MAX_NAMED_KEYS ? key : '…'));
     return shown.length > 0 ? `${kind} ${name} (${shown.join(', ')})` : `${kind} ${name}`;
@@ -40,6 +41,7 @@ export function describeCause({ automation }: Planning, { type, scheduleTime, ch
     type === 'Manual' && 'it was triggered by hand',
     scheduleTime && `the schedule "${automation.spec.schedule?.cron}" was due at ${scheduleTime}`,
     parts && `${new Intl.ListFormat('en-GB').format(parts)} changed`,
+    whyRestart && RESTART_NOTES[whyRestart],
   ]
     .filter(Boolean)
     .join('; ');
@@ -62,6 +64,10 @@ export function childOf(planning: Planning, workload: Workload, { cause, contain
   const { rollout } = planning.automation.spec;
   const run = (planning.status.runs ?? 0) + 1;
   const reason = [describeCause(planning, cause), annotations?.[ANNOTATION.reason]].filter(Boolean).join(': ');
+  const chosen = rollout.containers?.filter((one) => names.has(one.name)) ?? [...names].map((one) => ({ name: one }));
+  const containers = chosen.map((one: RolloutSpec['containers'][number]) =>
+    cause.type === 'Schedule' ? one : { name: one.name, ...(!cause.whyRestart && { reload: one.reload ?? {} }) },
+  );
   return {
     metadata: {
       name: `${name.slice(0, 36).replace(/[.-]+$/, '')}-${hash('sha256', uid).slice(0, 5)}-${run}`,
@@ -76,7 +82,7 @@ export function childOf(planning: Planning, workload: Workload, { cause, contain
     spec: {
       ...rollout,
       ...targetOf(planning, workload),
-      containers: rollout.containers?.filter((one) => names.has(one.name)) ?? [...names].map((one) => ({ name: one })),
+      containers,
       strategy: { ...rollout.strategy, ...(cause.changes && { requireCurrentConfig: true }) },
       cause,
     },

@@ -13,7 +13,7 @@ import { named } from '../../kube/object.ts';
 import { clip, count } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { msOf } from '../staleness/judge.ts';
-import { echoesOf, LOOP_ECHOES } from './history.ts';
+import { echoesOf, isLoop } from './history.ts';
 import type { AutomationProblem, Planning, Workload } from './input.ts';
 import type { Step } from './step.ts';
 
@@ -170,15 +170,19 @@ function crashProblem(planning: Planning, { pods, stale, last }: Workload): Auto
   const wasFailing = conditionOf(automation, CONDITION.ready)?.reason === 'ContainersFailing';
   const staleByPod = Map.groupBy(stale, ({ pod }) => pod);
   for (const pod of pods) {
-    for (const [container, check] of knowledgeOf(pod).checks) {
+    const { checks, reloads } = knowledgeOf(pod);
+    for (const container of new Set([...checks.keys(), ...reloads.keys()])) {
+      const check = checks.get(container);
+      const checkMs = Math.max(msOf(check?.time), msOf(reloads.get(container)?.time));
+      const wasReloaded = checkMs > msOf(check?.time);
       const { restartCount = 0, state, lastState } = named(pod.statuses, container) ?? {};
       const { exitCode, finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
       // The request's own restart raised the count by one.
-      if (restartCount <= check.restartCount + (state?.running ? 1 : 0)) continue;
+      const ownCount = (check?.restartCount ?? 0) + (state?.running ? 1 : 0);
+      if (wasReloaded ? msOf(finishedAt) <= checkMs : restartCount <= ownCount) continue;
       // One that is stale again may have its fix coming, and one that a request stops has not crashed.
       if (staleByPod.get(pod)?.some((one) => one.container === container)) continue;
       if (requestsOf(pod).some(({ spec }) => named(spec.containers, container))) continue;
-      const checkMs = msOf(check.time);
       const run = rollouts.find(
         ({ status }) => msOf(status?.startTime) <= checkMs + 1000 && checkMs <= msOf(status?.completionTime) + 1000,
       );
@@ -190,7 +194,7 @@ function crashProblem(planning: Planning, { pods, stale, last }: Workload): Auto
       if (!run || !isSoonAfter || timers.isPast(finishedAt, CRASH_SECONDS)) continue;
       const failing = { rollout: run.metadata.name, pod: pod.metadata.name, container, exitCode };
       const remedy = fixOf(automation.metadata.namespace ?? '', failing.pod, 'ReplacementFailed');
-      const message = `container ${container} of Pod ${failing.pod} exited with code ${exitCode} after rollout ${failing.rollout} had restarted it; ${remedy}`;
+      const message = `container ${container} of Pod ${failing.pod} exited with code ${exitCode} after rollout ${failing.rollout} had ${wasReloaded ? 'reloaded' : 'restarted'} it; ${remedy}`;
       return { reason: 'ContainersFailing', message, failing };
     }
   }
@@ -208,7 +212,7 @@ function newPodProblem({ automation, status }: Planning): AutomationProblem | un
 function loopProblem(workload: Workload): AutomationProblem | undefined {
   const { active, state, dueMs } = workload;
   const echoes = active ? (state.echoes ?? 0) : dueMs && echoesOf(workload, dueMs);
-  if (echoes < LOOP_ECHOES) return undefined;
+  if (!isLoop(workload, echoes)) return undefined;
   const message = `${echoes} runs in a row were each followed by a change, so it slows down to avoid a restart loop; if the program writes that source itself, list it under onConfigChange.ignore`;
   return { reason: 'RestartLoop', message };
 }

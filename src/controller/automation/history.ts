@@ -5,6 +5,7 @@ import type { RolloutSummary } from '../../api/rollout.ts';
 import { workloadKeyOf } from '../../domain/automation.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isReady } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { clip } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
@@ -16,13 +17,15 @@ import type { AutomationProgress, Planning, Workload } from './input.ts';
 type History = Pick<Workload, 'state' | 'last' | 'active' | 'pods'>;
 
 /** A Pod that fails for one of these may be down. Another try could take the next one down. */
-const HARMFUL = new Set(['ReplacementFailed', 'NotRestarted', 'PodNotRecovered', 'DeadlineExceeded']);
+const HARMFUL = new Set(['ReplacementFailed', 'ReloadFailed', 'NotRestarted', 'PodNotRecovered', 'DeadlineExceeded']);
 /** A container without a readiness probe is ready for a moment before each crash. */
 const PROOF_SECONDS = 10;
 /** An echo is a change during a run or this soon after it, as from a program that rewrites its own source as it starts. */
 const ECHO_MS = 15_000;
 /** This many in a row are a restart loop. Two may be chance, when somebody edits while runs are under way. */
-export const LOOP_ECHOES = 3;
+const LOOP_ECHOES = 3;
+/** Reloads cost so little that people make many in a row. */
+const RELOAD_LOOP_ECHOES = 10;
 
 const runNumberOf = ({ metadata }: RolloutSummary): number => Number(metadata.labels?.[LABEL.automationRun]);
 const doublingSeconds = (firstSeconds: number, repeats: number): number => Math.min(firstSeconds * 2 ** repeats, 3600);
@@ -46,6 +49,14 @@ export function echoesOf({ state, last }: Pick<Workload, 'state' | 'last'>, chan
   return isEcho ? echoes + 1 : 0;
 }
 
+/**
+ * Whether so many echoes are reported as a loop. After reloads the first wait is only a test, because a source that
+ * others write often changes during it too, and that ends the count.
+ */
+export function isLoop({ last }: Pick<Workload, 'last'>, echoes: number): boolean {
+  return last && (last.status?.reloads ?? isReload(last.spec)) ? echoes > RELOAD_LOOP_ECHOES : echoes >= LOOP_ECHOES;
+}
+
 /** A run is noted only once its rollout exists, so a leader that dies between the two writes does not make it twice. */
 export function noteStartedRun({ automation, rollouts, status }: Planning): void {
   const { runs = 0, workloads = [] } = status;
@@ -54,6 +65,8 @@ export function noteStartedRun({ automation, rollouts, status }: Planning): void
   const { workload = automation.spec.rollout.targetRef, changeTime, scheduleTime } = rollout.spec.cause ?? {};
   const before = workloads.find((one) => workloadKeyOf(one.workload) === workloadKeyOf(workload)) ?? {};
   const last = rollouts.find(({ metadata }) => metadata.name === before.rollout);
+  const echoes = echoesOf({ state: before, last }, msOf(changeTime));
+  const isFirstRestart = last?.status?.reloads && !isReload(rollout.spec);
   const state: WorkloadStatus = {
     ...before,
     workload,
@@ -63,7 +76,7 @@ export function noteStartedRun({ automation, rollouts, status }: Planning): void
     scheduleTime: scheduleTime ?? before.scheduleTime,
     retryTime: undefined,
     attempts: changeTime && changeTime === before.changeTime ? (before.attempts ?? 0) + 1 : 1,
-    echoes: echoesOf({ state: before, last }, msOf(changeTime)) || undefined,
+    echoes: (isFirstRestart ? Math.min(echoes, LOOP_ECHOES - 1) : echoes) || undefined,
   };
   status.runs = runs + 1;
   status.lastRollout = state.rollout;
@@ -98,7 +111,8 @@ function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Histor
   // A run of release 0.2.0 has no count of attempts, and an upgrade must not repeat it.
   const isRetried = !isCancelled && harmed.size === 0 && !earlier && attempts > 0;
   // The Pod that failed may have started on a later change than the run was made for.
-  const checks = pods.flatMap((pod) => (harmed.has(pod.metadata.name) ? [...knowledgeOf(pod).checks.values()] : []));
+  const known = pods.filter((pod) => harmed.has(pod.metadata.name)).map(knowledgeOf);
+  const checks = known.flatMap((one) => [...one.checks.values(), ...one.reloads.values()]);
   const changeMs = latestOf([msOf(state.changeTime), ...checks.map(({ time }) => Math.min(msOf(time), now.wallMs))]);
   return {
     failure: {
@@ -108,6 +122,7 @@ function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Histor
       message: verdict ? `ended with ${verdict.reason}: ${clip(verdict.message, 300)}` : 'was cancelled',
       result: verdict?.reason,
       pod: failures.at(-1)?.pod,
+      container: failures.at(-1)?.container,
       isRetried: isRetried || undefined,
     },
     retryTime: isRetried ? retryAfter(attempts - 1) : undefined,
@@ -140,9 +155,10 @@ export function waitAfterLastRun({ timers }: Planning, workload: Workload): Auto
     return !state.retryTime || timers.isPast(state.retryTime, 0) ? undefined : { reason: 'WaitingToRetry', message };
   }
   const echoes = echoesOf(workload, dueMs);
-  const seconds = doublingSeconds(60, echoes - LOOP_ECHOES);
-  if (echoes < LOOP_ECHOES || timers.isPast(last?.status?.completionTime ?? '', seconds)) return undefined;
-  const message = `each restart brings the next change, so the next run starts ${seconds} s after the last`;
+  const repeats = echoes - (last?.status?.reloads ? RELOAD_LOOP_ECHOES : LOOP_ECHOES);
+  const seconds = doublingSeconds(60, repeats);
+  if (repeats < 0 || timers.isPast(last?.status?.completionTime ?? '', seconds)) return undefined;
+  const message = `each run brings the next change, so the next run starts ${seconds} s after the last`;
   return { reason: 'WaitingToRetry', message };
 }
 

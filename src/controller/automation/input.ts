@@ -46,6 +46,12 @@ export interface Template {
   times?: number[];
 }
 
+export interface Refusal {
+  message: string;
+  /** A policy has refused a reload for a change, so a restart is tried in its place. */
+  isReloadForbidden?: boolean;
+}
+
 /** All that the planner knows. Maps about workloads are by the key that `workloadKeyOf` gives. */
 export interface AutomationInput {
   automation: Automation;
@@ -61,7 +67,7 @@ export interface AutomationInput {
   /** Only those that a plan has asked for. */
   templates: ReadonlyMap<string, Template>;
   /** Why the API server did not take a workload's rollout, while it is too early to try again. */
-  refusals: ReadonlyMap<string, { message: string }>;
+  refusals: ReadonlyMap<string, Refusal>;
   knowledgeOf: (pod: FollowedPod) => PodKnowledge;
   requestsOf: (pod: FollowedPod) => readonly RecreateRequest[];
   /** Why the cluster has no room for another run that a change caused. */

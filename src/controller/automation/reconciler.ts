@@ -1,11 +1,13 @@
 import type { Registry } from 'prom-client';
 import type { Automation } from '../../api/automation.ts';
+import { CAUSE } from '../../api/causes.ts';
 import { AUTOMATION_LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
 import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
 import { workloadKeyOf } from '../../domain/automation.ts';
-import { ignoring, isConflict, isRefusal } from '../../kube/errors.ts';
+import { isReload } from '../../domain/reload.ts';
+import { hasCause, ignoring, isConflict, isRefusal } from '../../kube/errors.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { isSameJson, keyOf, parseKey } from '../../kube/object.ts';
 import { clip, messageOf } from '../../kube/text.ts';
@@ -17,7 +19,7 @@ import { statusPatch, type ControllerContext } from '../context.ts';
 import type { FollowedPod } from '../staleness/followed-pod.ts';
 import type { Child } from './child.ts';
 import { DigestKeyMissing } from './digest-key.ts';
-import type { AutomationInput, AutomationProblem, Template } from './input.ts';
+import type { AutomationInput, AutomationProblem, Refusal, Template } from './input.ts';
 import { registerAutomationMetrics } from './metrics.ts';
 import { sourceNeedsOf } from './needs.ts';
 import { planAutomation, type AutomationPlan } from './plan.ts';
@@ -41,7 +43,7 @@ interface Memory {
   /** When the requester's rights must be checked again. */
   rightsUntilMs: number;
   /** By workload: why its rollout was not created. */
-  refusals: Map<string, { message: string; untilMs: number }>;
+  refusals: Map<string, Refusal & { untilMs: number }>;
 }
 
 /** Applies the plans for automations. Its keys are NAMESPACE/NAME. */
@@ -234,7 +236,9 @@ export class AutomationReconciler {
       if (isRefusal(error) || isConflict(error)) this.#limiter.release(child.metadata);
       // The timer may fire a little early, so the refusal must have expired by then.
       const untilMs = clock.now().monotonicMs + RETRY_MS / 2;
-      refusals.set(workloadKeyOf(child.spec.cause?.workload), { message: clip(messageOf(error), 800), untilMs });
+      const { workload, type } = child.spec.cause ?? {};
+      const isReloadForbidden = isReload(child.spec) && type !== 'Schedule' && hasCause(error, CAUSE.policyViolation);
+      refusals.set(workloadKeyOf(workload), { message: clip(messageOf(error), 800), untilMs, isReloadForbidden });
       this.queue.add(keyOf(metadata));
     }
   }

@@ -61,7 +61,7 @@ function start(planning: Planning, workload: Workload, run: Run): Step {
     return { ...workload, problem: { reason: 'LimitExceeded', message } };
   }
   const refusal = refusals.get(key);
-  if (refusal)
+  if (refusal && !refusal.isReloadForbidden)
     return { ...workload, progress, problem: { reason: 'RunRefused', message: NOT_ADMITTED + refusal.message } };
   const obstacle = cause.type === 'Schedule' ? undefined : obstacleToRun();
   if (obstacle) return { ...workload, progress: { reason: 'WaitingForTurn', message: obstacle } };

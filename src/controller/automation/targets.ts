@@ -1,5 +1,7 @@
 import type { Automation } from '../../api/automation.ts';
 import { isLive, isReady, isStaticPod } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
+import { isCompleted } from '../../domain/request.ts';
 import { whyNoPods } from '../../kube/kinds.ts';
 import { controllerOf, isSameJson, keyOf } from '../../kube/object.ts';
 import type { Owner } from '../../kube/owners.ts';
@@ -48,9 +50,10 @@ export class Targets {
       if (differs(instancesOf)) notify([pod, previous ?? pod], current !== undefined);
       else if (differs(stateOf)) notify([pod, previous ?? pod], false);
     });
-    requests.onChange((_current, _previous, { metadata: { namespace }, spec }) => {
-      const pod = pods.get({ namespace, name: spec.podName });
-      if (pod) notify([pod], false);
+    requests.onChange((_current, _previous, request) => {
+      const pod = pods.get({ namespace: request.metadata.namespace, name: request.spec.podName });
+      // A reloaded container has read its files anew, as a new instance has.
+      if (pod) notify([pod], isReload(request.spec) && isCompleted(request));
     });
   }
 

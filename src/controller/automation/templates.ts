@@ -3,7 +3,8 @@ import type { WorkloadStatus } from '../../api/automation.ts';
 import { revisionOf } from '../../kube/owners.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import { changeMsOf, latestOf, msOf, shortIdOf, staleReasonOf, type StaleContainer } from '../staleness/judge.ts';
+import { shortIdOf } from '../staleness/digests.ts';
+import { changeMsOf, latestOf, msOf, staleReasonOf, type StaleContainer } from '../staleness/judge.ts';
 import type { Planning, Template, Workload } from './input.ts';
 
 /** Installers write a source before the workload, and hooks or sync waves can come between the two. */

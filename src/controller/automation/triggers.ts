@@ -4,6 +4,7 @@ import { sourceKeyOf } from '../../domain/config.ts';
 import { named } from '../../kube/object.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { changeMsOf, msOf } from '../staleness/judge.ts';
+import { nextActionOf } from './action.ts';
 import { changesOf } from './child.ts';
 import { supersededRunsOf, waitAfterLastRun } from './history.ts';
 import type { AutomationProgress, Planning, Run, Workload } from './input.ts';
@@ -21,21 +22,25 @@ const onSchedule: Trigger = (planning, { state, pods }) => {
 };
 
 /** `kubectl crr trigger` means now, so it waits for no window and no quiet time. */
-const onRequest: Trigger = (planning, { state, due }) => {
+const onRequest: Trigger = (planning, workload) => {
+  const { state, last } = workload;
+  const { due, whyRestart } = nextActionOf(planning, workload);
   const { triggerTime } = planning.status;
   const triggerMs = msOf(triggerTime);
-  const isAsked = triggerMs > msOf(state.changeTime) && due.some((one) => changeMsOf(one, triggerTime) === triggerMs);
+  const isSecondHalf = last?.spec.cause?.type === 'Manual' && state.attempts === 1 && !state.failure;
+  const isOpen = triggerMs > msOf(state.changeTime) || (isSecondHalf && !whyRestart !== Boolean(last.status?.reloads));
+  const isAsked = isOpen && due.some((one) => changeMsOf(one, triggerTime) === triggerMs);
   if (!isAsked) return undefined;
-  return { cause: { type: 'Manual' }, containers: namesOf(due), wait: waitForPods(planning, due) };
+  return { cause: { type: 'Manual', whyRestart }, containers: namesOf(due), wait: waitForPods(planning, due) };
 };
 
 const onChange: Trigger = (planning, workload) => {
-  const { due } = workload;
+  const { due, whyRestart } = nextActionOf(planning, workload);
   if (due.length === 0) return undefined;
   const settling = waitForQuiet(planning);
   const wait =
     waitForWindow(planning) ?? settling ?? waitAfterLastRun(planning, workload) ?? waitForPods(planning, due);
-  return { cause: { type: 'ConfigChange' }, containers: namesOf(due), wait };
+  return { cause: { type: 'ConfigChange', whyRestart }, containers: namesOf(due), wait };
 };
 
 /** The first run that need not wait, or else the first that is due. Whatever its trigger, it serves the changes so far. */

@@ -43,7 +43,12 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
       ...withOutcome(planning, { state: stored, last, active, pods }),
       heldBack: heldBackOf(planning, { key, state: stored, pods }, behind),
     };
-    const stale = behind.map((one) => ({ ...one, reason: staleReasonOf(one, state, status.triggerTime) }));
+    const forbidden = planning.refusals.get(key)?.isReloadForbidden ? ('Forbidden' as const) : undefined;
+    const stale = behind.map((one) => ({
+      ...one,
+      whyRestart: one.whyRestart ?? forbidden,
+      reason: staleReasonOf(one, state, status.triggerTime),
+    }));
     const staleFor = (...reasons: StaleReason[]): Workload['stale'] =>
       stale.filter(({ reason }) => reasons.includes(reason));
     // Forget what applies to no container any more. Without Pods we cannot tell, and they may come back as they were.

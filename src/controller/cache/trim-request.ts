@@ -46,10 +46,12 @@ export function trimRequest(request: RecreateRequest): RecreateRequest | Request
   // Finished requests may be kept for ever, and only their TTL and their rollout still need them.
   const { observedGeneration, phase, completionTime } = status ?? {};
   const verdict = succeededConditionOf(request);
+  const failed = status?.containerRecreateStates?.find((state) => state.phase === 'Failed');
+  const containerRecreateStates = failed && [{ name: failed.name, phase: failed.phase, isKilled: failed.isKilled }];
   return {
     metadata,
     spec: { podName: spec.podName, ttlSecondsAfterFinished: spec.ttlSecondsAfterFinished },
-    status: { observedGeneration, phase, completionTime, conditions: verdict && [verdict] },
+    status: { observedGeneration, phase, completionTime, containerRecreateStates, conditions: verdict && [verdict] },
   };
 }
 

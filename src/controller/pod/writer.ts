@@ -1,7 +1,7 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { LastRestart, RecreateRequest } from '../../api/request.ts';
 import { canHoldIn, type Holder } from '../../domain/gate.ts';
-import { isCompleted, podUidOf } from '../../domain/request.ts';
+import { hasStoppedNothing, isCompleted, podUidOf } from '../../domain/request.ts';
 import { ignoring, isRefusal } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
 import { PODS, type PodView, type PodCondition } from '../../kube/resources.ts';
@@ -35,7 +35,8 @@ export class PodWriter {
     const { caches, records } = this.#context;
     const restart = restartOf(request, 'deleted');
     const key = podKeyOf(request);
-    const pod = restart && ifSamePod(caches.pods.get(parsePodKey(key)), podUidOf(request));
+    const isTouched = restart !== undefined || !hasStoppedNothing(request);
+    const pod = isTouched && ifSamePod(caches.pods.get(parsePodKey(key)), podUidOf(request));
     if (pod) records.save(pod, ANNOTATION.configChecked, records.checksWith(pod, [request]));
     if (restart && restart.time > (this.#deletedRestarts.get(key)?.time ?? '')) this.#deletedRestarts.set(key, restart);
   }
@@ -66,7 +67,8 @@ export class PodWriter {
     if (drainers.length === 0) this.#refusedHolds.delete(podKey(pod.metadata));
     const gate = planGate(pod, drainers, timers);
     const hold = await this.#planHold(pod, requests, drainers, timers);
-    const hasResult = lastRestart || requests.some((request) => isCompleted(request) && request.status?.stopReports);
+    const hasResult =
+      lastRestart || requests.some((one) => isCompleted(one) && (one.status?.stopReports ?? !hasStoppedNothing(one)));
     const checks = hasResult ? records.checksWith(pod, requests) : undefined;
     if (lastRestart || checks || nudge) {
       const annotations = {

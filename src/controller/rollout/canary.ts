@@ -4,6 +4,7 @@ import type { RequestSpec } from '../../api/request.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
 import { causeTypeOf } from '../../domain/automation.ts';
 import { restartableContainers } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
 import { named } from '../../kube/object.ts';
 import type { Container, PodView } from '../../kube/resources.ts';
 import { isOutOfService } from '../disruption/group.ts';
@@ -15,7 +16,7 @@ const REPORT_SECONDS = 3;
 
 /** How long to watch the Pod after its request has succeeded, if at all. */
 export function canarySecondsFor(spec: RolloutSpec, pod: PodView, request: RequestSpec): number | undefined {
-  if (spec.canarySeconds !== undefined) return spec.canarySeconds || undefined;
+  if (spec.canarySeconds !== undefined || isReload(request)) return spec.canarySeconds || undefined;
   if (spec.cause && (spec.cause.changes || causeTypeOf(spec.cause) !== 'Schedule')) return DEFAULT_SECONDS;
   // An unready Pod cannot show what a hook has done, and without a grace period none runs.
   if (isOutOfService(pod) || request.strategy?.terminationGracePeriodSeconds === 0) return undefined;

@@ -30,6 +30,8 @@ export interface RunInput {
   isBackInService: (pod: RunPod) => boolean;
   /** The ledger's answer, given that the named Pods go down too. */
   blockerOf: (pod: RunPod, alsoDown: readonly string[]) => Blocker | undefined;
+  /** Set while a failure may be about to end the run. Nothing else stands in the way of a reload. */
+  doubt: () => Blocker | undefined;
   /** By Pod UID. */
   attempts: ReadonlyMap<string, Attempt>;
 }

@@ -4,11 +4,10 @@
 //   1. tally.ts counts the Pods whose request has ended, and removes them from `status.inHand`, the list of active Pods.
 //      It also fails the Pods in which watch.ts has seen a crash since their restart.
 //   2. `advance` below ends the run if it is done, has failed, is superseded or is out of time.
-//   3. propose.ts gives the next Pods a request, as far as the ledger, pace.ts and last.ts allow.
+//   3. propose.ts gives the next Pods a request, as far as the ledger, room.ts, pace.ts and last.ts allow.
 // reconciler.ts then makes the reads and the requests that the plan asks for, through snapshot.ts, and writes the status.
 //
-// A new action on a container needs no step here. Give it a stage in ../request/machine.ts, and have `requestSpecFor` in
-// src/domain/rollout.ts ask for it. If it needs more of the Pod, add that to pod-facts.ts. Its own pacing goes in pace.ts.
+// A run either restarts or reloads. The two differ only in `requestSpecFor` in src/domain/rollout.ts, and in room.ts.
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isResumed } from '../../domain/resume.ts';
@@ -20,8 +19,9 @@ import { Timers } from '../timers.ts';
 import type { Child } from './child.ts';
 import type { RolloutInput } from './input.ts';
 import { isBeingWatched, pauseOf } from './pace.ts';
-import { proposePods, waitForRoom, type Proposal } from './propose.ts';
+import { proposePods, type Proposal } from './propose.ts';
 import type { PodList } from './pod-list.ts';
+import { waitForRoom } from './room.ts';
 import {
   ended,
   hasNewTrigger,
@@ -81,7 +81,9 @@ function advance(input: RolloutInput, tally: Tally, timers: Timers): RunStep {
   const isIdle = (status: RunStatus): boolean =>
     status.inHand.every((entry) => waitForRoom(input.request(entry.request)));
   const superseder = hasNewTrigger(rollout) ? 'a new trigger' : newerChange === 'Supersedes' && 'a newer change';
-  if (superseder && isIdle(tallied)) return end(tallied, supersession(tallied, superseder));
+  // Reloads that have yet to be sent would all read the newer content, which no Pod has tried. So they are withdrawn.
+  if (superseder && (isIdle(tallied) || (tallied.reloads && newerChange)))
+    return end(tallied, supersession(tallied, superseder));
   if (input.isUninstalling) return end(tallied, { reason: 'Uninstalled', message: 'crr-operator was uninstalled' });
   if (!run)
     return end(tallied, {
@@ -98,7 +100,7 @@ function advance(input: RolloutInput, tally: Tally, timers: Timers): RunStep {
   let { status } = proposal;
   if (!proposesNothing && toCreate.length === 0 && isDone(status)) return end(status, podsFailure(status));
 
-  const wait = runWaitOf(input, status, proposal.wait ?? watchWaitOf(unreadyPod));
+  const wait = runWaitOf(input, status, proposal.wait ?? watchWaitOf(unreadyPod, status));
   const isPaused = wait.reason === 'Paused';
   const hasPauseEnded = succeededConditionOf(rollout)?.reason === 'Paused' && !isPaused;
   // After an edit that shortens the interval, the time that was spent in the longer one must not count as a stall.
@@ -149,8 +151,8 @@ function runWaitOf(
   };
 }
 
-function watchWaitOf(unreadyPod: string | undefined): RolloutWait | undefined {
-  return unreadyPod ? { reason: 'WaitingForAvailability', message: turnedUnready(unreadyPod) } : undefined;
+function watchWaitOf(unreadyPod: string | undefined, { reloads }: RunStatus): RolloutWait | undefined {
+  return unreadyPod ? { reason: 'WaitingForAvailability', message: turnedUnready(unreadyPod, reloads) } : undefined;
 }
 
 /** The next run replaces this one's status, so its event must tell how far it came. */

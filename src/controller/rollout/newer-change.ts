@@ -1,4 +1,6 @@
+import type { ActivePod } from '../../api/rollout.ts';
 import { causeTypeOf } from '../../domain/automation.ts';
+import { hasStoppedNothing, isCompleted } from '../../domain/request.ts';
 import { named } from '../../kube/object.ts';
 import { isPodView } from '../cache/pods.ts';
 import type { RolloutInput } from './input.ts';
@@ -17,10 +19,21 @@ export type NewerChange = 'EndsWatch' | 'Supersedes';
  */
 export function newerChangeOf(input: RolloutInput, status: RunStatus, first: PodList[number]): NewerChange | undefined {
   const { cause, paused, canarySeconds } = input.rollout.spec;
-  const pod = cause && !paused && canarySeconds !== 0 ? input.pod(...first) : undefined;
-  const { containers = [], changedAgain = [] } = pod && isPodView(pod) ? input.specFor(pod) : {};
+  const changedAgain = !paused && (canarySeconds !== 0 || status.reloads) ? changedAgainIn(input, first) : [];
   if (!cause || changedAgain.length === 0) return undefined;
-  if (status.cursor >= status.total && !status.deferred) return 'EndsWatch';
+  const isUnsent = ({ request: name }: ActivePod): boolean => {
+    const request = input.request(name);
+    return request !== undefined && !isCompleted(request) && hasStoppedNothing(request);
+  };
+  if (status.cursor >= status.total && !status.deferred && !(status.reloads && status.inHand.some(isUnsent)))
+    return 'EndsWatch';
   const mayEnd = causeTypeOf(cause) !== 'Schedule' && (cause.supersededRuns ?? 0) < MAX_SUPERSEDED_RUNS;
-  return mayEnd && changedAgain.some((name) => named(containers, name)) ? 'Supersedes' : undefined;
+  return mayEnd && changedAgain.some(({ isOfRun }) => isOfRun) ? 'Supersedes' : undefined;
+}
+
+/** The Pod's containers that are due for a later change than the run was made for. */
+export function changedAgainIn(input: RolloutInput, entry: PodList[number]): { isOfRun: boolean }[] {
+  const pod = input.rollout.spec.cause && input.pod(...entry);
+  const { containers = [], changedAgain = [] } = pod && isPodView(pod) ? input.specFor(pod) : {};
+  return changedAgain.map((name) => ({ isOfRun: named(containers, name) !== undefined }));
 }

@@ -1,21 +1,17 @@
 import { LIMIT } from '../../api/limits.ts';
-import type { RequestSummary } from '../../api/request.ts';
-import type { ActivePod, RolloutSpec } from '../../api/rollout.ts';
-import { succeededConditionOf } from '../../domain/condition.ts';
-import { hasBegun, isCompletedOrDeleted } from '../../domain/request.ts';
-import { podsUntilPause } from '../../domain/resume.ts';
-import { isUrgentRun, maxUnavailableOf, runSpecOf } from '../../domain/rollout.ts';
-import { isServingWhileSettling } from '../../domain/stage.ts';
+import type { RolloutSpec } from '../../api/rollout.ts';
+import { isUrgentRun, runSpecOf } from '../../domain/rollout.ts';
 import { isOutOfService, type Blocker } from '../disruption/group.ts';
-import { isWholeRequest } from '../cache/trim-request.ts';
 import type { Timers } from '../timers.ts';
 import { childOf, type Child } from './child.ts';
 import { BUSY_POLL_MS, LOOK_AHEAD, type RolloutInput, type RunInput } from './input.ts';
 import { demotedIndexes, fewDeferred, goesLast, areOnlyLastPodsLeft, MAX_CONFIRMED, type LastView } from './last.ts';
-import { intervalOf, isBeingWatched, mayLeaveEarly } from './pace.ts';
+import { intervalOf } from './pace.ts';
 import { factsOf, type RunPod } from './pod-facts.ts';
+import { withoutPostponed } from './postponed.ts';
 import { isInRanges, valuesIn, withoutValue, withValue } from './ranges.ts';
 import type { PodList } from './pod-list.ts';
+import { Room } from './room.ts';
 import { hasTooManyFailures, withFailure, type RolloutWait, type RunStatus } from './status.ts';
 
 export interface Proposal {
@@ -46,6 +42,7 @@ class Proposer {
   readonly #timers: Timers;
   readonly #spec: RolloutSpec;
   readonly #view: LastView;
+  readonly #room: Room;
   readonly #takenEarly: Set<number>;
   readonly #toCreate: Child[] = [];
   /** Names by UID. */
@@ -53,32 +50,22 @@ class Proposer {
   #status: RunStatus;
   #wait: RolloutWait | undefined;
   #blocker: Blocker | undefined;
-  #waitingCount = 0;
-  #watchedCount = 0;
-  /** The listed Pods that no longer take a place of maxUnavailable. */
-  #serving = new Set<ActivePod>();
 
   constructor(input: RolloutInput, run: RunInput, start: RunStatus, timers: Timers) {
     this.#input = input;
     this.#run = run;
     this.#timers = timers;
-    this.#status = start;
     this.#spec = runSpecOf(input.rollout);
     this.#view = { spec: this.#spec, podList: run.podList, pod: input.pod, otherIndexes: run.otherIndexes };
-    this.#takenEarly = new Set(start.takenEarly);
+    this.#status = withoutPostponed(input, run, this.#view, start);
+    this.#room = new Room(input, run, this.#status);
+    this.#takenEarly = new Set(this.#status.takenEarly);
   }
 
   propose(): Proposal {
-    this.#withdrawPostponed();
-    // Requests that wait for room must not keep out an unready Pod, whose restart may be what makes that room.
-    this.#waitingCount = this.#status.inHand.filter(({ request }) => waitForRoom(this.#input.request(request))).length;
-    this.#watchedCount = this.#status.inHand.filter((one) =>
-      isBeingWatched(one, this.#input.request(one.request)),
-    ).length;
-    this.#serving = new Set(this.#status.inHand.filter((entry) => this.#hasGivenUpItsPlace(entry)));
     this.#takeFromCursor();
     if (this.#status.cursor >= this.#status.total) this.#takeDeferred();
-    if (this.#wait || this.#watchedCount > 0) this.#takeUnready();
+    if (this.#wait || this.#room.canaryCount > 0) this.#takeUnready();
     return {
       status: { ...this.#status, takenEarly: this.#takenEarly.size > 0 ? [...this.#takenEarly] : undefined },
       toCreate: this.#toCreate,
@@ -86,33 +73,6 @@ class Proposer {
       wait: this.#wait,
       blocker: this.#blocker,
     };
-  }
-
-  /**
-   * While its request waits to begin, a Pod may come to match `last`, or an urgent rollout may want it. The reconciler
-   * deletes a request that is not listed.
-   */
-  #withdrawPostponed(): void {
-    for (const entry of this.#status.inHand) {
-      const request = this.#input.request(entry.request);
-      const pod = this.#input.pod(entry.pod, entry.podUID);
-      if (!request || !pod || hasBegun(request) || isCompletedOrDeleted(request)) continue;
-      const isPromoted =
-        goesLast(this.#spec, pod) && !this.#run.isBusy(pod) && !areOnlyLastPodsLeft(this.#view, this.#status);
-      if (!isPromoted && !this.#run.isOvertaken(entry.pod)) continue;
-      const index = this.#run.indexOf(entry.pod);
-      this.#update({ inHand: this.#status.inHand.filter((other) => other !== entry) });
-      if (index !== undefined && !this.#takenEarly.delete(index))
-        this.#update({ deferred: withValue(this.#status.deferred, index) });
-    }
-  }
-
-  #hasGivenUpItsPlace(entry: ActivePod): boolean {
-    if (!mayLeaveEarly({ spec: this.#input.rollout.spec, status: this.#status }, entry)) return false;
-    const request = this.#input.request(entry.request);
-    const pod =
-      isWholeRequest(request) && isServingWhileSettling(request) ? this.#input.pod(entry.pod, entry.podUID) : undefined;
-    return pod !== undefined && this.#run.isBackInService(pod);
   }
 
   #takeFromCursor(): void {
@@ -134,7 +94,12 @@ class Proposer {
   /** A Pod that has turned unready since the start would block the run, yet it costs nothing to restart. */
   #takeUnready(): void {
     for (const index of this.#run.unavailableIndexes) {
-      if (this.#hasFailed() || this.#isFull(true) || this.#takenEarly.size >= LIMIT.rolloutPodsAtOnce) return;
+      if (
+        this.#hasFailed() ||
+        this.#room.isFull(this.#status, true) ||
+        this.#takenEarly.size >= LIMIT.rolloutPodsAtOnce
+      )
+        return;
       const { cursor, deferred } = this.#status;
       const isToDo = index > cursor ? !this.#takenEarly.has(index) : isInRanges(deferred, index);
       const entry = isToDo ? this.#run.podList[index] : undefined;
@@ -161,7 +126,7 @@ class Proposer {
     const pod = input.pod(name, uid);
     const facts = pod && factsOf(input.specFor, pod);
     if (pod && !facts) {
-      if (!this.#isFull(this.#isDownAlready(pod))) this.#readLive(index);
+      if (!this.#isFull(pod)) this.#readLive(index);
       return 'blocked';
     }
     const requestSpec = facts?.requestSpec;
@@ -181,7 +146,7 @@ class Proposer {
     }
     const isLast = goesLast(spec, pod);
     if (isLast && !areOnlyLastPodsLeft(this.#view, this.#status)) return 'deferred';
-    if (this.#isFull(this.#isDownAlready(pod))) return 'blocked';
+    if (this.#isFull(pod)) return 'blocked';
     const interval = intervalOf(input.rollout, this.#status, this.#timers);
     if (interval) return this.#waitFor(interval);
     if (isBusy || !requestSpec || run.isOvertaken(name)) {
@@ -193,10 +158,10 @@ class Proposer {
       const message = `cannot create the request for Pod ${name} yet: ${attempt.message}`;
       return this.#waitFor({ reason: 'Progressing', message });
     }
-    const proposed = this.#status.inHand.filter((entry) => !this.#serving.has(entry)).map((entry) => entry.pod);
+    const proposed = this.#status.inHand.filter((entry) => !this.#room.serving.has(entry)).map((entry) => entry.pod);
     // Once the request exists, list it even if the room has gone, because the request asks the ledger itself.
-    const against =
-      attempt || (isUrgentRun(spec) && run.isBeingRestarted(pod)) ? undefined : run.blockerOf(pod, proposed);
+    const needsNoRoom = attempt ?? (isUrgentRun(spec) && run.isBeingRestarted(pod));
+    const against = needsNoRoom ? undefined : this.#status.reloads ? run.doubt() : run.blockerOf(pod, proposed);
     this.#blocker ??= against;
     if (against) return this.#waitFor({ reason: against.reason, message: against.message });
 
@@ -235,20 +200,7 @@ class Proposer {
     return hasTooManyFailures(this.#input.rollout, this.#status);
   }
 
-  /** A canary holds up no Pod that is down already: this run may be its fix. */
-  #isFull(isDown: boolean): boolean {
-    const status = this.#status;
-    const freed = this.#waitingCount + this.#serving.size + (isDown ? this.#watchedCount : 0);
-    const room = maxUnavailableOf(this.#spec, status.total) + freed;
-    const untilPause = podsUntilPause({ ...this.#input.rollout, status });
-    return status.inHand.length >= Math.min(room, untilPause, LIMIT.rolloutPodsAtOnce);
+  #isFull(pod: RunPod): boolean {
+    return this.#room.isFull(this.#status, this.#isDownAlready(pod));
   }
-}
-
-/** What a proposed request waits for, if the ledger had no room left by the time that it asked. */
-export function waitForRoom(request: RequestSummary | undefined): RolloutWait | undefined {
-  if (request && hasBegun(request)) return undefined;
-  const { reason, message = '' } = succeededConditionOf(request ?? {}) ?? {};
-  if (reason === 'WaitingForBudget') return { reason, message };
-  return reason === 'WaitingForRollout' ? { reason: 'WaitingForAvailability', message } : undefined;
 }

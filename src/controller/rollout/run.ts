@@ -10,7 +10,7 @@ import type { Target } from '../../kube/workloads.ts';
 import { ifSamePod } from '../cache/pod-key.ts';
 import { isPodView, type CachedPod } from '../cache/pods.ts';
 import { isWholeRequest } from '../cache/trim-request.ts';
-import { missingPods, sizeOf, wakeWaiters, type Group } from '../disruption/group.ts';
+import { missingPods, sizeOf, wakeWaiters, type Blocker, type Group } from '../disruption/group.ts';
 import { LOOK_AHEAD } from './input.ts';
 import { goesLast, areOnlyLastPodsLeft, LastIndex } from './last.ts';
 import type { MinReady } from './owners.ts';
@@ -130,6 +130,11 @@ export class Run {
   /** Whether a Pod is missing or being deleted that would not count if its workload were scaled down. */
   get mayLackPods(): boolean {
     return missingPods(this.group) > 0 || this.deletedPods.size > (this.group.surplusPods?.() ?? 0);
+  }
+
+  doubt(): Blocker | undefined {
+    const message = this.group.doubt?.();
+    return message ? { reason: 'WaitingForAvailability', message, group: this.group } : undefined;
   }
 
   indexOf(podName: string): number | undefined {

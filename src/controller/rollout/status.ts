@@ -1,9 +1,15 @@
 import type { Cause } from '../../api/condition.ts';
 import { CONDITION } from '../../api/names.ts';
-import { SUCCESS_REASON, type RolloutFailureReason, type RolloutWaitReason } from '../../api/reasons.ts';
+import {
+  RELOAD_SUCCESS_REASON,
+  SUCCESS_REASON,
+  type RolloutFailureReason,
+  type RolloutWaitReason,
+} from '../../api/reasons.ts';
 import type { PodFailure, Rollout, RolloutSpec, RolloutStatus, RolloutSummary } from '../../api/rollout.ts';
 import { PENDING_TARGET } from '../../api/schema/rollout.ts';
 import { withSucceededCondition } from '../../domain/condition.ts';
+import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { runSpecOf } from '../../domain/rollout.ts';
 import { formatSelector } from '../../kube/selector.ts';
@@ -42,6 +48,7 @@ export function newRun(rollout: Rollout, total: number, nowMs: number): RunStatu
     phase: 'Recreating',
     run: (rollout.status?.run ?? 0) + 1,
     trigger: rollout.spec.trigger,
+    reloads: isReload(rollout.spec) || undefined,
     total,
     succeeded: 0,
     failed: 0,
@@ -87,10 +94,9 @@ export function ended(
     completionTime: timestamp(nowMs),
     message: failure && clip(failure.message),
   };
-  const message = `restarted ${count(status.succeeded, 'Pod')}${status.skipped > 0 ? `, skipped ${status.skipped}` : ''}`;
-  const verdict = failure
-    ? ({ status: 'False', ...failure } as const)
-    : ({ status: 'True', reason: SUCCESS_REASON, message } as const);
+  const [reason, verb] = status.reloads ? [RELOAD_SUCCESS_REASON, 'reloaded'] : [SUCCESS_REASON, 'restarted'];
+  const message = `${verb} ${count(status.succeeded, 'Pod')}${status.skipped > 0 ? `, skipped ${status.skipped}` : ''}`;
+  const verdict = failure ? ({ status: 'False', ...failure } as const) : ({ status: 'True', reason, message } as const);
   return judged(rollout, done, verdict, nowMs);
 }
 

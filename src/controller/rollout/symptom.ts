@@ -15,6 +15,7 @@ export const UNREADY_SECONDS = 30;
 export interface Restart {
   request: string;
   podUID: string;
+  action: 'restart' | 'reload';
   /** When a request, ours or another, last stopped one of its containers. */
   time: string;
   /** The restarted containers, each with the latest instance that a request accounts for. */
@@ -23,9 +24,10 @@ export interface Restart {
 }
 
 /** An exit fails the Pod at once, and unreadiness if it lasts. */
-export type Symptom = Cause<'ReplacementFailed' | 'PodNotRecovered'>;
+export type Symptom = Cause<'ReplacementFailed' | 'ReloadFailed' | 'PodNotRecovered'>;
 
-export const turnedUnready = (podName: string): string => `Pod ${podName} has turned unready since its restart`;
+export const turnedUnready = (podName: string, reloads?: boolean): string =>
+  `Pod ${podName} has turned unready since its ${reloads ? 'reload' : 'restart'}`;
 
 /** A request that an earlier leader has served shows only in the Pod's annotation. The watch starts afresh after it. */
 export function afterUnseenRestart(restart: Restart, pod: PodView): Restart {
@@ -49,8 +51,8 @@ export function symptomOf(restart: Restart, pod: PodView, others: readonly Recre
     else if (!hasFinishedItsWork(pod, name) && !others.some(({ spec }) => named(spec.containers, name))) {
       if (status.restartCount === restartCount && exitCodeOf(status) === undefined) continue;
       const exitCode = exitCodeOf(status) ?? status.lastState?.terminated?.exitCode ?? 'unknown';
-      const message = `container ${name} exited after its restart had succeeded, with exit code ${exitCode}`;
-      return { reason: 'ReplacementFailed', message };
+      const message = `container ${name} exited after its ${restart.action} had succeeded, with exit code ${exitCode}`;
+      return { reason: restart.action === 'reload' ? 'ReloadFailed' : 'ReplacementFailed', message };
     }
   }
   if (isAwaitingInstance || others.length > 0) return undefined;
@@ -64,6 +66,6 @@ export function symptomOf(restart: Restart, pod: PodView, others: readonly Recre
   if (restarted.length === 0 && unready.length <= wereUnready) return undefined;
   const names = clip((restarted.length > 0 ? restarted : unready).map(({ name }) => name).join(', '), 200);
   const hint = restarted.length > 0 ? '' : '; a preStop hook may have harmed it';
-  const message = `container ${names} turned unready after the restart, and stayed so for ${UNREADY_SECONDS} s${hint}`;
+  const message = `container ${names} turned unready after the ${restart.action}, and stayed so for ${UNREADY_SECONDS} s${hint}`;
   return { reason: 'PodNotRecovered', message };
 }

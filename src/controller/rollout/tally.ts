@@ -105,7 +105,9 @@ function withoutSuccess(
     reason: 'RequestDeleted',
     message: 'its request was deleted before it had a verdict',
   };
-  return withFailure(status, { pod: entry.pod, request: entry.request, reason, message });
+  const states = input.request(entry.request)?.status?.containerRecreateStates;
+  const container = states?.find(({ phase }) => phase === 'Failed')?.name;
+  return withFailure(status, { pod: entry.pod, request: entry.request, container, reason, message });
 }
 
 function unwatched({ run }: RolloutInput, status: RunStatus, name: string): RunStatus {

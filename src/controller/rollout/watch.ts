@@ -5,6 +5,7 @@ import type { RecreateRequest } from '../../api/request.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isLive } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
 import { isStopBegun, occupiesPod, podUidOf } from '../../domain/request.ts';
 import { named } from '../../kube/object.ts';
 import { ifSamePod, podKey } from '../cache/pod-key.ts';
@@ -33,14 +34,16 @@ export function doubtOf(
   { suspects }: Watch,
   maxFailures: number,
 ): string | undefined {
-  const { failed = 0, inHand = [] } = caches.rolloutByUid(uid)?.status ?? {};
+  const { failed = 0, inHand = [], reloads } = caches.rolloutByUid(uid)?.status ?? {};
   const verdicts = inHand.map(({ request: name }) =>
     succeededConditionOf(caches.requests.get({ namespace, name }) ?? {}),
   );
   const uncounted = suspects.size + verdicts.filter((verdict) => verdict?.status === 'False').length;
   if (failed + uncounted <= maxFailures) return undefined;
   const [name, suspect] = suspects.entries().next().value ?? [];
-  return name && suspect?.symptom?.reason === 'PodNotRecovered' ? turnedUnready(name) : 'a Pod may have failed';
+  return name && suspect?.symptom?.reason === 'PodNotRecovered'
+    ? turnedUnready(name, reloads)
+    : 'a Pod may have failed';
 }
 
 export class Watch {
@@ -83,6 +86,7 @@ export class Watch {
       this.#restarts.set(spec.podName, {
         request: metadata.name,
         podUID,
+        action: isReload(spec) ? 'reload' : 'restart',
         time: restartOf(request)?.time ?? status?.startTime ?? '',
         instances: (status?.containerStatusSnapshot ?? []).map(({ name, restartCount }) => ({ name, restartCount })),
         readyNeighbours: status?.neighbours?.length ?? 0,

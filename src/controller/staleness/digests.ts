@@ -1,5 +1,7 @@
 // What a Pod's record holds for one source: a digest of what the container has read, or a mark of doubt.
+import { hash } from 'node:crypto';
 import type { SourceStatus } from '../../api/automation.ts';
+import { trackedKeysOf, type Reader } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import { followedPodOf, type FollowedPod } from './followed-pod.ts';
@@ -21,6 +23,35 @@ export interface Content {
   changeMs: number;
   /** The container reads it through the API, and not from its kubelet. */
   isDirect: boolean;
+  /** It reads these keys from a mounted folder, so a reload brings them. */
+  isInFolder: boolean;
+}
+
+export const shortIdOf = (text: string): string => hash('sha256', text, 'base64url').slice(0, 10);
+
+/**
+ * A source that the container reads both from a folder and at its start gives two contents, because a reload renews only
+ * the first. Leaves out a source that has not been read yet. The digest is as secret as those of its keys.
+ */
+export function contentsOf({ uses }: Reader, sources: ReadonlyMap<string, SourceStatus>): Content[] {
+  return [...Map.groupBy(uses, sourceKeyOf)].flatMap(([sourceKey, ofSource]) => {
+    const source = sources.get(sourceKey);
+    const { digests = {}, changeTimes = {} } = source ?? {};
+    const parts = Map.groupBy(ofSource, (use) => use.isInFolder === true);
+    return [...parts].flatMap(([isInFolder, ofPart]) => {
+      const keys = [...new Set(ofPart.flatMap(trackedKeysOf))].sort();
+      if (!source || !keys.every((key) => Object.hasOwn(digests, key))) return [];
+      const times = keys.map((key) => (Object.hasOwn(changeTimes, key) && Date.parse(changeTimes[key] ?? '')) || 0);
+      return {
+        source,
+        id: shortIdOf(isInFolder && parts.size > 1 ? `${sourceKey} folder` : sourceKey),
+        digest: shortIdOf(JSON.stringify(keys.map((key) => digests[key]))),
+        isDirect: ofPart.every(({ via, volume }) => via === 'volume' && !volume),
+        isInFolder,
+        changeMs: times.reduce((a, b) => Math.max(a, b), 0),
+      };
+    });
+  });
 }
 
 /**

@@ -5,6 +5,7 @@ import { LABEL } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
 import type { Rollout, RolloutSpec } from '../../api/rollout.ts';
 import { causeTypeOf, workloadKeyOf } from '../../domain/automation.ts';
+import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { runSpecOf } from '../../domain/rollout.ts';
 import { workloadOf } from '../../kube/owners.ts';
@@ -36,8 +37,13 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
     const stale = judge?.judge(followed, context.records.of(pod)).stale ?? [];
     const reasons = new Map(stale.map((one) => [one.container, staleReasonOf(one, state, triggerTime)]));
     const held = heldIn(followed);
+    // A container that needs the other action is left to the next run.
+    const reloadable = new Set(stale.filter((one) => !one.whyRestart).map(({ container }) => container));
+    const isServed = (name: string): boolean =>
+      cause.whyRestart === 'Forbidden' || reloadable.has(name) === isReload(spec);
     const isChosen = ({ name }: { name: string }): boolean =>
-      !held.includes(name) && (causeTypeOf(cause) === 'Schedule' || isDue(reasons.get(name), state));
+      !held.includes(name) &&
+      (causeTypeOf(cause) === 'Schedule' || (isDue(reasons.get(name), state) && isServed(name)));
     if (judge?.missingSourceOf(followed)) return { ...spec, containers: [] };
     const changedAgain = stale
       .filter((one) => reasons.get(one.container) === 'Pending' && changeMsOf(one, undefined) > msOf(cause.changeTime))

@@ -2,17 +2,19 @@
 //
 // An instance is current if it has read a source since that last changed, or if its record has the current digest, as
 // after a change that was taken back. It has read everything since its Pod was created, since a request checked its
-// files and restarted it, or since shortly before it started. Any other instance is stale: it differs, or nobody knows.
-import { hash } from 'node:crypto';
+// files and restarted it, or since shortly before it started. A reload that has succeeded counts too, but only for
+// mounted folders. Any other instance is stale: it differs, or nobody knows.
 import type { Automation, SourceStatus, StaleReason, WorkloadStatus } from '../../api/automation.ts';
-import { canBeJudged, followedReadersOf, trackedKeysOf, type Reader } from '../../domain/automation.ts';
+import type { RolloutSpec, RunCause } from '../../api/rollout.ts';
+import { canBeJudged, followedReadersOf, type Reader } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
 import { revisionOf } from '../../kube/owners.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import { KEPT, keptDigestOf, OLDER, UNKNOWN, type Content } from './digests.ts';
+import { whyRestart } from './action.ts';
+import { contentsOf, KEPT, keptDigestOf, OLDER, shortIdOf, UNKNOWN, type Content } from './digests.ts';
 import type { FollowedPod } from './followed-pod.ts';
 import type { InstanceRecord, PodKnowledge } from './records.ts';
 
@@ -33,6 +35,8 @@ export interface StaleContainer {
   hasStarted: boolean;
   /** Its kubelet keeps an earlier object in place of one of those sources. */
   isKept: boolean;
+  /** Undefined if a reload serves all that a restart would. */
+  whyRestart: RunCause['whyRestart'];
 }
 
 /** The kubelet refreshes files every 60 to 90 s, and one that caches sources keeps them for a minute. */
@@ -42,15 +46,16 @@ const NEAR_MS = 3000;
 
 export const msOf = (time: string | undefined): number => Date.parse(time ?? '') || 0;
 export const latestOf = (times: Iterable<number>): number => Iterator.from(times).reduce((a, b) => Math.max(a, b), 0);
-export const shortIdOf = (text: string): string => hash('sha256', text, 'base64url').slice(0, 10);
 
 export class Judge {
   readonly #nowMs: number;
+  readonly #containers: RolloutSpec['containers'] | undefined;
   readonly #followed: (readers: Reader[]) => { reader: Reader; contents: Content[]; missing?: SourceStatus }[];
 
   constructor({ spec, status }: Pick<Automation, 'spec' | 'status'>, nowMs: number) {
     const sources = new Map(status?.sources?.map((source) => [sourceKeyOf(source), source]));
     this.#nowMs = nowMs;
+    this.#containers = spec.rollout.containers;
     this.#followed = oncePer((readers: Reader[]) =>
       followedReadersOf(spec, readers)
         .filter(canBeJudged)
@@ -85,14 +90,20 @@ export class Judge {
       for (const volume of reader.obstacle ? reader.sharedVolumes : [])
         byVolume.set(volume, new Map([...(byVolume.get(volume) ?? []), ...changes]));
     }
-    const stale = judged.flatMap(({ reader: { container, obstacle, sharedVolumes }, changes: all, ...rest }) => {
-      const initChanges = new Map(sharedVolumes.flatMap((volume) => [...(byVolume.get(volume) ?? [])]));
-      // A restart must not pass for having served a change that the init container has missed.
-      const served = [...all].filter(([source, ms]) => ms > (initChanges.get(source) ?? -1));
-      const servedMs = served.length > 0 ? latestOf(served.map(([, ms]) => ms)) : undefined;
-      const [changes, initMs] = [[...served, ...initChanges], latestOf(initChanges.values())];
-      return obstacle || changes.length === 0 ? [] : { pod, container, changes, servedMs, initMs, ...rest };
-    });
+    const stale = judged.flatMap(
+      ({ reader: { container, obstacle, sharedVolumes }, changes: all, atStart, ...rest }) => {
+        const initChanges = new Map(sharedVolumes.flatMap((volume) => [...(byVolume.get(volume) ?? [])]));
+        // A restart must not pass for having served a change that the init container has missed.
+        const served = [...all].filter(([source, ms]) => ms > (initChanges.get(source) ?? -1));
+        const servedMs = served.length > 0 ? latestOf(served.map(([, ms]) => ms)) : undefined;
+        const [changes, initMs] = [[...served, ...initChanges], latestOf(initChanges.values())];
+        if (obstacle || changes.length === 0) return [];
+        const requested = named(this.#containers, container) ?? { name: container };
+        const areAllInFolders = served.length > 0 && !served.some(([source]) => atStart.has(source));
+        const why = whyRestart(pod, requested, areAllInFolders, this.#nowMs);
+        return { pod, container, changes, servedMs, initMs, whyRestart: why, ...rest };
+      },
+    );
     return { stale, record: records.size > 0 ? JSON.stringify(Object.fromEntries(records)) : undefined };
   }
 
@@ -100,8 +111,12 @@ export class Judge {
     pod: FollowedPod,
     name: string,
     contents: readonly Content[],
-    { instances, checks, creationVersion: seenVersion, neighbours }: PodKnowledge,
-  ): Pick<StaleContainer, 'readMs' | 'hasStarted' | 'isKept'> & { changes: Changes; record?: InstanceRecord } {
+    { instances, checks, reloads, creationVersion: seenVersion, neighbours }: PodKnowledge,
+  ): Pick<StaleContainer, 'readMs' | 'hasStarted' | 'isKept'> & {
+    changes: Changes;
+    atStart: Set<string>;
+    record?: InstanceRecord;
+  } {
     const { containerID, restartCount = 0, state, lastState } = named(pod.statuses, name) ?? {};
     const [stored, check] = [instances.get(name), checks.get(name)];
     const id = containerID?.slice(-12);
@@ -124,24 +139,33 @@ export class Judge {
       (Math.abs(createdMs - ms) <= NEAR_MS &&
         Number(creationVersion) > Number(changeVersions?.[preciseTimestamp(ms)] || NaN));
     const sources = { ...(isRecorded && stored?.sources) };
+    const reload = reloads.get(name);
+    const folderReadMs = Math.max(readMs, reload?.isDone ? msOf(reload.time) : 0);
     const changes: Changes = new Map();
+    const atStart = new Set<string>();
     let isKept = false;
     for (const content of contents) {
-      const { source, id: sourceId, digest, changeMs } = content;
+      const { source, id: sourceId, digest, changeMs, isInFolder } = content;
       const sinceMs = Math.max(changeMs, msOf(source.rewriteTime));
+      // Even a reload that has failed may have been taken, so the record no longer tells what the instance runs on.
+      const isUnaccounted = isInFolder && reload && reload.time !== stored?.reloadTime;
+      if (isUnaccounted && (sources[sourceId] !== digest || sinceMs > msOf(reload.time))) delete sources[sourceId];
+      const ownReadMs = isInFolder ? folderReadMs : readMs;
       const hasRead =
         (source.isOriginal && ranMs >= msOf(source.baselineTime)) ||
         (sinceMs > 0
-          ? readMs >= sinceMs || isCreatedAfter(sinceMs, source)
-          : Math.max(readMs, createdMs) >= msOf(source.baselineTime));
+          ? ownReadMs >= sinceMs || isCreatedAfter(sinceMs, source)
+          : Math.max(ownReadMs, createdMs) >= msOf(source.baselineTime));
       const kept = keptDigestOf(pod, stored?.sources[sourceId], content, neighbours);
       const found = kept ?? (hasRead ? digest : (sources[sourceId] ?? (sinceMs > 0 ? UNKNOWN : OLDER + digest)));
       isKept ||= kept !== undefined && kept !== digest;
       if (kept) sources[sourceId] = KEPT + kept;
       // While a source is away, an instance may start on anything.
       else if (source.state !== 'Missing' && source.state !== 'Forbidden') sources[sourceId] = found;
-      if (found !== digest)
-        changes.set(sourceKeyOf(source), found === OLDER + digest ? 0 : found === UNKNOWN ? sinceMs : changeMs);
+      if (found === digest) continue;
+      const [key, ms] = [sourceKeyOf(source), found === OLDER + digest ? 0 : found === UNKNOWN ? sinceMs : changeMs];
+      changes.set(key, Math.max(ms, changes.get(key) ?? 0));
+      if (!isInFolder) atStart.add(key);
     }
     const time = preciseTimestamp(readMs);
     // The next leader cannot see the Pod's first version, so it is stored until the first instance has its record.
@@ -152,26 +176,10 @@ export class Judge {
     // The Pod that passed an old object on may be gone before the first instance starts.
     const marks = Object.entries(sources).filter(([, value]) => value.startsWith(KEPT));
     const waiting = marks.length > 0 ? { id: '', time, sources: Object.fromEntries(marks), creationVersion } : early;
-    const record = id && contents.length > 0 ? { id, time, sources } : waiting;
-    return { changes, readMs: Math.max(readMs, createdMs), hasStarted: id !== undefined, isKept, record };
+    const record = id && contents.length > 0 ? { id, time, reloadTime: reload?.time, sources } : waiting;
+    const oldestReadMs = Math.max(atStart.size > 0 ? readMs : folderReadMs, createdMs);
+    return { changes, atStart, readMs: oldestReadMs, hasStarted: id !== undefined, isKept, record };
   }
-}
-
-/** Leaves out a source that has not been read yet. The digest is as secret as those of its keys. */
-function contentsOf({ uses }: Reader, sources: ReadonlyMap<string, SourceStatus>): Content[] {
-  return [...Map.groupBy(uses, sourceKeyOf)].flatMap(([sourceKey, ofSource]) => {
-    const source = sources.get(sourceKey);
-    const keys = [...new Set(ofSource.flatMap(trackedKeysOf))].sort();
-    const { digests = {}, changeTimes = {} } = source ?? {};
-    if (!source || !keys.every((key) => Object.hasOwn(digests, key))) return [];
-    return {
-      source,
-      id: shortIdOf(sourceKey),
-      digest: shortIdOf(JSON.stringify(keys.map((key) => digests[key]))),
-      isDirect: ofSource.every(({ via, volume }) => via === 'volume' && !volume),
-      changeMs: latestOf(keys.map((key) => (Object.hasOwn(changeTimes, key) ? msOf(changeTimes[key]) : 0))),
-    };
-  });
 }
 
 /** When the latest change that a restart would serve was made. A trigger counts as a change. 0 if there is none. */

@@ -1,11 +1,7 @@
 // What is known of each container's configuration stands in two annotations of its Pod, so it outlives an automation, a
 // leader and a failed run. Anyone who may edit the Pod can write them, which affects only that Pod's own restarts.
-import { ANNOTATION, CONDITION } from '../../api/names.ts';
-import { CONFIG_REASON } from '../../api/reasons.ts';
+import { ANNOTATION } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
-import { conditionOf } from '../../domain/condition.ts';
-import { isStopBegun } from '../../domain/request.ts';
-import { containerRecordsOf } from '../../domain/stage.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ignoring, isRefusal } from '../../kube/errors.ts';
 import { PODS, type PodSummary, type PodView } from '../../kube/resources.ts';
@@ -15,6 +11,7 @@ import { MAX_CACHED } from '../cache/bounds.ts';
 import type { Caches } from '../cache/caches.ts';
 import { parsePodKey, podKey } from '../cache/pod-key.ts';
 import { isPodView } from '../cache/pods.ts';
+import { checksOf, fieldsOf, formatChecks, isTime, type Checks } from './checks.ts';
 
 /** What one instance of a container has read. */
 export interface InstanceRecord {
@@ -23,22 +20,15 @@ export interface InstanceRecord {
   creationVersion?: string;
   /** It read its sources as they were at this time or later, and so does every later instance. */
   time: string;
+  /** The time of the latest reload that `sources` accounts for. */
+  reloadTime?: string;
   /** By the ID of a source: a digest of what it read there. See digests.ts for the marks of doubt. */
   sources: Record<string, string>;
 }
 
-/** A request saw the files current at `time`, so each instance after this restart count has read them then or later. */
-export interface Check {
-  time: string;
-  restartCount: number;
-  /** It saw them outdated instead, so a later start proves nothing. */
-  isOutdated?: true;
-}
-
 /** All that the judge knows of a Pod beyond its spec and status. The maps are by container. */
-export interface PodKnowledge {
+export interface PodKnowledge extends Checks {
   instances: ReadonlyMap<string, InstanceRecord>;
-  checks: ReadonlyMap<string, Check>;
   /** The resource version with which the Pod was created, if this leader saw that. */
   creationVersion?: string;
   /** The other Pods of its namespace for which its kubelet keeps sources. Terminating ones count. */
@@ -47,13 +37,6 @@ export interface PodKnowledge {
 
 /** Each write makes a kubelet sync the Pod, so a thousand new automations must not write all at once. */
 const WRITE_INTERVAL_MS = 40;
-/** With these outcomes, the replacement may have started on older files than the check saw. */
-const UNCHECKED = new Set<string | undefined>([
-  CONFIG_REASON.replacedMeanwhile,
-  CONFIG_REASON.tookOver,
-  CONFIG_REASON.noAnswer,
-  CONFIG_REASON.readFailed,
-]);
 
 export class PodRecords {
   readonly queue: WorkQueue;
@@ -98,7 +81,7 @@ export class PodRecords {
     const annotations = this.#annotationsOf(pod);
     return {
       instances: parseInstances(annotations[ANNOTATION.configRecord]),
-      checks: checksOf(annotations, this.#caches.requestsOfPod(key)),
+      ...checksOf(annotations, this.#caches.requestsOfPod(key)),
       creationVersion: this.#creationVersions.get(key),
       neighbours: () =>
         this.#caches
@@ -115,7 +98,7 @@ export class PodRecords {
   /** The value of the Pod's annotation `config-checked` with these requests' checks in it, if that differs. */
   checksWith(pod: PodSummary, requests: readonly RecreateRequest[]): string | undefined {
     const annotations = this.#annotationsOf(pod);
-    const value = JSON.stringify(Object.fromEntries(checksOf(annotations, requests)));
+    const value = formatChecks(checksOf(annotations, requests));
     return value === annotations[ANNOTATION.configChecked] ? undefined : value;
   }
 
@@ -134,60 +117,26 @@ export class PodRecords {
   }
 }
 
-/** The fields of a JSON object, as anyone may have written it. */
-function fieldsOf(json: string | undefined): Record<string, unknown> {
-  try {
-    return json && json.length <= MAX_CACHED.object ? (Object(JSON.parse(json)) as Record<string, unknown>) : {};
-  } catch {
-    return {};
-  }
-}
-
-const isTime = (value: unknown): value is string => typeof value === 'string' && Date.parse(value) >= 0;
-
 function parseInstances(json: string | undefined): Map<string, InstanceRecord> {
   const instances = new Map<string, InstanceRecord>();
   for (const [name, value] of Object.entries(fieldsOf(json))) {
-    const { id, time, sources, creationVersion: version } = Object(value) as Partial<Record<string, unknown>>;
+    const {
+      id,
+      time,
+      reloadTime,
+      sources,
+      creationVersion: version,
+    } = Object(value) as Partial<Record<string, unknown>>;
     if (typeof id !== 'string' || !isTime(time)) continue;
     const digests = Object.entries(Object(sources) as object).filter(([, digest]) => typeof digest === 'string');
     const creationVersion = typeof version === 'string' ? version : undefined;
-    instances.set(name, { id, time, sources: Object.fromEntries(digests), creationVersion });
+    instances.set(name, {
+      id,
+      time,
+      reloadTime: isTime(reloadTime) ? reloadTime : undefined,
+      sources: Object.fromEntries(digests),
+      creationVersion,
+    });
   }
   return instances;
-}
-
-function checksOf(annotations: Record<string, string>, requests: readonly RecreateRequest[]): Map<string, Check> {
-  const checks = new Map<string, Check>();
-  for (const [name, value] of [...storedChecks(annotations), ...requests.flatMap(checksOfRequest)]) {
-    const { time, restartCount, isOutdated } = Object(value) as Partial<Record<string, unknown>>;
-    if (!isTime(time) || typeof restartCount !== 'number') continue;
-    if (!(Date.parse(checks.get(name)?.time ?? '') >= Date.parse(time)))
-      checks.set(name, { time, restartCount, isOutdated: isOutdated === true || undefined });
-  }
-  return checks;
-}
-
-/** Releases up to 0.2.0 left only `last-restart`, whose containers were checked just before its time. */
-function storedChecks(annotations: Record<string, string>): [string, unknown][] {
-  if (ANNOTATION.configChecked in annotations) return Object.entries(fieldsOf(annotations[ANNOTATION.configChecked]));
-  const { containers, time } = fieldsOf(annotations[ANNOTATION.lastRestart]);
-  const names = Array.isArray(containers) ? containers.filter((name) => typeof name === 'string') : [];
-  return names.map((name) => [name, { time, restartCount: 0 }]);
-}
-
-function checksOfRequest(request: RecreateRequest): [string, unknown][] {
-  const { metadata, status } = request;
-  const outcome = conditionOf(request, CONDITION.configCurrent);
-  const isOutdated = outcome?.status === 'False';
-  if (UNCHECKED.has(outcome?.reason)) return [];
-  return containerRecordsOf(request).flatMap(({ state, report }): [string, unknown][] => {
-    const restartCount = report?.restartCount ?? state.previousRestartCount;
-    const time = status?.configCheckStartTime ?? status?.startTime;
-    if (isStopBegun(report) || state.isKilled) return [[state.name, { time, restartCount, isOutdated }]];
-    // A container that was not stopped was replaced some time after admission.
-    return isOutdated
-      ? []
-      : [[state.name, { time: metadata.creationTimestamp, restartCount: state.previousRestartCount }]];
-  });
 }

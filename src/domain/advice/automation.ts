@@ -1,17 +1,23 @@
 import type { AutomationSpec } from '../../api/automation.ts';
 import { LIMIT } from '../../api/limits.ts';
+import type { RolloutSpec } from '../../api/rollout.ts';
 import { named } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
-import { followedUsesOf } from '../automation.ts';
+import { followedUsesOf, type FollowedUse } from '../automation.ts';
 import { sourceKeyOf } from '../config.ts';
-import { alwaysComesBack, isLive, restartableContainers } from '../pod.ts';
+import { reloadWayOf } from '../declared.ts';
+import { alwaysComesBack, containerStatusOf, isLive, restartableContainers } from '../pod.ts';
+import { canBeSignalled, isReload } from '../reload.ts';
 import { advise, type Advice } from './advice.ts';
 import { addUpTo, listNames, say } from './message.ts';
 
-/** Learns, from one look at each Pod, which containers an automation would restart. What it keeps is bounded. */
+/** Learns, from one look at each Pod, which containers an automation would restart or reload. What it keeps is bounded. */
 export class Coverage {
   readonly #spec: AutomationSpec;
   readonly #following = new Set<string>();
+  readonly #reloading = new Set<string>();
+  readonly #restarting = new Set<string>();
+  readonly #lackingSignals = new Set<string>();
   readonly #mayNotComeBack = new Set<string>();
   readonly #readByInitContainers = new Set<string>();
   #skippedPod: string | undefined;
@@ -21,9 +27,21 @@ export class Coverage {
     this.#spec = spec;
   }
 
-  /** The containers that some run could restart. */
-  get containers(): { name: string }[] {
-    return this.#spec.rollout.containers ?? [...this.#following].map((name) => ({ name }));
+  /** The containers that some run would reload. */
+  get reloaded(): RolloutSpec['containers'] {
+    const { containers = [] } = this.#spec.rollout;
+    return isReload({ containers }) ? containers : [...this.#reloading].map((name) => ({ name, reload: {} }));
+  }
+
+  /** The containers that some run would restart, although they are running. Without reloads, that is all of them. */
+  restarted(mayReload: boolean): RolloutSpec['containers'] {
+    const { rollout, schedule, onConfigChange } = this.#spec;
+    const isForAll = !mayReload || onConfigChange?.also?.length || (schedule && !isReload(rollout));
+    const { reloaded } = this;
+    const names = rollout.containers?.map(({ name }) => name) ?? [...this.#following];
+    return names
+      .filter((name) => isForAll || this.#restarting.has(name) || !named(reloaded, name))
+      .map((name) => ({ name }));
   }
 
   add(pod: Pod): void {
@@ -32,13 +50,21 @@ export class Coverage {
     for (const use of followedUsesOf(this.#spec, pod)) {
       if (use.obstacle === 'InitContainer') addUpTo(this.#readByInitContainers, sourceKeyOf(use));
       else if (use.obstacle) addUpTo(this.#mayNotComeBack, use.container);
-      else addUpTo(this.#following, use.container, LIMIT.containers);
+      else this.#follow(pod, use);
     }
     for (const container of restartableContainers(pod)) {
       const isNamed = named(this.#spec.rollout.containers, container.name);
       if (isNamed && !alwaysComesBack(pod, container)) addUpTo(this.#mayNotComeBack, container.name);
     }
     if (this.#mayNotComeBack.size > 0) this.#skippedPod ??= pod.metadata.name;
+  }
+
+  #follow(pod: Pod, { container: name, isInFolder }: FollowedUse): void {
+    const way = reloadWayOf(pod.metadata.annotations, named(this.#spec.rollout.containers, name) ?? { name });
+    const lacksSignals = way && 'signal' in way && !canBeSignalled(containerStatusOf(pod, name));
+    if (lacksSignals) addUpTo(this.#lackingSignals, name);
+    addUpTo(this.#following, name, LIMIT.containers);
+    addUpTo(way && isInFolder && !lacksSignals ? this.#reloading : this.#restarting, name, LIMIT.containers);
   }
 
   *advice(): Generator<Advice> {
@@ -48,6 +74,10 @@ export class Coverage {
       const message = `no change will restart anything yet, as ${which} uses a ConfigMap or Secret that is not ignored`;
       const remedy = say`for one that is read through the API, set ${{ field: 'spec.onConfigChange.also' }}`;
       yield advise('FollowsNothing', message, remedy);
+    }
+    if (this.#lackingSignals.size > 0) {
+      const message = `a change will restart ${listNames(this.#lackingSignals)}, because the node's runtime cannot send a signal`;
+      yield advise('CannotSignal', message, 'declare a reload command instead');
     }
     if (this.#mayNotComeBack.size > 0) {
       const message = `${listNames(this.#mayNotComeBack)} will never be restarted in Pods such as ${this.#skippedPod}, where the kubelet might not start it again`;

@@ -5,6 +5,7 @@ import { formatSelector, matchesSelector } from '../../kube/selector.ts';
 import { count } from '../../kube/text.ts';
 import { isFitToServe } from '../gate.ts';
 import { countsMissingPods, peerGroupOf } from '../peers.ts';
+import { isReload } from '../reload.ts';
 import { maxUnavailableOf, requestSpecFor, restartSpecFor } from '../rollout.ts';
 import { advise, type Advice } from './advice.ts';
 import { say } from './message.ts';
@@ -60,13 +61,14 @@ export class PaceForecast {
     const { restarted } = this.#counts;
     if (restarted === 0) return;
     const maxUnavailable = maxUnavailableOf(this.#spec, chosenPods);
-    yield* this.#adviseOnStall(maxUnavailable, countsMissingPods(this.#spec) ? wantedPods : 0);
+    if (!isReload(this.#spec))
+      yield* this.#adviseOnStall(maxUnavailable, countsMissingPods(this.#spec) ? wantedPods : 0);
     if (last && this.#counts.last === 0) {
       const cause = `no Pod has the labels ${formatSelector(last)} now, so none may go last`;
       yield advise('NoLastPod', say`${{ field: 'spec.last' }}: ${cause}`, 'check them');
     }
     if (pauseAfter >= restarted) {
-      const cause = `the run has only ${count(restarted, 'Pod')} to restart, so it will not pause`;
+      const cause = `the run has only ${count(restarted, 'Pod')} to ${isReload(this.#spec) ? 'reload' : 'restart'}, so it will not pause`;
       yield advise('NeverPauses', say`${{ field: 'spec.pauseAfter' }}: ${cause}`);
     }
     const waitSeconds = (Math.ceil(restarted / maxUnavailable) - 1) * intervalSeconds;

@@ -6,7 +6,8 @@ import { count } from '../../kube/text.ts';
 import { withDefaultSkip } from '../back-off.ts';
 import { dropsUnreadyPod } from '../drain.ts';
 import { hasGate } from '../gate.ts';
-import { isFinished, isStaticPod, restartableContainers } from '../pod.ts';
+import { containerStatusOf, isFinished, isStaticPod, restartableContainers } from '../pod.ts';
+import { isReload } from '../reload.ts';
 import { hasDefaultDrain, requestSpecFor, restartSpecFor } from '../rollout.ts';
 import { refusedStopsOf } from '../stop-hazard.ts';
 import { advise, type Advice } from './advice.ts';
@@ -37,6 +38,8 @@ export class RunForecast {
   readonly #surroundings: Surroundings;
   readonly #pace: PaceForecast;
   readonly #canHold: boolean;
+  /** The first Pod in which a container has no process to reload. */
+  #notRunningIn: string | undefined;
 
   constructor(spec: RolloutSpec, surroundings: Surroundings, canHold = true) {
     this.#canHold = canHold;
@@ -53,6 +56,13 @@ export class RunForecast {
     this.hasLivePods = true;
     this.podCount += Number(isChosen);
     const request = isChosen ? this.#requestFor(pod) : undefined;
+    if (isReload(this.#spec)) {
+      if (!request?.containers.length) return undefined;
+      const isDown = ({ name }: { name: string }): boolean => !containerStatusOf(pod, name)?.state?.running;
+      if (pod.status && request.containers.some(isDown)) this.#notRunningIn ??= pod.metadata.name;
+      this.#keep(adviseOnPod(request, pod, nowMs, lacksDaemon));
+      return request;
+    }
     const services = this.#surroundings.services.filter((service) => sendsTrafficTo(service, pod));
     this.lastPods.add(pod, services, Boolean(request?.containers.length));
     if (!request?.containers.length) return undefined;
@@ -72,6 +82,10 @@ export class RunForecast {
   *advice(wantedPods: number): Generator<Advice> {
     yield* this.#pace.advice(this.podCount, wantedPods);
     if (this.staticCount > 0) yield advise('SkipsPods', `the run will skip ${count(this.staticCount, 'static Pod')}`);
+    if (this.#notRunningIn && !this.#surroundings.isUnattended) {
+      const message = `the run will skip containers that are not running, as in Pod ${this.#notRunningIn}; they read their files when they start`;
+      yield advise('SkipsContainer', message);
+    }
     for (const [name, { skipped }] of this.containers) {
       const where = skipped && `in Pods such as ${skipped.pod}, where it ${skipped.hazard}`;
       if (where) yield advise('SkipsContainer', `the run will skip container ${name} ${where}`);

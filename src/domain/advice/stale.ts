@@ -20,7 +20,10 @@ export function fixOf(namespace: string, pod = 'POD', failure = ''): string {
     ConfigNotDelivered: `if a source or its key is missing, restore it; otherwise see to the node's kubelet, or replace the Pod: ${replace}`,
     DaemonUnavailable: `check the node's daemon: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
     StopFailed: `check the node's runtime: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
-    Refused: 'meet the policy, or leave the container out',
+    ConfigRejected: 'fix the configuration, or the check; the containers still run on what they had',
+    ReloadFailed: 'fix the configuration, or the way that the container is reloaded',
+    ReloadUnsupported: 'declare a reload command in place of the signal',
+    Refused: 'meet the policy or correct the annotation, or leave the container out',
   };
   return (Object.hasOwn(fixes, failure) && fixes[failure]) || 'remove the cause';
 }

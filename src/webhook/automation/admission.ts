@@ -13,6 +13,7 @@ import { judgeRun, templatePodOf } from '../rollout/judge.ts';
 import { unknownOwnerProblem } from '../rollout/problems.ts';
 import { rightsProblems, specProblems } from './problems.ts';
 import { rawStampOf, changesRequester } from './requester.ts';
+import { judgeRuns } from './runs.ts';
 
 export type AutomationAdmission = Admission<Draft<Automation>, Automation>;
 
@@ -54,12 +55,14 @@ export async function validateAutomation(
     const { problem, isMistake } = await unknownOwnerProblem(context.client, targetRef);
     if (isMistake) return refuse(400, [problem]);
   }
-  // Judge the widest run that is possible today. Each real run is judged again, so a later policy holds too.
-  const spec = { ...automation.spec.rollout, containers: coverage.containers };
+  const { rollout } = automation.spec;
   // The controller gives every run a reason.
-  const run = { metadata: { annotations: { [ANNOTATION.reason]: 'automation' } }, spec };
-  // A GitOps tool may be about to create the workload, so having nothing to restart only warns.
-  const decision = await judgeRun({ ...admission, object: run, oldObject: undefined }, true, context, signal);
+  const metadata = { annotations: { [ANNOTATION.reason]: 'automation' } };
+  const decision = await judgeRuns(rollout, coverage, (containers) => {
+    const run = { metadata, spec: { ...rollout, containers } };
+    // A GitOps tool may be about to create the workload, so having nothing to restart only warns.
+    return judgeRun({ ...admission, object: run, oldObject: undefined }, true, context, signal);
+  });
   return { ...decision, warnings: [...(decision.warnings ?? []), ...coverage.advice()] };
 }
 

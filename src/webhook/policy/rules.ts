@@ -175,7 +175,7 @@ export function violationsOf({ metadata, spec }: Policy, restart: Restart): Viol
 /** Numbers and percentages are compared by the Pods that they stand for in this run. */
 export function runViolationsOf({ metadata, spec }: Policy, rollout: RolloutSpec, podCount: number): Violation[] {
   const cap = spec.rules?.maxUnavailable;
-  if (cap === undefined) return [];
+  if (cap === undefined || isReload(rollout)) return [];
   // Without Pods, the spec must comply at any size.
   const sizes = podCount > 0 ? [podCount] : [1, LIMIT.rolloutPods];
   const size = sizes.find(

@@ -105,7 +105,7 @@ function containerProblem(
 }
 
 /** Why the container's check or its reload could not work. */
-function actionProblem(name: string, spec: RequestSpec, pod: Pod): Problem | undefined {
+export function actionProblem(name: string, spec: RequestSpec, pod: Pod): Problem | undefined {
   const [requested, container] = [named(spec.containers, name), named(restartableContainers(pod), name)];
   const { annotations } = pod.metadata;
   const isForced = spec.strategy?.forceRecreate;

@@ -20,7 +20,13 @@ import type { Problem } from '../problem.ts';
 import { requesterOf, stampedRequester } from '../requester.ts';
 import { refuse, type Admission, type Decision } from '../review.ts';
 import { affectedRunSpec, changesLaterRuns, compliantPodFor } from './edits.ts';
-import { missingPodProblems, missingTargetProblem, runProblems, unknownOwnerProblem } from './problems.ts';
+import {
+  actionProblems,
+  missingPodProblems,
+  missingTargetProblem,
+  runProblems,
+  unknownOwnerProblem,
+} from './problems.ts';
 import { adviseOnLastPods, readSurroundings } from './surroundings.ts';
 
 export type RolloutAdmission = Admission<Draft<Rollout>, Rollout>;
@@ -105,9 +111,13 @@ async function examinePods(
   const surroundings = await readSurroundings(client, namespace, target.selector);
   const isUnattended = kind?.kind === AUTOMATIONS.kind;
   const forecast = new RunForecast(spec, { ...surroundings, isUnattended }, canHoldIn(namespace, context));
+  const ofActions = new Map<Problem['field'], Problem>();
   async function examine(pod: Pod, isChosen: boolean): Promise<void> {
     const request = forecast.add(pod, isChosen, clock.now().wallMs, daemons.isMissingOn(pod.spec.nodeName));
-    if (request) await judge(spec, request, pod);
+    if (!request) return;
+    for (const problem of actionProblems(spec, request, pod))
+      if (!ofActions.has(problem.field)) ofActions.set(problem.field, problem);
+    await judge(spec, request, pod);
   }
 
   const missingNames = new Set(spec.podNames);
@@ -131,7 +141,7 @@ async function examinePods(
   const usesTemplate = template && matchesSelector(spec.selector, template.metadata.labels);
   if (usesTemplate) await examine(template, true);
   const missing = missingPodProblems(spec, namespace, missingNames);
-  const problems = missing.length > 0 ? missing : runProblems(spec, namespace, forecast);
+  const problems = missing.length > 0 ? missing : [...runProblems(spec, namespace, forecast), ...ofActions.values()];
   const ofLastPods = await adviseOnLastPods(client, namespace, forecast.lastPods.suspects(wantedPods), signal);
   const advice = [...ofLastPods, ...forecast.advice(wantedPods)];
   return { problems, advice, podCount: usesTemplate ? wantedPods : forecast.podCount };
@@ -145,7 +155,14 @@ export function templatePodOf(workload: Workload | undefined): Pod | undefined {
   const readinessGates = [...(spec.readinessGates ?? []), { conditionType: READINESS_GATE }];
   const { name, uid, resourceVersion, creationTimestamp } = workload.metadata;
   return {
-    metadata: { name, uid, resourceVersion, creationTimestamp, labels: metadata?.labels },
+    metadata: {
+      name,
+      uid,
+      resourceVersion,
+      creationTimestamp,
+      labels: metadata?.labels,
+      annotations: metadata?.annotations,
+    },
     spec: { ...spec, readinessGates },
   };
 }

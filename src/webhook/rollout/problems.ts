@@ -1,16 +1,19 @@
 import { CAUSE, type CauseReason } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
+import type { RequestSpec } from '../../api/request.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
 import { listNames, say } from '../../domain/advice/message.ts';
 import type { RunForecast } from '../../domain/advice/run.ts';
+import { isReload } from '../../domain/reload.ts';
 import { HOW_TO_FORCE } from '../../domain/stop-hazard.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { whyNoPods } from '../../kube/kinds.ts';
 import type { Owner } from '../../kube/owners.ts';
+import type { Pod } from '../../kube/resources.ts';
 import { clip, quote } from '../../kube/text.ts';
 import { describeTarget, type TargetSpec } from '../../kube/workloads.ts';
 import { fieldProblem, type Problem } from '../problem.ts';
-import { STATIC_POD_REMEDY } from '../request/problems.ts';
+import { actionProblem, STATIC_POD_REMEDY } from '../request/problems.ts';
 
 export function missingTargetProblem(spec: RolloutSpec, namespace: string): Problem {
   const text = `was not found in namespace ${namespace}; check the kind, the name and the namespace`;
@@ -50,7 +53,13 @@ export function runProblems(spec: RolloutSpec, namespace: string, forecast: RunF
     return [targetProblem(CAUSE.tooManyPods, spec, text)];
   }
   if (forecast.podCount === 0) {
-    return [targetProblem(CAUSE.noPods, spec, `matches no Pod in namespace ${namespace}; there is nothing to restart`)];
+    return [
+      targetProblem(
+        CAUSE.noPods,
+        spec,
+        `matches no Pod in namespace ${namespace}; there is nothing to ${isReload(spec) ? 'reload' : 'restart'}`,
+      ),
+    ];
   }
   if (forecast.staticCount > 0 && forecast.regularCount === 0) {
     return [targetProblem(CAUSE.staticPod, spec, `has only static Pods to restart; for each, ${STATIC_POD_REMEDY}`)];
@@ -63,6 +72,16 @@ export function runProblems(spec: RolloutSpec, namespace: string, forecast: RunF
     if (found) return [];
     const text = `no Pod of ${shortTarget(spec)} has a container ${quote(name)}; choose from: ${listNames(forecast.suggestions)}`;
     return fieldProblem(CAUSE.containerNotFound, field, text);
+  });
+}
+
+/** Why the Pod's checks or reloads could not work. A run skips a container that is not running. */
+export function actionProblems(spec: RolloutSpec, request: RequestSpec, pod: Pod): Problem[] {
+  return request.containers.flatMap(({ name }) => {
+    const problem = actionProblem(name, request, pod);
+    if (!problem || problem.reason === CAUSE.containerNotStarted) return [];
+    const field = `spec.containers[${spec.containers.findIndex((one) => one.name === name)}].name`;
+    return fieldProblem(problem.reason, field, say`in Pod ${pod.metadata.name}, ${problem.message}`);
   });
 }
 

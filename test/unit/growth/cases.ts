@@ -85,7 +85,7 @@ export const CASES = {
   },
   'the admission of such an automation'(n) {
     const [pod, coverage] = [crowdedPod(n), new Coverage({ rollout: {}, onConfigChange: {} })];
-    return () => (coverage.add(pod), coverage.containers[0]);
+    return () => (coverage.add(pod), coverage.restarted(true)[0]);
   },
   'the admission of a request for many of many containers'(n) {
     const pod = crowdedPod(n);

@@ -4,6 +4,7 @@ import {
   REQUEST_FAILURE_REASONS,
   ROLLOUT_FAILURE_REASONS,
   ROLLOUT_WAIT_REASONS,
+  RELOAD_SUCCESS_REASON,
   SUCCESS_REASON,
 } from '../../../src/api/reasons.ts';
 
@@ -18,6 +19,12 @@ function documented(heading) {
 test('the page lists exactly the reasons that a rollout can carry', () => {
   // A Pod that is gone is skipped.
   const inherited = REQUEST_FAILURE_REASONS.filter((reason) => reason !== 'PodGone');
-  const reasons = [SUCCESS_REASON, ...ROLLOUT_WAIT_REASONS, ...ROLLOUT_FAILURE_REASONS, ...inherited];
+  const reasons = [
+    SUCCESS_REASON,
+    RELOAD_SUCCESS_REASON,
+    ...ROLLOUT_WAIT_REASONS,
+    ...ROLLOUT_FAILURE_REASONS,
+    ...inherited,
+  ];
   expect(documented('Reasons')).toEqual(reasons.sort());
 });

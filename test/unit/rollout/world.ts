@@ -203,6 +203,7 @@ export class World {
         watch: this.#run.watch,
         isBackInService: counted((pod) => this.ledger.isBackInService(pod)),
         blockerOf: counted((pod, alsoDown) => this.ledger.blockerOf(pod, this.group, alsoDown)),
+        doubt: () => this.#run.doubt(),
         attempts,
       },
     };
