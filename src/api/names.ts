@@ -52,6 +52,9 @@ export const ANNOTATION = {
 /** On a Pod, and followed by a container's name: how that container checks and reloads its configuration. */
 export const ANNOTATION_PREFIX = { Check: 'check.crr-operator.dev/', Reload: 'reload.crr-operator.dev/' } as const;
 
+/** Ends the identity in the controller's Lease. A leader without it would take a rollout's reloads for restarts. */
+export const LEADER_SUFFIX = '_reloads';
+
 export const CONDITION = {
   succeeded: 'Succeeded',
   drain: 'PreRecreateGrace',

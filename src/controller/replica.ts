@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { COMPONENT } from '../api/names.ts';
+import { COMPONENT, LEADER_SUFFIX } from '../api/names.ts';
 import { Election } from '../kube/election.ts';
 import { numberSetting, setting } from '../process/environment.ts';
 import type { ProcessContext } from '../process/process.ts';
@@ -29,7 +29,7 @@ export async function startReplica(
   const ownNamespace = setting('POD_NAMESPACE');
   const election = new Election(connect({ timeoutMs: 3000 }), {
     lease: { namespace: ownNamespace, name: COMPONENT.controller },
-    identity: `${setting('POD_NAME')}_${randomUUID()}`,
+    identity: `${setting('POD_NAME')}_${randomUUID()}${LEADER_SUFFIX}`,
     onError: (err) => log.warn({ err }, 'lease not written'),
     onLost: () => {
       log.error('lost the lease; exiting');

@@ -167,6 +167,7 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
   }
   route(TICKET_ROUTE, addTicket, { proof: 'path' });
   route('/requests/mutate', mutateRequest, { lane: 'requests' });
+  route('/reloads/mutate', mutateRequest, { lane: 'requests' });
   route('/requests/validate', validateRequest, { lane: 'requests' });
   route('/rollouts/mutate', mutateRollout);
   route('/rollouts/validate', validateRollout, { lane: 'rollouts' });

@@ -1,12 +1,13 @@
 // Nothing corrects a status when its controller has gone, so the plugin checks whether a controller runs.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1ClusterRole, V1ClusterRoleBinding } from '@kubernetes/client-node';
-import { COMPONENT } from '../../api/names.ts';
+import { COMPONENT, LEADER_SUFFIX } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
 import { LEASES, type Lease } from '../../kube/election.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { resource, type Stored } from '../../kube/resources.ts';
 import { ASK_AN_ADMIN, REINSTALL } from '../doctor/install.ts';
+import { CliError } from '../exit.ts';
 import type { View } from '../view/model.ts';
 import { hasEnded, type Progress, type Row } from '../view/row.ts';
 import { explain } from './failure.ts';
@@ -23,6 +24,7 @@ export interface Outage {
 export interface ControllerState {
   /** The leader's Pod. */
   leader?: string;
+  canReload?: boolean;
   restarts?: Outage;
   automations?: Outage;
 }
@@ -49,12 +51,15 @@ export async function readControllerState(session: Session): Promise<ControllerS
     const [binding, role] = await Promise.all([client.get(BINDINGS, { name }), client.get(ROLES, { name })]);
     const namespace = binding?.subjects?.[0]?.namespace;
     if (!namespace) return outageOfAll('crr-operator is not installed', REINSTALL);
-    const { holder, isAlive } = await readLeader(session, namespace);
+    const { identity, isAlive } = await readLeader(session, namespace);
+    // The identity is the Pod's name, and an ID of the process.
+    const holder = identity?.split('_')[0];
     if (!holder || !isAlive) {
       const text = holder ? `the leader ${holder} has stopped renewing its Lease` : 'no controller is the leader';
       return outageOfAll(text, `read the controller's logs, and see ${kubectl.in(namespace)`describe deploy/${name}`}`);
     }
-    if (role?.rules?.some(({ resources }) => resources?.includes(AUTOMATIONS.plural))) return { leader: holder };
+    if (role?.rules?.some(({ resources }) => resources?.includes(AUTOMATIONS.plural)))
+      return { leader: holder, canReload: identity?.endsWith(LEADER_SUFFIX) };
     const text = 'the installed release of crr-operator has no automations';
     return { leader: holder, automations: { isCertain: true, text, remedy: 'upgrade the chart' } };
   } catch (error) {
@@ -65,20 +70,30 @@ export async function readControllerState(session: Session): Promise<ControllerS
   }
 }
 
+/** An upgrade brings the CRDs first, so the API server would store a reload that the old controller then restarts for. */
+export async function requireReloads(session: Session): Promise<void> {
+  const { canReload, leader, restarts } = await readControllerState(session);
+  if (restarts) throw new CliError(`no reload was asked for: ${restarts.text}`, `Next: ${restarts.remedy}`);
+  if (canReload) return;
+  throw new CliError(
+    `the controller ${leader} is of a release that cannot reload, and would restart instead`,
+    `Upgrade crr-operator, or let its upgrade finish. See ${session.kubectl`crr version`}`,
+  );
+}
+
 async function readLeader(
   { client, nowMs }: Session,
   namespace: string,
-): Promise<{ holder?: string; isAlive: boolean }> {
+): Promise<{ identity?: string; isAlive: boolean }> {
   const read = (): Promise<Lease | undefined> => client.get(LEASES, { namespace, name: COMPONENT.controller });
-  // The identity is the Pod's name, and an ID of the process.
-  const holderOf = (lease?: Lease): string | undefined => lease?.spec?.holderIdentity?.split('_')[0];
+  const holderOf = (lease?: Lease): string | undefined => lease?.spec?.holderIdentity;
   const first = await read();
   const isFresh = Math.abs(nowMs() - Date.parse(first?.spec?.renewTime ?? '')) < FRESH_MS;
-  if (!first || (holderOf(first) && isFresh)) return { holder: holderOf(first), isAlive: isFresh };
+  if (!first || (holderOf(first) && isFresh)) return { identity: holderOf(first), isAlive: isFresh };
   // The holder's clock may be wrong, so an old renewTime proves nothing. See whether the Lease changes.
   await sleep(RECHECK_MS);
   const second = await read();
-  return { holder: holderOf(second), isAlive: second?.metadata.resourceVersion !== first.metadata.resourceVersion };
+  return { identity: holderOf(second), isAlive: second?.metadata.resourceVersion !== first.metadata.resourceVersion };
 }
 
 /** Reads the state again and again, until `signal` aborts. It keeps no process alive between its reads. */

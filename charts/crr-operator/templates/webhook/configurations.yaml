@@ -56,6 +56,8 @@ matchConditions:
 {{- $requests := "apiGroups: [apps.kruise.io], apiVersions: [v1alpha1, v1beta1], resources: [containerrecreaterequests], scope: Namespaced" }}
 {{- $rollouts := "apiGroups: [crr-operator.dev], apiVersions: [v1alpha1], resources: [containerrecreaterollouts], scope: Namespaced" }}
 {{- $changesSpec := "oldObject == null || !has(object.spec) || object.spec != oldObject.spec" }}
+{{- /* The schema has not been checked yet, so the spec may be anything. */}}
+{{- $isReload := "has(object.spec) && type(object.spec) == map && has(object.spec.containers) && type(object.spec.containers) == list && object.spec.containers.exists(c, type(c) == map && has(c.reload))" }}
 {{- $lacksCreator := "oldObject == null || !object.metadata.?annotations[?'crr-operator.dev/requester-groups'].hasValue()" }}
 {{- $changesRun := print $changesSpec " || ['crr-operator.dev/reason', 'crr-operator.dev/resumed-run'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])" }}
 {{- $optsIn := "{key: crr-operator.dev/readiness-gate, operator: In, values: [enabled]}" }}
@@ -73,6 +75,17 @@ webhooks:
     # So that finalizers and labels can change while the webhook is down.
     matchConditions:
       - {name: changes-spec, expression: {{ quote $changesSpec }}}
+      - {name: is-restart, expression: {{ printf "!(%s)" $isReload | quote }}}
+  # During an upgrade, an earlier webhook would drop `reload` and so admit a restart. It does not serve this path.
+  - name: reloads.crr-operator.dev
+    {{- include "crr.webhook" (list $ "/reloads/mutate" 10) | nindent 4 }}
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    rules:
+      - { {{- $requests }}, operations: [CREATE, UPDATE]}
+    matchConditions:
+      - {name: changes-spec, expression: {{ quote $changesSpec }}}
+      - {name: is-reload, expression: {{ quote $isReload }}}
   - name: rollouts.crr-operator.dev
     {{- include "crr.webhook" (list $ "/rollouts/mutate" 5) | nindent 4 }}
     failurePolicy: Fail
