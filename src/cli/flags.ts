@@ -2,6 +2,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import { LIMIT } from '../api/limits.ts';
 import { STRATEGY_ROWS, type StrategyRow } from '../api/strategy.ts';
 import { parseSignal } from '../domain/declared.ts';
+import { CliError } from './exit.ts';
 import { formatDuration } from './input/duration.ts';
 import {
   duration,
@@ -17,6 +18,27 @@ import {
 import { FORMATS } from './terminal/format.ts';
 
 const TTL_SECONDS = 7 * 86_400;
+
+const ONLY_FOR_RESTARTS = [
+  'drain',
+  'grace-period',
+  'serve-while-settling',
+  'together',
+  'require-current-config',
+  'skip-back-off',
+  'now',
+  'respect-budgets',
+  'log-dir',
+  'discard-logs',
+];
+
+const RELOAD_HELP: Partial<Record<string, string>> = {
+  container: 'container to reload; repeat it, or use commas (default: those that declare a reload)',
+  'min-started': 'how long a reloaded container must stay ready',
+  ordered: 'reload each container only once the one before it has succeeded',
+  'force-recreate': "skip the Pod's check, and reload even what a reload may not serve",
+  canary: 'watch the first Pod this long before the others follow (default: 0s)',
+};
 
 const wait = wholeSeconds(LIMIT.waitSeconds);
 
@@ -126,6 +148,29 @@ export function dryRunFlag(description: string = 'client prints the manifest; se
 }
 
 export function restartFlags(): Option[] {
+  return [...runFlags(), refused(signalFlag(''), 'a reload', 'Use kubectl crr reload in place of restart.')];
+}
+
+/** Those of a restart, in a reload's words. */
+export function reloadFlags(): Option[] {
+  const options = runFlags().map((option) => {
+    const name = option.name().replace(/^no-/, '');
+    if (ONLY_FOR_RESTARTS.includes(name))
+      return refused(option, 'a restart', 'Leave it out: a reload stops nothing, and always waits for current files.');
+    return Object.assign(option, { description: RELOAD_HELP[name] ?? option.description.replace('restart', 'reload') });
+  });
+  const signal = signalFlag("the signal to send (default: the signal or command in the Pod's annotation)");
+  return options.flatMap((option) => (option.name() === 'min-started' ? [signal, option] : option));
+}
+
+/** "Unknown option" would not tell the user which command has it. */
+function refused(option: Option, owner: string, hint: string): Option {
+  return option.hideHelp().argParser(() => {
+    throw new CliError(`${option.long} is only for ${owner}`, hint);
+  });
+}
+
+function runFlags(): Option[] {
   const what = [
     new Option('--field-selector <selector>', 'like -l, for fields such as spec.nodeName').argParser(selectorTerms),
     new Option('--all', 'every workload that has the container, each in a rollout of its own'),

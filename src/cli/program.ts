@@ -9,6 +9,7 @@ import { doctorVerb } from './commands/doctor.ts';
 import { historyVerb } from './commands/history.ts';
 import { listVerb } from './commands/list.ts';
 import { pauseVerb, resumeVerb } from './commands/pause.ts';
+import { reloadVerb } from './commands/reload.ts';
 import { restartVerb } from './commands/restart.ts';
 import { statusVerb } from './commands/status.ts';
 import { triggerVerb } from './commands/trigger.ts';
@@ -31,6 +32,7 @@ export interface Launch {
 
 export const VERBS: readonly Verb[] = [
   restartVerb,
+  reloadVerb,
   autoVerb,
   triggerVerb,
   listVerb,
@@ -47,7 +49,8 @@ export const VERBS: readonly Verb[] = [
 const HELP = `
 Examples:
   kubectl crr restart web-0 -c proxy
-  kubectl crr restart deploy/web -c proxy --reason "reload TLS keys"
+  kubectl crr restart deploy/web -c proxy --reason "new upstreams"
+  kubectl crr reload deploy/web -c proxy --signal HUP
   kubectl crr list -A
   kubectl crr history deploy/web
   kubectl crr doctor
@@ -88,7 +91,7 @@ export function fail(error: unknown, io: Invocation): ExitCode {
 
 function newProgram(version: string, io: Invocation): Command {
   return new Command('kubectl crr')
-    .description('Restart single containers of a running Pod, in place.')
+    .description('Restart or reload single containers of a running Pod, in place.')
     .usage('COMMAND [flags]')
     .version(version, '--version', 'print the version')
     .helpOption('-h, --help', 'show this help')

@@ -24,7 +24,7 @@ export async function diagnosisLines(automation: Automation, session: Session): 
   );
   const failed = runs.filter(({ outcome }) => outcome === 'failed');
   const evidence = await Promise.all([
-    ...failed.slice(0, MAX_FAILED_RUNS).map((run) => gatherEvidence(client, run)),
+    ...failed.slice(0, MAX_FAILED_RUNS).map((run) => gatherEvidence(session, run)),
     name && pod ? evidenceOf(client, { namespace, name: pod }, { name, replacementExitCode: exitCode }) : [],
   ]);
   return [...evidence.flat().flatMap((one) => containerLines(one, message)), ...staleLines(automation, failed)];

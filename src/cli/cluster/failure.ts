@@ -32,7 +32,7 @@ export function errorLines(error: unknown): Line[] {
   const { message, hint } = explain(error);
   const causes = causeTexts(error);
   return [
-    [{ text: 'error: ', style: 'red' }, causes ? 'the restart was refused, for these reasons:' : message],
+    [{ text: 'error: ', style: 'red' }, causes ? 'it was refused, for these reasons:' : message],
     ...(causes ?? []).map((text) => [`  - ${text}`]),
     ...(hint ? [[hint]] : []),
   ];
@@ -40,7 +40,7 @@ export function errorLines(error: unknown): Line[] {
 
 /** The fields for which strict validation refused an object. The API server names them only in its message. */
 function unknownFieldsOf(error: unknown): string[] {
-  return hasStatus(error, 400) ? (error.message.match(/(?<=unknown field ")spec\.[\w.]+/g) ?? []) : [];
+  return hasStatus(error, 400) ? (error.message.match(/(?<=unknown field ")spec\.[\w.[\]]+/g) ?? []) : [];
 }
 
 export function isWebhookDown(error: unknown): error is ApiError {

@@ -6,7 +6,7 @@ import { coverageLines } from '../automation/coverage.ts';
 import { autoFlags, type AutoFlags } from '../automation/flags.ts';
 import { automationOf, triggersOf } from '../automation/manifest.ts';
 import { awaitReadiness } from '../automation/ready.ts';
-import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
+import { describeOutage, readControllerState, requireReloads } from '../cluster/controller-state.ts';
 import type { ClusterFlags, Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
 import type { Invocation } from '../invocation.ts';
@@ -53,6 +53,7 @@ async function auto(
     throw new CliError('say what to restart', 'Give KIND/NAME, such as deploy/web, or -l SELECTOR.');
   }
   const session = await connect();
+  if (flags.signal && flags.dryRun !== 'client') await requireReloads(session);
   const group = await readOneTarget(words, flags, session);
   const manifest = automationOf(group, triggers, flags);
   if (flags.dryRun === 'client') {

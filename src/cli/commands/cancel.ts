@@ -17,14 +17,14 @@ import type { Invocation } from '../invocation.ts';
 import { listRequestsOf } from '../progress/follow.ts';
 import { resourceOf } from '../restart-object.ts';
 import type { Verb } from '../verb.ts';
-import type { OwnObject, RequestView, RestartView } from '../view/model.ts';
+import { ACTIONS, type OwnObject, type RequestView, type RestartView } from '../view/model.ts';
 import { requestView } from '../view/request.ts';
 import { isRunning, viewOf } from '../view/view.ts';
 
 export const cancelVerb: Verb = {
   name: 'cancel',
   usage: '(crr/NAME | crro/NAME | crra/NAME)...',
-  description: 'Call restarts off: stop nothing more, and put the Pods back in service',
+  description: 'Call restarts or reloads off: do nothing more, and put the Pods back in service',
   help: `
 Examples:
   kubectl crr cancel crro/web-x7k2p
@@ -153,7 +153,8 @@ async function deleteIfRunning<T extends RestartView>(client: KubeClient, first:
 }
 
 /** What became of the request's containers, and of its drain. */
-function aftermathOf({ object: request, subject }: RequestView): string {
+function aftermathOf({ object: request, subject, action, lastSeen }: RequestView): string {
+  if (action === ACTIONS.reload) return `  ${subject}: ${lastSeen.text}.`;
   const groups = Object.groupBy(containerRecordsOf(request), ({ state, report }) => {
     if (state.isKilled || report?.phase === 'Stopped') return 'stopped';
     // The daemon claims a stop by writing to the request, so it cannot begin one after the deletion.

@@ -11,7 +11,7 @@ import type { Verb } from '../verb.ts';
 export const listVerb: Verb<{ allNamespaces?: boolean; watch?: boolean }> = {
   name: 'list',
   usage: '',
-  description: 'List the restarts that are under way, and the automations',
+  description: 'List the restarts and reloads that are under way, and the automations',
   help: `
 Examples:
   kubectl crr list

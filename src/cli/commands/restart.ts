@@ -1,4 +1,5 @@
 import { count } from '../../kube/text.ts';
+import { requireReloads } from '../cluster/controller-state.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
 import { EXIT, EXIT_CODES_HELP, type ExitCode } from '../exit.ts';
@@ -28,7 +29,7 @@ export const restartVerb: Verb<RestartFlags> = {
   help: `
 Examples:
   # One container of one Pod
-  kubectl crr restart web-0 -c proxy --reason "reload TLS keys"
+  kubectl crr restart web-0 -c proxy --reason "new upstreams"
 
   # Across a workload, a quarter of its Pods at a time
   kubectl crr restart deploy/web -c proxy --max-unavailable 25%
@@ -71,6 +72,7 @@ export async function restart(
   const isPiped = words.length === 1 && words[0] === '-';
   const selection = isPiped ? parseInput(await io.readInput(), flags) : parseSelection(words, flags);
   const session = await connect();
+  if (flags.isReload && flags.dryRun !== 'client') await requireReloads(session);
   if (selection.by === 'pod') return restartOne(await draftRequest(selection.name, flags, session), flags, session, io);
   if (selection.by === 'search') return sweep(await search(selection.kinds, flags, session), flags, session, io);
 

@@ -24,7 +24,7 @@ import { frameOf } from '../progress/frame.ts';
 import type { Line, Printer } from '../terminal/printer.ts';
 import type { Verb } from '../verb.ts';
 import { automationView, readinessOf, triggerLines } from '../view/automation.ts';
-import type { AutomationView, RestartView, View } from '../view/model.ts';
+import { actionOf, type AutomationView, type RestartView, type View } from '../view/model.ts';
 import { isRunning, latestFirst, viewOf } from '../view/view.ts';
 import { conclude } from './wait.ts';
 
@@ -37,7 +37,7 @@ interface Found {
 export const statusVerb: Verb = {
   name: 'status',
   usage: '(crr/NAME | crro/NAME | crra/NAME | POD | KIND/NAME)',
-  description: 'Show how a restart or an automation stands now',
+  description: 'Show how a restart, a reload or an automation stands now',
   help: `
 Examples:
   kubectl crr status crr/web-0-x7k2p
@@ -112,7 +112,11 @@ async function showAutomation(
   const { unseen } = await sourceChecker(session)(object);
   const { row } = automationView(object, unseen);
   report.lines([
-    heading(view, `restarts ${containers.join(', ') || 'the containers that use what changed'}, set up`, session),
+    heading(
+      view,
+      `${actionOf(object.spec.rollout).name}s ${containers.join(', ') || 'the containers that use what changed'}, set up`,
+      session,
+    ),
     ...frameOf({ whole: trustedRow(row, outage), parts: [] }, { nowMs: session.nowMs(), width: report.width }),
     ...(outage ? [[`Next: ${outage.remedy}`]] : triggerLines(object)),
   ]);

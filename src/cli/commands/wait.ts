@@ -23,7 +23,7 @@ import { isRunning, viewOf } from '../view/view.ts';
 export const waitVerb: Verb<{ timeout?: number }> = {
   name: 'wait',
   usage: '(crr/NAME | crro/NAME | crra/NAME)',
-  description: 'Follow a restart until it has a verdict, or an automation until all is current',
+  description: 'Follow a restart or reload until it has a verdict, or an automation until all is current',
   help: `
 Examples:
   kubectl crr wait crr/web-0-x7k2p
@@ -107,13 +107,14 @@ export async function followToEnd(
 export async function conclude(
   view: RestartView,
   { why, outage }: { why?: string; outage?: Outage },
-  { client, kubectl }: Session,
+  session: Session,
   io: Invocation,
 ): Promise<ExitCode> {
+  const { kubectl } = session;
   const { outcome } = view;
   if (outcome === 'succeeded') io.report.lines(successLines(view));
   if (outcome === 'running') io.stderr.lines(stillRunningLines(view, kubectl, why, outage));
-  if (outcome === 'failed') io.stderr.lines(failureLines(view, await gatherEvidence(client, view), kubectl));
+  if (outcome === 'failed') io.stderr.lines(failureLines(view, await gatherEvidence(session, view), kubectl));
   io.printObjects(view.object);
   return outcome === 'running' ? EXIT.stillRunning : EXIT[outcome];
 }

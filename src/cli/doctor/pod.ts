@@ -17,6 +17,7 @@ import { referenceTo } from '../restart-object.ts';
 import { manifestOf, requestSpecOf } from '../restart/manifest.ts';
 import { configCheck } from '../restart/preflight-config.ts';
 import { findRisks } from '../restart/risks.ts';
+import { judgeDeclarations } from './declared.ts';
 import { about, type Finding } from './finding.ts';
 
 export interface PodFacts {
@@ -56,7 +57,12 @@ export async function checkPod(session: Session, pod: Pod): Promise<Finding[]> {
 
 export function judgePod(facts: PodFacts, kubectl: Session['kubectl']): Finding[] {
   const { pod, budgets, activeRequests } = facts;
-  const findings = [...judgeContainers(facts, kubectl), ...judgeDrain(facts), ...judgeGate(pod, kubectl)];
+  const findings = [
+    ...judgeContainers(facts, kubectl),
+    ...judgeDeclarations(pod),
+    ...judgeDrain(facts),
+    ...judgeGate(pod, kubectl),
+  ];
   // The budgets are judged below, as a rollout would meet them.
   const ofTraffic = facts.risks.filter(({ code }) => code !== 'OverdrawsBudget' && code !== 'BrokenBudget');
   findings.push(...ofTraffic.map((advice) => findingOf('traffic', advice)));

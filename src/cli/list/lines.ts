@@ -3,7 +3,7 @@ import { formatDuration } from '../input/duration.ts';
 import { detailOf } from '../progress/frame.ts';
 import { widthOf, type Line, type Span } from '../terminal/printer.ts';
 import { fitsFolded, foldLastCell, headings, paragraph, table } from '../terminal/table.ts';
-import type { View } from '../view/model.ts';
+import { ACTIONS, type View } from '../view/model.ts';
 import { TONES } from '../view/row.ts';
 
 export interface ListOptions {
@@ -52,11 +52,12 @@ export function listBlocks(views: readonly View[], options: ListOptions): Line[]
 
 function cellsOf(view: View, { nowMs, controller = {} }: ListOptions): Record<Heading, Span> {
   const row = trustedRow(view.row, outageOf(view, controller));
+  const isReload = view.kind !== 'Automation' && view.action === ACTIONS.reload;
   return {
     NAMESPACE: view.namespace,
     NAME: view.reference,
     TARGET: view.subject,
-    CONTAINERS: view.containers.join(',') || '-',
+    CONTAINERS: (view.containers.join(',') || '-') + (isReload ? ' (reload)' : ''),
     AGE: formatDuration((nowMs - view.startMs) / 1000),
     STATE: { text: row.state, style: TONES[row.tone].style },
     DETAIL: detailOf(row, nowMs),

@@ -9,6 +9,7 @@ export interface Failure {
   container?: string;
   /** Whether the log to read is that of an instance before the present one. */
   hasCrashed?: boolean;
+  isReload?: boolean;
   kubectl: Session['kubectl'];
 }
 
@@ -28,11 +29,11 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
   PodGone: ({ kubectl }) => `a new Pod starts with new containers, so see whether one exists: ${kubectl`get pods`}`,
   ContainerNotRestartable: () => 'replace the Pod, or add --force-recreate to stop the container anyway',
   ConfigMissing: ({ kubectl }) =>
-    `restore what is named above, then repeat the restart. See what exists with ${kubectl`get configmaps,secrets`}`,
+    `restore what is named above, then run this command again. See what exists with ${kubectl`get configmaps,secrets`}`,
   ConfigNotDelivered: (failure) =>
-    `do what is said above, or restart on the old files without --require-current-config. See ${describe(failure)}`,
+    `do what is said above${failure.isReload ? '' : ', or restart on the old files without --require-current-config'}. See ${describe(failure)}`,
   ConfigRejected: () => 'fix the configuration, then run this command again',
-  ReloadFailed: (failure) => `fix what is named above. See ${logs(failure)}`,
+  ReloadFailed: (failure) => `fix what is named above, or restart the container. See ${describe(failure)}`,
   ReloadUnsupported: () => 'declare a reload command in the Pod template, or restart the container',
   DaemonUnavailable: (failure) => `check the node's daemon with ${doctor(failure)}`,
   StopFailed: (failure) => `check the node's container runtime with ${doctor(failure)}`,
@@ -41,7 +42,7 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
     `a preStop hook may have harmed the unready container; restart that one too. See ${describe(failure)}`,
   Restored: () => 'it came from a backup or a copy; run the restart command again, if you want one',
   Superseded: (failure) => `a forced restart took over; see its result with ${history(failure)}`,
-  Uninstalled: () => 'install crr-operator again, then repeat the restart',
+  Uninstalled: () => 'install crr-operator again, then run this command again',
   Refused: (failure) =>
     `meet the rule that is named above. To try first, add --dry-run=server, or run ${doctor(failure)}`,
   RequestDeleted: (failure) => `somebody deleted one of its requests; see what was restarted with ${history(failure)}`,

@@ -4,7 +4,7 @@ import { describeOutage, type Outage } from '../cluster/controller-state.ts';
 import type { Kubectl } from '../cluster/session.ts';
 import { formatDuration } from '../input/duration.ts';
 import type { Line } from '../terminal/printer.ts';
-import type { RestartView } from '../view/model.ts';
+import { ACTIONS, type RestartView } from '../view/model.ts';
 import { nextStep } from './advice.ts';
 import type { FailedContainer } from './evidence.ts';
 
@@ -31,6 +31,7 @@ export function failureLines(view: RestartView, evidence: readonly FailedContain
     pod: first?.pod ?? view.failure.pod,
     container: first?.state.name,
     hasCrashed: first?.state.replacementExitCode !== undefined,
+    isReload: view.action === ACTIONS.reload,
     kubectl,
   });
   return [
@@ -42,10 +43,12 @@ export function failureLines(view: RestartView, evidence: readonly FailedContain
   ];
 }
 
-export function containerLines({ pod, state, log, logProblem }: FailedContainer, verdict: string): Line[] {
+export function containerLines(failed: FailedContainer, verdict: string): Line[] {
+  const { pod, state, log, logProblem, isReload, exec } = failed;
   const exitCode = state.replacementExitCode;
-  const subject = `the replacement of ${state.name} in ${pod}${exitCode === undefined ? '' : ` (exit code ${exitCode})`}`;
+  const subject = `${isReload ? '' : 'the replacement of '}${state.name} in ${pod}${exitCode === undefined ? '' : ` (exit code ${exitCode})`}`;
   const lines: Line[] = state.message && !verdict.includes(state.message) ? [[`${state.name}: ${state.message}`]] : [];
+  if (exec) lines.push([`See what it prints: ${exec}`]);
   if (logProblem) return [...lines, [`No log of ${subject}: ${logProblem}`]];
   if (!log) return exitCode === undefined ? lines : [...lines, [`The log of ${subject} is gone.`]];
   if (log.length === 0) return [...lines, [`The log of ${subject} is empty.`]];

@@ -1,11 +1,15 @@
 import type { ContainerState, RecreateRequest } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
+import { commandDigestOf, declaredWay } from '../../domain/declared.ts';
 import { containerStatusOf } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
 import { podUidOf } from '../../domain/request.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { PODS } from '../../kube/resources.ts';
+import { shell } from '../../kube/shell.ts';
 import { explain, isForbidden } from '../cluster/failure.ts';
 import { readLogLines } from '../cluster/logs.ts';
+import type { Session } from '../cluster/session.ts';
 import type { RestartView } from '../view/model.ts';
 
 type Replacement = Pick<ContainerState, 'name' | 'message' | 'containerID' | 'replacementExitCode'>;
@@ -19,6 +23,9 @@ interface PodKey {
 export interface FailedContainer {
   pod: string;
   state: Replacement;
+  isReload?: boolean;
+  /** Runs the check or the reload command that failed. Nothing stores its output. */
+  exec?: string;
   /** The end of the replacement's log. */
   log?: string[];
   /** Why there is none. */
@@ -29,12 +36,35 @@ const TAIL_LINES = 15;
 const MAX_CONTAINERS = 3;
 
 /** The containers that made a restart fail; of a rollout, those in the last Pod that failed. It never throws. */
-export async function gatherEvidence(client: KubeClient, view: RestartView): Promise<FailedContainer[]> {
+export async function gatherEvidence(session: Session, view: RestartView): Promise<FailedContainer[]> {
+  const { client } = session;
   const request = await failedRequest(client, view);
   if (!request) return [];
   const states = request.status?.containerRecreateStates?.filter(({ phase }) => phase === 'Failed') ?? [];
   const pod = { namespace: view.namespace, name: request.spec.podName, uid: podUidOf(request) };
-  return Promise.all(states.slice(0, MAX_CONTAINERS).map((state) => evidenceOf(client, pod, state)));
+  return Promise.all(
+    states.slice(0, MAX_CONTAINERS).map(async (state) => ({
+      ...(await evidenceOf(client, pod, state)),
+      isReload: isReload(request.spec),
+      exec: await execLineOf(session, pod, request, state.name),
+    })),
+  );
+}
+
+/** The annotation may have been edited since. Suggest only the command that the daemon claimed, and so has run. */
+async function execLineOf(
+  { client, kubectl }: Session,
+  key: PodKey,
+  { status }: RecreateRequest,
+  name: string,
+): Promise<string | undefined> {
+  const report = status?.actionReports?.find((one) => one.name === name && one.phase === 'Failed' && one.containerID);
+  const order = status?.actionOrders?.find((one) => one.name === name && one.id === report?.id);
+  if (!order?.commandDigest) return undefined;
+  const pod = await client.get(PODS, key).catch(() => undefined);
+  const way = declaredWay(pod?.metadata.annotations, order.action, name);
+  if (!way || !('command' in way) || commandDigestOf(way.command) !== order.commandDigest) return undefined;
+  return [kubectl`exec ${key.name} -c ${name}`, '--', shell`${way.command}`].join(' ');
 }
 
 /** It never throws. */
@@ -60,7 +90,8 @@ async function replacementLog(client: KubeClient, key: PodKey, state: Replacemen
   if (!pod || (key.uid && pod.metadata.uid !== key.uid)) return undefined;
 
   // Unless another instance runs by now, the kubelet serves the one that exited last.
-  const previous = hasCrashed && containerStatusOf(pod, state.name)?.state?.running !== undefined;
+  const status = containerStatusOf(pod, state.name);
+  const previous = (hasCrashed || status?.containerID !== state.containerID) && status?.state?.running !== undefined;
   const query = { container: state.name, tailLines: TAIL_LINES };
   // The container may have started or exited since the Pod was read, so try the other log too.
   return (

@@ -7,7 +7,7 @@ import { Informer } from '../../kube/informer.ts';
 import { explain } from '../cluster/failure.ts';
 import { CliError } from '../exit.ts';
 import { resourceOf, type Restart } from '../restart-object.ts';
-import type { RestartView } from '../view/model.ts';
+import { actionOf, type RestartView } from '../view/model.ts';
 import { isRunning, viewOf } from '../view/view.ts';
 import type { Display } from './display.ts';
 
@@ -108,7 +108,7 @@ function watchOne(
     } catch (error) {
       const isRefusal = hasStatus(error, 401, 403) || error instanceof CliError;
       if (isRefusal && ++refusals >= MAX_REFUSALS) return onLockedOut(error);
-      if (!isLost) note(`Lost sight of the restart, and trying again: ${explain(error).message}`);
+      if (!isLost) note(`Lost sight of the ${actionOf(first.spec).name}, and trying again: ${explain(error).message}`);
       isLost = true;
     }
   }

@@ -5,6 +5,7 @@ import { matchesSelector } from '../../kube/selector.ts';
 import { mustLookUp } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { targetText } from '../restart-object.ts';
+import { actionOf, type Action } from '../view/model.ts';
 import {
   chooseContainers,
   manifestOf,
@@ -26,6 +27,11 @@ export interface Draft {
   manifest: NewRestart;
   /** In the order in which the Pods would be taken. */
   steps: Step[];
+}
+
+/** The drafts of one command all have the same. */
+export function actionOfAll(drafts: readonly Draft[]): Action {
+  return actionOf(drafts[0]?.manifest.spec ?? {});
 }
 
 /** Reads the Pod, to check the containers' names and to see whether it has the gate. */

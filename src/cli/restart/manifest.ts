@@ -5,8 +5,10 @@ import type { RequestSpec, Signal, Strategy } from '../../api/request.ts';
 import type { RolloutSpec, RolloutTarget } from '../../api/rollout.ts';
 import { STRATEGY_ROWS, type STRATEGY } from '../../api/strategy.ts';
 import { defaultSkipAnnotation } from '../../domain/back-off.ts';
+import { declaredWay } from '../../domain/declared.ts';
 import { DEFAULT_DRAIN_MARK, provisionalDrainOf } from '../../domain/drain.ts';
 import { restartableContainers } from '../../domain/pod.ts';
+import { isReload, reloadStrategyOf } from '../../domain/reload.ts';
 import { defined, named } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
@@ -28,6 +30,8 @@ type StrategyFlags = {
 export interface SpecFlags extends StrategyFlags {
   container?: string[];
   allContainers?: boolean;
+  /** Set by the reload command. An automation with only a `signal` keeps the strategy for its restarts. */
+  isReload?: boolean;
   signal?: Signal;
   now?: boolean;
   respectBudgets?: boolean;
@@ -59,6 +63,10 @@ export function chooseContainers(pods: readonly Pod[], flags: SpecFlags, subject
   const present = [...new Set(pods.flatMap((pod) => restartableContainers(pod).map(({ name }) => name)))];
   if (!flags.container) {
     if (flags.allContainers || present.length === 1) return present;
+    const declared = present.filter((name) =>
+      pods.some(({ metadata }) => declaredWay(metadata.annotations, 'Reload', name)),
+    );
+    if (flags.isReload && declared.length > 0) return declared;
     // `kubectl logs` takes the default container unasked. A wrong guess costs more here, so it is only offered.
     const usual = pods
       .map(({ metadata }) => metadata.annotations?.[DEFAULT_CONTAINER] ?? '')
@@ -124,11 +132,12 @@ export function manifestOf(
   const suffix = Array.from({ length: 5 }, () => SUFFIX_CHARACTERS[randomInt(SUFFIX_CHARACTERS.length)]).join('');
   const stem = 'podName' in spec ? spec.podName : (spec.targetRef?.name ?? spec.containers[0]?.name ?? 'pods');
   const name = `${stem.slice(0, MAX_STEM).replace(/[.-]+$/, '')}-${suffix}`;
+  const stops = !isReload(spec);
   const annotations = {
     ...(reason?.trim() && { [ANNOTATION.reason]: reason.trim() }),
-    ...(hasDefaultDrain && DEFAULT_DRAIN_MARK),
+    ...(hasDefaultDrain && stops && DEFAULT_DRAIN_MARK),
     ...(respectBudgets && { [ANNOTATION.respectBudgets]: 'true' }),
-    ...('podName' in spec && defaultSkipAnnotation(spec)),
+    ...('podName' in spec && stops && defaultSkipAnnotation(spec)),
   };
   return {
     apiVersion,
@@ -146,9 +155,11 @@ function commonSpec(containers: readonly string[], flags: SpecFlags): Omit<Reque
     if (setting === undefined || (setting === false && !defaults?.rollout && !isOnUnlessOff)) return [];
     return [[field, setting === true ? value : setting]];
   });
+  const strategy = Object.fromEntries(entries) as Strategy;
+  const reload = (flags.isReload || flags.signal) && { reload: defined({ signal: flags.signal }) };
   return {
-    containers: containers.map((name) => ({ name, ...(flags.signal && { reload: { signal: flags.signal } }) })),
-    strategy: Object.fromEntries(entries) as Strategy,
+    containers: containers.map((name) => ({ name, ...reload })),
+    strategy: flags.isReload ? defined(reloadStrategyOf(strategy)) : strategy,
     ...defined({ activeDeadlineSeconds: flags.deadline, ttlSecondsAfterFinished: flags.ttl }),
   };
 }

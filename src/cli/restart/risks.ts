@@ -7,6 +7,7 @@ import { textOf } from '../../domain/advice/message.ts';
 import { adviseOnSurroundings } from '../../domain/advice/surroundings.ts';
 import { covers } from '../../domain/budget.ts';
 import { isReady } from '../../domain/pod.ts';
+import { isReload } from '../../domain/reload.ts';
 import { isCompletedOrDeleted, occupiesPod, podUidOf, respectsBudgets } from '../../domain/request.ts';
 import type { Query } from '../../kube/client.ts';
 import { BUDGETS, SERVICES, type Budget, type Pod, type Service } from '../../kube/resources.ts';
@@ -22,7 +23,7 @@ export function adviceText(advice: Advice): string {
 /** It never throws. A read that is forbidden or fails costs only its warning, and must not hold up a restart. */
 export async function findRisks({ client, namespace }: Session, { manifest, steps }: Draft): Promise<Advice[]> {
   const pod = steps[0]?.pod;
-  if (!pod || !('podName' in manifest.spec)) return [];
+  if (!pod || !('podName' in manifest.spec) || isReload(manifest.spec)) return [];
   const [budgets, services, requests] = await Promise.all([
     client.list(BUDGETS, { namespace }).catch(() => []),
     client.list(SERVICES, { namespace }).catch(() => []),
@@ -49,5 +50,6 @@ export async function findRisks({ client, namespace }: Session, { manifest, step
 
 /** A request that respects budgets may wait for a long time, so it counts only once it has begun. */
 function takesPodDown(request: RecreateRequest): boolean {
+  if (isReload(request.spec)) return false;
   return respectsBudgets(request) ? occupiesPod(request) : !isCompletedOrDeleted(request);
 }

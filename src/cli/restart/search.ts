@@ -14,6 +14,7 @@ import { CliError } from '../exit.ts';
 import { formatWorkload } from '../input/reference.ts';
 import { listNames } from '../input/suggest.ts';
 import { withoutManagedFields } from '../terminal/format.ts';
+import { actionOf } from '../view/model.ts';
 import { draftRollout, type Draft } from './draft.ts';
 import { assertExact, readNarrowing, type Narrowing } from './narrowing.ts';
 import type { RestartFlags } from './selection.ts';
@@ -128,7 +129,7 @@ function checkContainers(pods: readonly Pod[], { container = [] }: RestartFlags)
 }
 
 function whyLeftOut(pod: Pod, flags: RestartFlags): string | undefined {
-  if (isStaticPod(pod)) return 'a static Pod cannot be restarted in place';
+  if (isStaticPod(pod)) return `a static Pod cannot be ${actionOf(flags).done} in place`;
   // Even a native sidecar is gone for good if the Job ends meanwhile.
   if (isOfJob(pod)) return "a Job's container might not come back";
   const policy = chosenContainers(pod, flags)

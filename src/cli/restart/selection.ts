@@ -3,6 +3,7 @@ import type { ClusterFlags } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
 import { builtInKind, splitReference } from '../input/reference.ts';
 import { parseNodeLabels, parseSelector } from '../input/selector.ts';
+import { actionOf } from '../view/model.ts';
 import type { SpecFlags } from './manifest.ts';
 import type { NarrowingFlags } from './narrowing.ts';
 
@@ -57,7 +58,10 @@ export function parseSelection(words: readonly string[], flags: RestartFlags): S
   const [first, ...rest] = words.map((word) => word.trim());
   if (first === undefined && !hasQuery) {
     const isNarrowed = flags.allNamespaces || flags.node || flags.nodeSelector;
-    throw new CliError('say what to restart', isNarrowed ? 'Add a workload, -l SELECTOR or --all.' : FORMS);
+    throw new CliError(
+      `say what to ${actionOf(flags).name}`,
+      isNarrowed ? 'Add a workload, -l SELECTOR or --all.' : FORMS,
+    );
   }
   if (first === undefined) return parseQuery([], flags);
   if (hasQuery && rest.length === 0 && !first.includes('/')) return parseQuery(first.split(','), flags);
@@ -71,7 +75,7 @@ export function parseSelection(words: readonly string[], flags: RestartFlags): S
 /** The list that `kubectl get -o name` prints. Even one Pod gets a rollout, so its length does not change the rules. */
 export function parseInput(text: string, flags: RestartFlags): Selection {
   const words = text.split(/\s+/).filter(Boolean);
-  if (words.length === 0) throw new CliError('stdin holds no names', 'Nothing was restarted.');
+  if (words.length === 0) throw new CliError('stdin holds no names', `Nothing was ${actionOf(flags).done}.`);
   if (words[0] === 'NAME' || words[0] === 'NAMESPACE') {
     throw new CliError('stdin holds a table, not a list of names', 'Add -o name to kubectl get.');
   }

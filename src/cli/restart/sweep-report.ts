@@ -8,7 +8,7 @@ import type { Line, Span, Style } from '../terminal/printer.ts';
 import { headings, table } from '../terminal/table.ts';
 import type { Outcome, RestartView } from '../view/model.ts';
 import { hasEnded, type Progress, type Row } from '../view/row.ts';
-import type { Draft } from './draft.ts';
+import { actionOfAll, type Draft } from './draft.ts';
 import type { LeftOut } from './search.ts';
 
 /** What became of one workload. */
@@ -53,7 +53,9 @@ export function planLines(drafts: readonly Draft[], atOnce: number): Line[] {
   const pace = drafts.length === 1 ? '' : `, ${atOnce} at a time. After a failure no more are started`;
   return [
     ...table([headings(['NAMESPACE', 'WORKLOAD', 'PODS', 'CONTAINERS']), ...rows]),
-    [`This restarts containers of ${count(total, 'Pod')} in ${count(drafts.length, 'rollout')}${pace}.`],
+    [
+      `This ${actionOfAll(drafts).name}s containers of ${count(total, 'Pod')} in ${count(drafts.length, 'rollout')}${pace}.`,
+    ],
   ];
 }
 
@@ -71,7 +73,7 @@ export function sweepProgress(items: readonly SweepItem[]): Progress {
   const name = count(items.length, 'rollout');
   const done = items.filter(({ state }) => state === 'succeeded' || state === 'gone').length;
   const detail = `${done} of ${items.length} done`;
-  let whole: Row = { name, tone: 'busy', state: 'restarting', detail };
+  let whole: Row = { name, tone: 'busy', state: actionOfAll(items.map(({ draft }) => draft)).doing, detail };
   if (done === items.length) whole = { name, tone: 'good', state: 'done', detail };
   if (items.some(({ state }) => state === 'failed')) whole = { name, tone: 'bad', state: 'failed', detail };
   return { whole, parts };

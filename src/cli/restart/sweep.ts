@@ -8,8 +8,9 @@ import type { Invocation } from '../invocation.ts';
 import { failureLines } from '../progress/closing.ts';
 import { gatherEvidence } from '../progress/evidence.ts';
 import type { Line } from '../terminal/printer.ts';
+import { actionOf } from '../view/model.ts';
 import { confirm, questionFor } from './confirm.ts';
-import type { Draft } from './draft.ts';
+import { actionOfAll, type Draft } from './draft.ts';
 import { preflightLines, wouldPass } from './preflight-report.ts';
 import { runPreflight } from './preflight.ts';
 import type { Plan } from './search.ts';
@@ -20,12 +21,14 @@ import { runSweep } from './sweep-run.ts';
 export async function sweep(plan: Plan, flags: RestartFlags, session: Session, io: Invocation): Promise<ExitCode> {
   const { drafts } = plan;
   const { report } = io;
+  const action = actionOf(flags);
   const atOnce = Math.min(flags.parallel ?? 1, drafts.length);
   // Whoever is asked must see the plan, though stdout may go to a file.
   const willAsk = io.canAsk && !flags.yes && flags.dryRun !== 'server';
   const planPrinter = willAsk || flags.dryRun === 'client' ? io.stderr : report;
   planPrinter.lines(leftOutLines(plan.leftOut));
-  if (drafts.length === 0) throw new CliError('every Pod that matches is left out', 'To restart one anyway, name it.');
+  if (drafts.length === 0)
+    throw new CliError('every Pod that matches is left out', `To ${action.name} one anyway, name it.`);
   if (flags.dryRun === 'client') {
     const manifests = drafts.map(({ manifest }) => manifest);
     io.printObjects(manifests, 'yaml');
@@ -47,8 +50,8 @@ export async function sweep(plan: Plan, flags: RestartFlags, session: Session, i
   const whyStopped = io.signal.reason as string | undefined;
   for (const { draft, rollout } of items) {
     if (rollout?.outcome !== 'failed') continue;
-    const { client, kubectl } = inNamespace(session, rollout.namespace);
-    const lines = failureLines(rollout, await gatherEvidence(client, rollout), kubectl);
+    const there = inNamespace(session, rollout.namespace);
+    const lines = failureLines(rollout, await gatherEvidence(there, rollout), there.kubectl);
     io.stderr.lines([[{ text: labelOf(draft), style: 'bold' }], ...lines]);
   }
   const code = exitCodeOf(items);
@@ -71,7 +74,7 @@ async function checkAdmission(drafts: readonly Draft[], { client }: Session, io:
   }
   if (refused.length === 0) return new Set(warnings);
   throw new CliError(
-    `${refused.length} of ${count(drafts.length, 'rollout')} would be refused, so nothing was restarted`,
+    `${refused.length} of ${count(drafts.length, 'rollout')} would be refused, so nothing was ${actionOfAll(drafts).done}`,
     'Fix the causes, or leave those workloads out with -l or --field-selector.',
   );
 }

@@ -95,7 +95,7 @@ export function assertDisjoint(groups: readonly Group[]): void {
       takenBy.set(metadata.uid, target);
       if (!other) continue;
       const both = `${targetText(other)} and ${targetText(target)}`;
-      throw new CliError(`${both} would both restart Pod ${metadata.name}`, 'Leave one of them out.');
+      throw new CliError(`${both} would both take Pod ${metadata.name}`, 'Leave one of them out.');
     }
   }
 }

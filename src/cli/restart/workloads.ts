@@ -7,7 +7,7 @@ import { formatWorkload } from '../input/reference.ts';
 import { containersOf, subjectOf } from '../restart-object.ts';
 import type { Line } from '../terminal/printer.ts';
 import { headings, table } from '../terminal/table.ts';
-import type { Draft, Step } from './draft.ts';
+import { actionOfAll, type Draft, type Step } from './draft.ts';
 
 /** The Pods that would be restarted, by workload. Pods without an owner count as one. */
 function stepsByWorkload({ manifest, steps }: Draft): Map<string, Step[]> {
@@ -50,7 +50,7 @@ export function spanLines(draft: Draft): Line[] {
   const unwarned = without.length < workloads.length ? without : [];
   return [
     ...table([headings(['WORKLOAD', 'PODS', 'CONTAINERS']), ...rows]),
-    [`This restarts containers of ${pods} in one rollout.`],
+    [`This ${actionOfAll([draft]).name}s containers of ${pods} in one rollout.`],
     ...unwarned.map((name): Line => [{ text: 'Warning: ', style: 'yellow' }, `${name}: no Pod matches --last ${last}`]),
   ];
 }

@@ -1,8 +1,11 @@
 import { ANNOTATION } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
+import type { Way } from '../../domain/declared.ts';
+import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
 import type { Query } from '../../kube/client.ts';
+import { shell } from '../../kube/shell.ts';
 import { formatReference, KINDS, type ObjectOf, type OwnKind } from '../input/reference.ts';
 import type { Restart } from '../restart-object.ts';
 import type { Progress, Row } from './row.ts';
@@ -13,10 +16,35 @@ export type Outcome = 'succeeded' | 'failed' | 'running';
 
 /** The words for what is done to the containers. A view takes its entry, and the commands print the view's words. */
 export const ACTIONS = {
-  restart: { name: 'restart', doing: 'restarting', done: 'restarted' },
+  restart: {
+    name: 'restart',
+    title: 'Restart',
+    doing: 'restarting',
+    done: 'restarted',
+    actedOn: 'stopped',
+    outcome: 'ready',
+  },
+  reload: {
+    name: 'reload',
+    title: 'Reload',
+    doing: 'reloading',
+    done: 'reloaded',
+    actedOn: 'reloaded',
+    outcome: 'reloaded',
+  },
 };
 
 export type Action = (typeof ACTIONS)[keyof typeof ACTIONS];
+
+/** Of a spec, or of the flags that will make one. */
+export function actionOf(of: { isReload?: boolean; containers?: unknown }): Action {
+  return of.isReload || isReload(of) ? ACTIONS.reload : ACTIONS.restart;
+}
+
+export function wayText(way: Way | undefined): string {
+  if (!way || 'problem' in way) return '-';
+  return 'signal' in way ? way.signal : shell`${way.command}`;
+}
 
 interface Identity<K extends OwnKind> {
   kind: K;

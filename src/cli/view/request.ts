@@ -5,8 +5,9 @@ import { conditionOf, succeededConditionOf } from '../../domain/condition.ts';
 import { MIN_STOP_SECONDS } from '../../domain/pod.ts';
 import { hasStoppedNothing, isCompleted } from '../../domain/request.ts';
 import { containerRecordsOf, containerStageOf, type ContainerRecord } from '../../domain/stage.ts';
+import { named } from '../../kube/object.ts';
 import { containersOf, subjectOf } from '../restart-object.ts';
-import { ACTIONS, identityOf, outcomeOf, secondsBetween, type Action, type RequestView } from './model.ts';
+import { actionOf, ACTIONS, identityOf, outcomeOf, secondsBetween, type Action, type RequestView } from './model.ts';
 import { hasEnded, joinDetails, type Row } from './row.ts';
 
 type Doing = Omit<Row, 'name'>;
@@ -36,14 +37,15 @@ const ACTIVITIES: Record<NonNullable<ContainerState['activity']>, Doing> = {
 
 export function requestView(request: RecreateRequest): RequestView {
   const { metadata, spec, status } = request;
-  const action = ACTIONS.restart;
+  const action = actionOf(spec);
   const subject = subjectOf(request);
   const containers = containersOf(request);
   const tookSeconds = secondsBetween(metadata.creationTimestamp, status?.completionTime);
   const podState = podDoing(request, action);
   const whole: Row = { name: subject, tookSeconds, ...(podState ?? { tone: 'busy', state: action.doing }) };
   const records = containerRecordsOf(request);
-  const parts = records.map((record) => ({ name: record.spec.name, ...containerDoing(request, record) }));
+  const parts = records.map((record) => ({ name: record.spec.name, ...containerDoing(request, record, action) }));
+  const stopsText = hasStoppedNothing(request) ? 'it had stopped nothing' : 'a stop had begun';
   const config = conditionOf(request, CONDITION.configCurrent);
   return {
     ...identityOf('Request', request),
@@ -56,16 +58,25 @@ export function requestView(request: RecreateRequest): RequestView {
     message: succeededConditionOf(request)?.message ?? status?.message,
     progress: { whole, parts },
     row: { ...(podState ? withMessage(whole, request) : (busiestOf(parts) ?? whole)), name: spec.podName },
-    result: `${containers.join(', ')} of ${subject} ready`,
+    result: `${containers.join(', ')} of ${subject} ${action.outcome}`,
     // `configNotes` has the warning ConfigNotChecked.
     warnings: status?.warnings?.flatMap(({ reason, message }) => (reason === 'ConfigNotChecked' ? [] : message)) ?? [],
     configNotes: config?.status === 'Unknown' ? [`the configuration was not verified: ${config.message}`] : [],
     failure: { pod: spec.podName, request },
     lastSeen: {
-      text: hasStoppedNothing(request) ? 'it had stopped nothing' : 'a stop had begun',
+      text: action === ACTIONS.reload ? reloadsText(request) : stopsText,
       command: ['describe', subject],
     },
   };
+}
+
+/** How far a reload has got. The daemon claims one by writing to the request, so it begins none after a deletion. */
+function reloadsText({ spec, status }: RecreateRequest): string {
+  const hasBegun = (name: string): boolean =>
+    named(status?.containerRecreateStates, name)?.reloadTime !== undefined ||
+    (status?.actionReports ?? []).some((report) => report.name === name && report.action === 'Reload');
+  const begun = containersOf({ spec }).filter(hasBegun);
+  return begun.length > 0 ? `the reload of ${begun.join(', ')} had begun` : 'it had reloaded nothing';
 }
 
 /** In a single row, no closing line explains a failure, so the row has the verdict's message. */
@@ -95,15 +106,16 @@ function podDoing(request: RecreateRequest, action: Action): Doing | undefined {
   return wait && { ...wait, detail: verdict.message };
 }
 
-function containerDoing(request: RecreateRequest, container: ContainerRecord): Doing {
+function containerDoing(request: RecreateRequest, container: ContainerRecord, action: Action): Doing {
   const { state, order, report } = container;
   const stage = containerStageOf(container).name;
   const hook = hookTrouble(state.hook ?? report?.hook);
   const tookSeconds = secondsBetween(request.status?.startTime, state.completionTime);
   if (stage === 'Failed') return { tone: 'bad', state: 'failed', detail: state.reason, tookSeconds };
   if (stage === 'Succeeded') {
-    const detail = state.isKilled ? hook : 'it had been replaced already, so it was not stopped';
-    return { tone: 'good', state: 'ready', detail, tookSeconds };
+    const detail =
+      state.isKilled || state.reloadTime ? hook : `it had been replaced already, so it was not ${action.actedOn}`;
+    return { tone: 'good', state: state.reloadTime ? action.done : 'ready', detail, tookSeconds };
   }
 
   // Go by the daemon's report, because the controller updates `activity` only later.
@@ -113,7 +125,8 @@ function containerDoing(request: RecreateRequest, container: ContainerRecord): D
       : { ...ACTIVITIES.Stopping, ...sigkillCountdown(order), detail: joinDetails(hook, report?.message) };
   }
   const isStopped = report?.phase === 'Stopped';
-  if (isCompleted(request)) return { tone: 'waiting', state: isStopped ? 'stopped' : 'not stopped' };
+  if (isCompleted(request))
+    return { tone: 'waiting', state: isStopped || state.reloadTime ? action.actedOn : `not ${action.actedOn}` };
   if (stage === 'Reported' && isStopped) return ACTIVITIES.Starting;
 
   const { activity = 'WaitingForTurn', backOffUntil, detail } = state;

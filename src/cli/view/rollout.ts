@@ -5,10 +5,11 @@ import type { Rollout } from '../../api/rollout.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isAwaitingResume } from '../../domain/resume.ts';
+import { runSpecOf } from '../../domain/rollout.ts';
 import { count } from '../../kube/text.ts';
 import { subjectOf } from '../restart-object.ts';
 import {
-  ACTIONS,
+  actionOf,
   identityOf,
   outcomeOf,
   secondsBetween,
@@ -33,7 +34,7 @@ const CLOCK_SLACK_MS = 2000;
 /** `requests` may hold those of earlier runs, or none at all if the caller may not list them. */
 export function rolloutView(rollout: Rollout, requests: readonly RecreateRequest[]): RolloutView {
   const { metadata, spec, status } = rollout;
-  const action = ACTIONS.restart;
+  const action = actionOf(runSpecOf(rollout));
   const subject = subjectOf(rollout);
   const verdict = isOutdated(rollout) ? undefined : succeededConditionOf(rollout);
   const outcome = isOutdated(rollout) ? 'running' : outcomeOf(rollout);

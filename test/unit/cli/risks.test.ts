@@ -56,10 +56,10 @@ test("forcing a Job's regular container needs a yes even without a terminal, and
     metadata: { ownerReferences },
     spec: { restartPolicy: 'OnFailure' },
   });
-  const force = (name) =>
-    confirm([{ steps: [{ pod: ofJob, spec: requestSpecOf(ofJob, [name], { now: true }) }] }], undefined, {
-      canAsk: false,
-    });
+  function force(name) {
+    const spec = requestSpecOf(ofJob, [name], { now: true });
+    return confirm([{ manifest: { spec }, steps: [{ pod: ofJob, spec }] }], undefined, { canAsk: false });
+  }
   await expect(force('app')).rejects.toThrow(/in work-1, container app .* completes the Job/);
   await expect(force('mesh')).resolves.toBeUndefined();
 });

@@ -222,7 +222,7 @@ test('two targets may not share a Pod', () => {
     target: { targetRef: { kind, name: 'w' } },
     pods: [pod('a')],
   }));
-  expect(() => assertDisjoint(groups)).toThrow('deploy/w and rs/w would both restart Pod a');
+  expect(() => assertDisjoint(groups)).toThrow('deploy/w and rs/w would both take Pod a');
 });
 
 test('a list of Pods is never cut to fit', () => {

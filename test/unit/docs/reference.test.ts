@@ -14,7 +14,8 @@ function namesIn(page, block) {
   return [...text.matchAll(/^\| `(.+?)` \|/gm)].map(([, name]) => name).sort();
 }
 
-const namesOf = (options) => options.map(({ flags }) => flags).sort();
+/** A hidden flag exists only to be refused. */
+const namesOf = (options) => options.flatMap(({ flags, hidden }) => (hidden ? [] : flags)).sort();
 
 test.each(VERBS)('$name is among the tasks, and its table has its flags and no others', ({ name, flags }) => {
   expect(read('kubectl-crr.md').split('\n## ')[0]).toContain(`\`kubectl crr ${name}`);
