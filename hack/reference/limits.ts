@@ -24,6 +24,7 @@ const ADMISSION = [
   ['Pods in a rollout', count(LIMIT.rolloutPods), 'Use several rollouts with selectors'],
   ["Names in a rollout's `podNames`", count(LIMIT.podNames), 'Use a selector'],
   ["A rollout's `selector` and `last`, each as JSON", `${count(LIMIT.selectorLength)} characters`, 'Shorten it'],
+  ['An annotation that declares a check or a reload', kiB(LIMIT.commandBytes), 'Let it call a script'],
   ['The reason', `${count(LIMIT.reasonLength)} characters`, 'Shorten it'],
 ];
 

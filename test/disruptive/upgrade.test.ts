@@ -208,6 +208,23 @@ describe.each(folders.map((folder) => basename(folder)))('an upgrade from %s', (
       }),
     );
 
+    test(
+      'a check and a reload get no answer, and nothing is stopped or signalled',
+      withOldDaemons(async (own) => {
+        const annotations = { checked: { 'check.crr-operator.dev/app': '["true"]' }, plain: {} };
+        const reloads = { checked: undefined, plain: { signal: 'SIGHUP' } };
+        await Promise.all(
+          Object.keys(reloads).map(async (name) => {
+            await own.start(
+              pod(name, [container('app', { onStart: 'trap "say hup" HUP' })], { annotations: annotations[name] }),
+            );
+            const { verdict } = await own.restart(name, [{ name: 'app', reload: reloads[name] }]);
+            expect([verdict.reason, own.story('app', name)]).toEqual(['DaemonUnavailable', ['start']]);
+          }),
+        );
+      }),
+    );
+
     ofFirst(
       'a forced request that they cannot let take over a stop is served by that one restart',
       withOldDaemons(async (own) => {

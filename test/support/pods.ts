@@ -2,7 +2,12 @@
 import { BUSYBOX, IMAGE } from './cluster.ts';
 
 /** Shell: `say TEXT` appends "UPTIME POD CONTAINER TEXT" to the log. */
-const SAY = 'say() { read up _ </proc/uptime; echo "$up $POD $NAME $*" >>/witness/log; }';
+const SAY = 'say() { read up _ </proc/uptime; echo "$up$born $POD $NAME $*" >>/witness/log; }';
+/**
+ * Shell: says "start", with the kernel's time for the birth of the process after a slash. On a busy machine a shell can
+ * get its first turn seconds after Kubernetes has, rightly, reported it as running.
+ */
+const SAY_START = 'read stat </proc/$$/stat; set -- $stat; born=/${22}; say start; born=';
 /** Shell: $n is the number of this instance, from 1. */
 const COUNT = 'f=/witness/$POD.$NAME; n=$(cat $f 2>/dev/null || echo 0)';
 
@@ -38,7 +43,7 @@ export function container(name, { onStart = ':', onTerm = ':', ignoresTerm = fal
     SAY,
     `${COUNT}; n=$((n + 1)); echo $n >$f`,
     `on_term() { say term; ${leave}; }; trap on_term TERM`,
-    'say start',
+    SAY_START,
     onStart,
     'while :; do sleep 3600 & wait $!; done',
   ].join('\n');

@@ -121,15 +121,16 @@ export class Sandbox {
     return this.settled(await this.request(podName, containers, options));
   }
 
-  /** What the containers have said, in order, as {at, pod, container, text}. */
+  /** What the containers have said, in order, as {at, pod, container, text}. A start also has `bornAt`. */
   witness({ pod, container } = {}) {
     if (!HAS_NODES) throw new Error('no container runs in test/api: move this test to test/e2e');
     return readFileSync(`${this.dir}/log`, 'utf8')
       .split('\n')
       .filter(Boolean)
       .map((line) => {
-        const [at, pod, container, ...words] = line.split(' ');
-        return { at: Number(at), pod, container, text: words.join(' ') };
+        const [times, pod, container, ...words] = line.split(' ');
+        const [at, bornTicks] = times.split('/').map(Number);
+        return { at, ...(bornTicks && { bornAt: bornTicks / 100 }), pod, container, text: words.join(' ') };
       })
       .filter((entry) => (!pod || entry.pod === pod) && (!container || entry.container === container));
   }

@@ -96,7 +96,8 @@ export async function restartCounts(box, container = 'app') {
 export function mostDownAtOnce(box, upAt = 'start') {
   const down = new Map();
   let most = 0;
-  for (const { pod, container, text } of box.witness()) {
+  const inOrder = box.witness().toSorted((a, b) => (a.bornAt ?? a.at) - (b.bornAt ?? b.at));
+  for (const { pod, container, text } of inOrder) {
     if (text === 'term') down.set(`${pod}/${container}`, pod);
     if (text === upAt) down.delete(`${pod}/${container}`);
     most = Math.max(most, new Set(down.values()).size);

@@ -19,16 +19,20 @@ export class Node {
   mostPodsDown = 0;
   /** By Pod: what the kubelet last wrote into the volume of container a. */
   files = new Map();
+  /** Every check and reload that a container has had. */
+  actions = [];
   /** What admission makes of a status that the kubelet writes. */
   admit = (pod, _before) => pod;
   #api;
   #random;
   #timeMs;
   #fates;
+  #plot;
   #reportsDue = new Set();
   #readiness = new Map();
 
-  constructor(api, random, timeMs, { pods, isGated, isHealthy, deliveryMs, subPath, restartPolicy, isLarge }) {
+  constructor(api, random, timeMs, plot) {
+    const { pods, isGated, isHealthy, deliveryMs, subPath, restartPolicy, isLarge, annotations } = (this.#plot = plot);
     this.#api = api;
     this.#random = random;
     this.#timeMs = timeMs;
@@ -48,7 +52,7 @@ export class Node {
     for (const pod of pods) {
       this.#deliver(pod);
       api.store('Pod', pod, {
-        metadata: { name: pod, namespace: 'default', uid: `${pod}-uid`, labels: { app: 'web' } },
+        metadata: { name: pod, namespace: 'default', uid: `${pod}-uid`, labels: { app: 'web' }, annotations },
         spec: {
           nodeName: 'node',
           restartPolicy,
@@ -129,6 +133,25 @@ export class Node {
     this.#disrupt(this.byId(id));
     await pause(this.byId(id).hookMs ?? this.#random.pick([10, 2000, 60_000]));
     return { outcome: this.#random.pick(['Succeeded', 'Failed']) };
+  }
+
+  reload(id) {
+    this.actions.push({ what: 'reload', id });
+    if (this.#plot.isReloadFatal) setTimeout(() => this.exit(this.byId(id), 129), 100);
+  }
+
+  /** The check reads the file at once, and rejects one whose text ends in an odd digit. */
+  async run(id, command, signal) {
+    const file = this.files.get(this.byId(id).pod);
+    const exitCode = Number(command === 'check' && /[13579]$/.test(file));
+    if (command === 'reload') this.reload(id);
+    else this.actions.push({ what: 'check', id, file, exitCode, changes: this.#api.history.length });
+    await Promise.race([
+      pause(this.#plot.commandMs),
+      new Promise((resolve) => signal.addEventListener('abort', resolve)),
+    ]);
+    signal.throwIfAborted();
+    return this.byId(id).state === 'running' ? exitCode : 137;
   }
 
   #deliver(pod) {

@@ -19,9 +19,10 @@ import { play, REQUEST } from './world.ts';
 const SEED = Number(process.env.SEED ?? 1);
 const RUNS = Number(process.env.RUNS ?? 250);
 
-/** The arrows of the two diagrams of stages. */
+/** The arrows of the two diagrams of stages. actions.test.ts has those of a reload. */
 const DRAWN = [...readFileSync('docs/architecture.md', 'utf8').matchAll(/^ +(\w+ --> \w+)/gm)]
   .map(([, edge]) => edge)
+  .filter((edge) => !edge.includes('Reloading'))
   .sort();
 
 const isOfConfigCheck = (edge) => edge.includes('CheckingConfig');

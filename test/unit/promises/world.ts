@@ -127,11 +127,12 @@ class World {
     return keepHold({ object, oldObject, userInfo: { username: 'kubelet' } }, context).mutated ?? object;
   }
 
-  submit(name, { pod, containers, deletedAfterMs, respectsBudgets, atMs: _atMs, ...spec }) {
+  submit(name, { pod, containers, reload, deletedAfterMs, respectsBudgets, atMs: _atMs, ...spec }) {
     const podName = pick(this.pods, pod);
     if (!this.api.get('Pod', podName)) return;
     const annotations = respectsBudgets ? { 'crr-operator.dev/respect-disruption-budgets': 'true' } : {};
-    this.#admit({ metadata: { name, annotations }, spec: { ...spec, podName, containers: entries(containers) } });
+    const chosen = entries(containers).map((entry) => ({ ...entry, reload }));
+    this.#admit({ metadata: { name, annotations }, spec: { ...spec, podName, containers: chosen } });
     if (deletedAfterMs) setTimeout(() => this.api.delete(REQUEST, name), deletedAfterMs);
   }
 
@@ -300,6 +301,9 @@ class World {
         ),
       inspect: (id) => cri(() => view(node.byId(id))),
       stop: (id, timeoutSeconds) => cri(() => note('signal', id) && node.stop(id, timeoutSeconds, () => life.isAlive)),
+      podAnnotations: () => cri(() => this.plot.annotations),
+      signal: (id) => cri(() => node.reload(id)),
+      exec: (id, [command], signal) => cri(() => node.run(id, command, signal)),
       remove: (id) =>
         cri(() => Object.assign(node.byId(id), { isRemoved: true, stateWhenRemoved: node.byId(id).state })),
     };
