@@ -12,7 +12,7 @@ import { CriClient } from '../../../src/daemon/cri/client.ts';
 import { ChunkReader, readKnownFields } from '../../../src/daemon/cri/known-fields.ts';
 import { ContainerStatusResponseSchema, RuntimeService, StatusSchema } from '../../../src/daemon/cri/runtime_pb.ts';
 import { runHook } from '../../../src/daemon/hooks/run.ts';
-import { RuntimeUnreachable } from '../../../src/daemon/runtime.ts';
+import { RuntimeUnreachable, SignalUnsupported } from '../../../src/daemon/runtime.ts';
 import { afterThisTest } from '../kube/mock-server.ts';
 
 async function runtimeWith(methods) {
@@ -69,6 +69,14 @@ test("CRI-O's exit code -1 fails the hook, and is not shown as the command's own
     outcome: 'Failed',
     message: 'the runtime ended the command, so its exit code is unknown',
   });
+});
+
+test('a runtime other than containerd is sent no signal, and the error names a command that would do', async () => {
+  const { client } = await runtimeWith({ version: () => ({ runtimeName: 'cri-o' }) });
+  await client.version();
+  const refusal = client.signal('cri-o://abc', 'SIGUSR2');
+  await expect(refusal).rejects.toThrow(SignalUnsupported);
+  await expect(refusal).rejects.toThrow('["kill", "-USR2", "1"]');
 });
 
 test('the code Unknown stays an error while the runtime lists the container', async () => {
