@@ -57,7 +57,7 @@ data:
       timeout client 5m
       timeout server 5m
     listen web
-      bind :8443 ssl crt /tls/tls.crt
+      bind :::8443 v4v6 ssl crt /tls/tls.crt
       server app 127.0.0.1:8080
 ---
 apiVersion: v1

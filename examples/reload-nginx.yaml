@@ -54,7 +54,7 @@ data:
     http {
       access_log off;
       server {
-        listen 8443 ssl;
+        listen [::]:8443 ssl ipv6only=off;
         ssl_certificate /tls/tls.crt;
         ssl_certificate_key /tls/tls.key;
         location / {

@@ -1,5 +1,6 @@
 // Says which container follows which key, going by the Pods' specs. It reads no ConfigMap and no Secret.
 import type { AutomationSpec } from '../../api/automation.ts';
+import { reloadOutlookOf } from '../../domain/advice/automation.ts';
 import { followedUsesOf, type FollowedUse } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import type { Pod } from '../../kube/resources.ts';
@@ -12,7 +13,10 @@ const OBSTACLE = {
 };
 
 /** One container's uses of one source. `keys` is undefined for all of them. */
-type Row = Pick<FollowedUse, 'container' | 'kind' | 'name' | 'obstacle' | 'keys'> & { via: string[] };
+type Row = Pick<FollowedUse, 'container' | 'kind' | 'name' | 'obstacle' | 'keys'> & {
+  via: string[];
+  reloads?: boolean;
+};
 
 export function coverageLines(spec: AutomationSpec, pods: readonly Pod[]): Line[] {
   if (!spec.onConfigChange) return [];
@@ -26,7 +30,10 @@ export function coverageLines(spec: AutomationSpec, pods: readonly Pod[]): Line[
   const followed = rows.filter(({ obstacle }) => !obstacle);
   const unserved = rows.filter(({ obstacle }) => obstacle);
   return [
-    ...section('A change to these keys restarts the container:', 'READ AS', followed, ({ via }) => via.join(', ')),
+    ...['reloads', 'restarts'].flatMap((verb) => {
+      const chosen = followed.filter(({ reloads }) => (reloads ? 'reloads' : 'restarts') === verb);
+      return section(`A change to these keys ${verb} the container:`, 'READ AS', chosen, ({ via }) => via.join(', '));
+    }),
     ...section('These cannot be served in place; replace the Pods instead:', 'WHY', unserved, ({ obstacle }) =>
       obstacle ? OBSTACLE[obstacle] : '',
     ),
@@ -35,13 +42,17 @@ export function coverageLines(spec: AutomationSpec, pods: readonly Pod[]): Line[
 
 function rowsOf(spec: AutomationSpec, pods: readonly Pod[]): Row[] {
   // A subPath that names none of a volume's items mounts no key.
-  const uses = pods.flatMap((pod) => followedUsesOf(spec, pod)).filter(({ keys }) => keys?.length !== 0);
+  const uses = pods
+    .flatMap((pod) =>
+      followedUsesOf(spec, pod).map((use) => ({ ...use, reloads: reloadOutlookOf(spec, pod, use).reloads })),
+    )
+    .filter(({ keys }) => keys?.length !== 0);
   const further = (spec.onConfigChange?.also ?? []).flatMap((source) =>
     (spec.rollout.containers ?? []).map(({ name }) => ({ ...source, container: name, via: '--also' })),
   );
   const rows = new Map<string, Row>();
   for (const use of [...uses, ...further] as (Omit<Row, 'via'> & { via: string })[]) {
-    const id = `${use.container} ${sourceKeyOf(use)} ${use.obstacle}`;
+    const id = `${use.container} ${sourceKeyOf(use)} ${use.obstacle} ${use.reloads === true}`;
     const { keys, via } = rows.get(id) ?? { keys: [], via: [] };
     rows.set(id, {
       ...use,

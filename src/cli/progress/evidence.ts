@@ -42,9 +42,11 @@ export async function gatherEvidence(session: Session, view: RestartView): Promi
   if (!request) return [];
   const states = request.status?.containerRecreateStates?.filter(({ phase }) => phase === 'Failed') ?? [];
   const pod = { namespace: view.namespace, name: request.spec.podName, uid: podUidOf(request) };
+  const reloadedID = (name: string): string | undefined =>
+    request.status?.actionReports?.find((one) => one.name === name && one.action === 'Reload')?.containerID;
   return Promise.all(
     states.slice(0, MAX_CONTAINERS).map(async (state) => ({
-      ...(await evidenceOf(client, pod, state)),
+      ...(await evidenceOf(client, pod, { ...state, containerID: state.containerID ?? reloadedID(state.name) })),
       isReload: isReload(request.spec),
       exec: await execLineOf(session, pod, request, state.name),
     })),

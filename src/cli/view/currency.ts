@@ -1,6 +1,7 @@
 // Whether an automation's sources run everywhere, have failed to, or may yet.
 import type { Automation } from '../../api/automation.ts';
 import { CONDITION } from '../../api/names.ts';
+import type { RequestFailureReason } from '../../api/reasons.ts';
 import { conditionOf } from '../../domain/condition.ts';
 import { isBlocked, readinessOf } from './automation.ts';
 
@@ -12,6 +13,13 @@ export interface Verdict {
 
 /** Users fix a cause and retry at once, but `Ready: False` stays until the controller checks again, within 10 s. */
 export const RECOVERY_MS = 12_000;
+
+/** The automation tries such a run again for ever, since it harmed nothing. A pipeline must not wait for that. */
+const NEEDS_A_FIX: readonly string[] = [
+  'ConfigRejected',
+  'ReloadFailed',
+  'ReloadUnsupported',
+] satisfies RequestFailureReason[];
 
 /** `unseen` are the sources whose latest change the status does not reflect. Undefined means to wait. */
 export function verdictOf(
@@ -26,7 +34,9 @@ export function verdictOf(
   if (ready.reason === 'SourceMissing' && progress === 'WaitingForWorkload') return undefined;
   // The same apply may have brought the workload or the right that is missing.
   if (isBlocked(ready)) return waitedMs >= RECOVERY_MS ? failure : undefined;
-  if (unseen.length > 0 || progress !== 'Idle') return undefined;
+  const isRefused = automation.status?.workloads?.some((one) => NEEDS_A_FIX.includes(one.failure?.result ?? ''));
+  const isAtRest = progress === 'Idle' || (progress === 'WaitingToRetry' && isRefused);
+  if (unseen.length > 0 || !isAtRest) return undefined;
   if (failure) return failure;
 
   const { status, reason = '', message } = conditionOf(automation, CONDITION.current) ?? {};

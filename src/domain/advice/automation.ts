@@ -11,6 +11,17 @@ import { canBeSignalled, isReload } from '../reload.ts';
 import { advise, type Advice } from './advice.ts';
 import { addUpTo, listNames, say } from './message.ts';
 
+/** Whether a change to what the container reads in this way would reload it, if no policy forbids that. */
+export function reloadOutlookOf(
+  { rollout }: AutomationSpec,
+  pod: Pod,
+  { container: name, isInFolder }: FollowedUse,
+): { reloads: boolean; lacksSignals: boolean } {
+  const way = reloadWayOf(pod.metadata.annotations, named(rollout.containers, name) ?? { name });
+  const lacksSignals = way !== undefined && 'signal' in way && !canBeSignalled(containerStatusOf(pod, name));
+  return { reloads: way !== undefined && isInFolder === true && !lacksSignals, lacksSignals };
+}
+
 /** Learns, from one look at each Pod, which containers an automation would restart or reload. What it keeps is bounded. */
 export class Coverage {
   readonly #spec: AutomationSpec;
@@ -59,12 +70,12 @@ export class Coverage {
     if (this.#mayNotComeBack.size > 0) this.#skippedPod ??= pod.metadata.name;
   }
 
-  #follow(pod: Pod, { container: name, isInFolder }: FollowedUse): void {
-    const way = reloadWayOf(pod.metadata.annotations, named(this.#spec.rollout.containers, name) ?? { name });
-    const lacksSignals = way && 'signal' in way && !canBeSignalled(containerStatusOf(pod, name));
+  #follow(pod: Pod, use: FollowedUse): void {
+    const name = use.container;
+    const { reloads, lacksSignals } = reloadOutlookOf(this.#spec, pod, use);
     if (lacksSignals) addUpTo(this.#lackingSignals, name);
     addUpTo(this.#following, name, LIMIT.containers);
-    addUpTo(way && isInFolder && !lacksSignals ? this.#reloading : this.#restarting, name, LIMIT.containers);
+    addUpTo(reloads ? this.#reloading : this.#restarting, name, LIMIT.containers);
   }
 
   *advice(): Generator<Advice> {

@@ -104,7 +104,7 @@ test('a name depends on the target alone, and differs between targets', () => {
 
 test("the list joins a container's uses of one source over all Pods", () => {
   const variable = (key) => ({ name: key, valueFrom: { secretKeyRef: { name: 'db', key } } });
-  const podWith = (app, spec) => ({ spec: { containers: [{ name: 'app', ...app }], ...spec } });
+  const podWith = (app, spec) => ({ metadata: {}, spec: { containers: [{ name: 'app', ...app }], ...spec } });
   const pods = [
     podWith({ env: [variable('user')], envFrom: [{ configMapRef: { name: 'ignored' } }] }),
     podWith({ env: [variable('password'), variable('user')] }),
@@ -118,6 +118,19 @@ test("the list joins a container's uses of one source over all Pods", () => {
     ['app', 'Secret db', 'password, user', 'env'],
     ['app', 'Secret db', '(all)', 'the kubelet might not start the container again'],
   ]);
+});
+
+test('the list says which keys reload a container, and which still restart it', () => {
+  const volumeMounts = [{ name: 'tls', mountPath: '/tls' }];
+  const spec = {
+    containers: [{ name: 'app', volumeMounts, envFrom: [{ configMapRef: { name: 'flags' } }] }],
+    volumes: [{ name: 'tls', secret: { secretName: 'tls' } }],
+  };
+  const declaring = pod('web-0', { spec, metadata: { annotations: { 'reload.crr-operator.dev/app': 'SIGHUP' } } });
+  const lines = coverageLines({ rollout: {}, onConfigChange: {} }, [declaring]);
+  expect(lines.map((line) => line.map(textOf).join('')).join()).toMatch(
+    /reloads the container.*Secret tls.*restarts the container.*ConfigMap flags/,
+  );
 });
 
 const judged = (observedGeneration, status) => ({

@@ -24,6 +24,8 @@ function state({ ready = 'Watching', progress = 'Idle', stale, version = '5', me
   return automation(conditions, { spec, status: { sources, stale: pods.length, staleContainers, ...status } });
 }
 
+const retrying = (result) => ({ ready: 'RunFailed', progress: 'WaitingToRetry', workloads: [{ failure: { result } }] });
+
 /** Each read of the automation gets the next of `states`. `routes` go by the end of the path. */
 function play(line, states, routes = {}) {
   let trigger;
@@ -60,6 +62,9 @@ test.each([
   [{ ready: 'NeedsNewPod', stale: 'NeedsNewPod' }, 'failed'],
   [{ ready: 'ContainersFailing' }, 'failed'],
   [{ observedGeneration: 0 }, undefined],
+  [retrying('DaemonUnavailable'), undefined],
+  [retrying('ConfigRejected'), 'failed'],
+  [{ ...retrying('ConfigRejected'), progress: 'Settling' }, undefined],
 ])('the verdict on %j is %s, and none while a change is unseen', (fields, outcome) => {
   expect(verdictOf(state(fields), { unseen: [], waitedMs: 0 })?.outcome).toBe(outcome);
   expect(verdictOf(state(fields), { unseen: ['Secret keys'], waitedMs: RECOVERY_MS })).toBeUndefined();
