@@ -393,6 +393,9 @@ spec:
                           type: string
                           description: Its name.
                       description: The workload that owns the Pods. Unset for Pods without an owner.
+                    replacesPods:
+                      type: boolean
+                      description: The run has the workload replace its Pods, and restarts nothing in place.
                     scheduleTime:
                       type: string
                       description: The time of the schedule that this run answers.
@@ -634,6 +637,9 @@ spec:
                 resumed:
                   type: boolean
                   description: Whether this run was resumed, so that pauseAfter no longer holds it.
+                replacedAt:
+                  type: string
+                  description: "Internal: the Pod template's annotation replaced-at, once the run need not change it."
                 lastRestartTime:
                   type: string
                   description: When the latest restart that is counted had succeeded.

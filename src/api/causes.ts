@@ -24,6 +24,7 @@ export const CAUSE = {
   invalidSchedule: 'InvalidSchedule',
   invalidTimeZone: 'InvalidTimeZone',
   sourceForbidden: 'SourceForbidden',
+  workloadForbidden: 'WorkloadForbidden',
   tooManyRequests: 'TooManyRequests',
   requestsForbidden: 'RequestsForbidden',
   policyViolation: 'PolicyViolation',

@@ -43,6 +43,8 @@ export const ANNOTATION = {
   /** On a Pod: what each container has read, and when a request last found its files current. */
   configRecord: 'crr-operator.dev/config',
   configChecked: 'crr-operator.dev/config-checked',
+  /** On a workload's Pod template: when a run last replaced its Pods. No manifest has it, so GitOps tools leave it alone. */
+  replacedAt: 'crr-operator.dev/replaced-at',
   lastRestart: 'crr-operator.dev/last-restart',
   nudge: 'crr-operator.dev/nudge',
   /** The kubelet puts it on the API server's copy of a static Pod. */

@@ -57,7 +57,7 @@ export const CONFIG_REASON = {
 } as const;
 
 /** A rollout also ends with the reason of the request that failed. */
-export const ROLLOUT_FAILURE_REASONS = ['Refused', 'RequestDeleted', 'InvalidTarget', 'RosterLost'] as const;
+export const ROLLOUT_FAILURE_REASONS = ['Refused', 'RequestDeleted', 'InvalidTarget', 'RosterLost', 'Undone'] as const;
 
 export const ROLLOUT_WAIT_REASONS = [
   'Progressing',

@@ -19,7 +19,7 @@ export interface Rollout extends KubeObject {
 /** How a rollout stands, without its choice of Pods and containers. A plan does not accept it. */
 export interface RolloutSummary extends KubeObject {
   spec: Pick<RolloutSpec, 'paused' | 'pauseAfter' | 'intervalSeconds' | 'trigger' | 'strategy'> & {
-    cause?: Pick<RunCause, 'type' | 'workload' | 'scheduleTime' | 'changeTime' | 'supersededRuns'>;
+    cause?: Pick<RunCause, 'type' | 'workload' | 'replacesPods' | 'scheduleTime' | 'changeTime' | 'supersededRuns'>;
   };
   status?: RolloutStatus;
 }

@@ -2,9 +2,13 @@ import { hash } from 'node:crypto';
 import { CAUSE } from '../api/causes.ts';
 import { LIMIT } from '../api/limits.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
-import type { UserInfo } from '../kube/access.ts';
+import { rightsToReplace } from '../domain/replace.ts';
+import { isAllowed, type UserInfo } from '../kube/access.ts';
+import type { KubeClient } from '../kube/client.ts';
 import type { Metadata } from '../kube/object.ts';
+import type { Owner } from '../kube/owners.ts';
 import { shell } from '../kube/shell.ts';
+import { quote } from '../kube/text.ts';
 import { metadataProblem, type Problem } from './problem.ts';
 
 /** Who asks for a restart. */
@@ -45,6 +49,22 @@ export function bindingRemedy(username: string, namespace: string): string {
   const name = `crr-operator-restart-${hash('sha256', username).slice(0, 8)}`;
   const command = shell`kubectl create rolebinding ${name} --clusterrole=crr-operator-restart --user=${username} -n ${namespace}`;
   return `runs are judged by name and groups alone, so rights from a cloud's IAM do not count; an admin can grant the right with: ${command}`;
+}
+
+/** The controller patches the workload for the user, so the user must be allowed to. */
+export async function replacingProblems(
+  client: KubeClient,
+  namespace: string,
+  target: Owner | undefined,
+  user: UserInfo,
+): Promise<Problem[]> {
+  for (const action of rightsToReplace(target)) {
+    if (await isAllowed(client, { ...action, namespace }, user)) continue;
+    const what = [action.resource.plural, action.name].filter(Boolean).join('/');
+    const message = `replacing Pods changes their workload, but ${quote(user.username)} may not patch ${what} in namespace ${namespace}; ask for a role with that right, or set replacePods to Never`;
+    return [{ reason: CAUSE.workloadForbidden, message }];
+  }
+  return [];
 }
 
 export function reasonProblems({ annotations }: Partial<Metadata>): Problem[] {

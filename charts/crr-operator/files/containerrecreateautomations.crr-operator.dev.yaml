@@ -475,6 +475,8 @@ spec:
                   message: "a schedule needs rollout.containers: name the containers to restart"
                 - rule: "!has(self.onConfigChange) || !has(self.onConfigChange.also) || size(self.onConfigChange.also) == 0 || has(self.rollout.containers)"
                   message: "onConfigChange.also needs rollout.containers: name the containers that read those sources"
+                - rule: "!has(self.onConfigChange) || !has(self.onConfigChange.replacePods) || self.onConfigChange.replacePods == 'Never' || !(has(self.rollout.podNames) || has(self.rollout.nodeSelector))"
+                  message: "onConfigChange.replacePods replaces all of a workload's Pods: leave out rollout.podNames and rollout.nodeSelector"
             status:
               type: object
               properties:
@@ -703,6 +705,9 @@ spec:
                             type: boolean
                             description: It harmed no Pod, so it is tried again.
                         description: A run that ended early, and left containers stale or failing.
+                      newRevision:
+                        type: string
+                        description: The revision that a run has made, while Pods of older ones are left.
                       heldBack:
                         type: object
                         required:

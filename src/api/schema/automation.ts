@@ -84,6 +84,10 @@ export const automationSpec = Fields(
         '!has(self.onConfigChange) || !has(self.onConfigChange.also) || size(self.onConfigChange.also) == 0 || has(self.rollout.containers)',
         'onConfigChange.also needs rollout.containers: name the containers that read those sources',
       ],
+      [
+        "!has(self.onConfigChange) || !has(self.onConfigChange.replacePods) || self.onConfigChange.replacePods == 'Never' || !(has(self.rollout.podNames) || has(self.rollout.nodeSelector))",
+        "onConfigChange.replacePods replaces all of a workload's Pods: leave out rollout.podNames and rollout.nodeSelector",
+      ],
     ),
   },
 );
@@ -152,6 +156,7 @@ export const workloadStatus = Fields({
       { description: 'A run that ended early, and left containers stale or failing.' },
     ),
   ),
+  newRevision: Optional(text('The revision that a run has made, while Pods of older ones are left.')),
   heldBack: Optional(
     Fields(
       {

@@ -198,6 +198,7 @@ export const rolloutStatus = Fields(
       List(List(Type.Integer()), { description: 'Internal: ranges of places whose Pod has failed since its restart.' }),
     ),
     resumed: Optional(flag('Whether this run was resumed, so that pauseAfter no longer holds it.')),
+    replacedAt: Optional(text("Internal: the Pod template's annotation replaced-at, once the run need not change it.")),
     lastRestartTime: Optional(time('When the latest restart that is counted had succeeded.')),
     lastPodDoneTime: Optional(time('When the run last finished a Pod. intervalSeconds counts from then.')),
     startTime: Optional(time('When the run started.')),

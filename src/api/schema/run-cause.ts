@@ -32,6 +32,7 @@ export const runCause = Fields(
       ),
     ),
     workload: Optional(workloadReference),
+    replacesPods: Optional(flag('The run has the workload replace its Pods, and restarts nothing in place.')),
     scheduleTime: Optional(time('The time of the schedule that this run answers.')),
     changeTime: Optional(time('When the latest of the changes was made.')),
     changes: Optional(

@@ -5,6 +5,7 @@ import { missingNamespace } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { checkExists, podsOfTopic, readTopic } from '../cluster/topic.ts';
 import { checkAutomations } from '../doctor/automations.ts';
+import { checkReplacing } from '../doctor/controller-rights.ts';
 import { checkDaemons } from '../doctor/daemons.ts';
 import { about, findingLines, type Finding } from '../doctor/finding.ts';
 import { checkApi, locateInstall } from '../doctor/install.ts';
@@ -59,6 +60,7 @@ async function examine(words: string[], session: Session): Promise<Finding[]> {
     orFailure('daemons', checkDaemons(session, install, nodeNames.length > 0 ? nodeNames : undefined)),
     orFailure('your rights', checkRights(session)),
     orFailure('automations', automations),
+    orFailure('replacePods', checkReplacing(session, install)),
     Promise.resolve(workload ? [judgeWorkload(workload, pods, session.kubectl)] : []),
     pod ? orFailure('Pod', checkPod(session, pod)) : [],
     pod ? orFailure('Secrets', checkSecrets(session, install, pod)) : [],

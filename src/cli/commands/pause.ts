@@ -52,6 +52,10 @@ async function pause(view: RolloutView, { client, kubectl }: Session, io: Invoca
   if (outcome !== 'running') {
     throw new CliError(`${reference} has ${outcome} already`, `See ${kubectl`crr status ${reference}`}`);
   }
+  if (rollout.status?.replacedAt !== undefined) {
+    const remedy = 'Pause a Deployment with kubectl rollout pause, or go back with kubectl rollout undo.';
+    throw new CliError(`${reference} cannot be paused, as ${view.subject} now replaces its Pods by itself`, remedy);
+  }
   if (rollout.spec.paused) return `${reference} is paused already.`;
   const patch = { metadata: { uid: rollout.metadata.uid }, spec: { paused: true } };
   const { status } = await client.patch(ROLLOUTS, rollout.metadata, patch, { onWarning: io.warn });

@@ -1,4 +1,5 @@
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../api/resources.ts';
+import { rightsToReplace } from '../../domain/replace.ts';
 import { isAllowed, type Action } from '../../kube/access.ts';
 import { BUDGETS, PODS, SERVICES } from '../../kube/resources.ts';
 import { WORKLOAD_KINDS, workloadResource } from '../../kube/workloads.ts';
@@ -37,6 +38,7 @@ const NEEDS: Need[] = [
   { purpose: 'pause a rollout', actions: each(['patch'], ROLLOUTS) },
   { purpose: 'cancel a restart', actions: [REQUESTS, ROLLOUTS].flatMap((kind) => each(['delete'], kind)) },
   { purpose: 'use automations', actions: each(['create', 'get', 'list', 'watch', 'update', 'patch'], AUTOMATIONS) },
+  { purpose: 'let an automation replace Pods', actions: rightsToReplace(undefined) },
   { purpose: 'see or save logs', actions: [{ verb: 'get', resource: PODS, subresource: 'log' }] },
   {
     purpose: 'be warned about budgets and Services',

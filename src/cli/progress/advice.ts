@@ -47,6 +47,7 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
     `meet the rule that is named above. To try first, add --dry-run=server, or run ${doctor(failure)}`,
   RequestDeleted: (failure) => `somebody deleted one of its requests; see what was restarted with ${history(failure)}`,
   InvalidTarget: ({ kubectl }) => `check that the workload exists and has Pods: ${kubectl`get pods`}`,
+  Undone: () => 'take the change back too, or trigger the automation to go on with it',
   RosterLost: (failure) => `start a new rollout; see what was restarted already with ${history(failure)}`,
 };
 

@@ -10,7 +10,7 @@ import { shell } from '../../kube/shell.ts';
 import { explain, isForbidden } from '../cluster/failure.ts';
 import { readLogLines } from '../cluster/logs.ts';
 import type { Session } from '../cluster/session.ts';
-import type { RestartView } from '../view/model.ts';
+import { ACTIONS, type RestartView } from '../view/model.ts';
 
 type Replacement = Pick<ContainerState, 'name' | 'message' | 'containerID' | 'replacementExitCode'>;
 
@@ -39,7 +39,7 @@ const MAX_CONTAINERS = 3;
 export async function gatherEvidence(session: Session, view: RestartView): Promise<FailedContainer[]> {
   const { client } = session;
   const request = await failedRequest(client, view);
-  if (!request) return [];
+  if (!request) return crashesOfNewPod(client, view);
   const states = request.status?.containerRecreateStates?.filter(({ phase }) => phase === 'Failed') ?? [];
   const pod = { namespace: view.namespace, name: request.spec.podName, uid: podUidOf(request) };
   const reloadedID = (name: string): string | undefined =>
@@ -77,6 +77,20 @@ export async function evidenceOf(client: KubeClient, pod: PodKey, state: Replace
   } catch (error) {
     return { ...failed, logProblem: isForbidden(error) ? 'you may not read it' : explain(error).message };
   }
+}
+
+/** A run that replaces Pods makes no request, so only the Pod knows what has crashed. */
+async function crashesOfNewPod(
+  client: KubeClient,
+  { namespace, action, failure }: RestartView,
+): Promise<FailedContainer[]> {
+  const key = { namespace, name: failure.pod ?? '' };
+  const pod = action === ACTIONS.replace ? await client.get(PODS, key).catch(() => undefined) : undefined;
+  const { initContainerStatuses = [], containerStatuses = [] } = pod?.status ?? {};
+  const crashed = [...initContainerStatuses, ...containerStatuses].flatMap(({ name, ready, lastState }) =>
+    !ready && lastState?.terminated ? { name, replacementExitCode: lastState.terminated.exitCode } : [],
+  );
+  return Promise.all(crashed.slice(0, MAX_CONTAINERS).map((state) => evidenceOf(client, key, state)));
 }
 
 async function failedRequest(client: KubeClient, view: RestartView): Promise<RecreateRequest | undefined> {

@@ -32,6 +32,14 @@ export const ACTIONS = {
     actedOn: 'reloaded',
     outcome: 'reloaded',
   },
+  replace: {
+    name: 'replace',
+    title: 'Replace',
+    doing: 'replacing',
+    done: 'replaced',
+    actedOn: 'replaced',
+    outcome: 'ready',
+  },
 };
 
 export type Action = (typeof ACTIONS)[keyof typeof ACTIONS];

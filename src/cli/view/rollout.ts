@@ -10,6 +10,7 @@ import { count } from '../../kube/text.ts';
 import { subjectOf } from '../restart-object.ts';
 import {
   actionOf,
+  ACTIONS,
   identityOf,
   outcomeOf,
   secondsBetween,
@@ -34,7 +35,7 @@ const CLOCK_SLACK_MS = 2000;
 /** `requests` may hold those of earlier runs, or none at all if the caller may not list them. */
 export function rolloutView(rollout: Rollout, requests: readonly RecreateRequest[]): RolloutView {
   const { metadata, spec, status } = rollout;
-  const action = actionOf(runSpecOf(rollout));
+  const action = spec.cause?.replacesPods ? ACTIONS.replace : actionOf(runSpecOf(rollout));
   const subject = subjectOf(rollout);
   const verdict = isOutdated(rollout) ? undefined : succeededConditionOf(rollout);
   const outcome = isOutdated(rollout) ? 'running' : outcomeOf(rollout);

@@ -66,7 +66,9 @@ export function childOf(planning: Planning, workload: Workload, { cause, contain
   const reason = [describeCause(planning, cause), annotations?.[ANNOTATION.reason]].filter(Boolean).join(': ');
   const chosen = rollout.containers?.filter((one) => names.has(one.name)) ?? [...names].map((one) => ({ name: one }));
   const containers = chosen.map((one: RolloutSpec['containers'][number]) =>
-    cause.type === 'Schedule' ? one : { name: one.name, ...(!cause.whyRestart && { reload: one.reload ?? {} }) },
+    cause.type === 'Schedule'
+      ? one
+      : { name: one.name, ...(!cause.whyRestart && !cause.replacesPods && { reload: one.reload ?? {} }) },
   );
   return {
     metadata: {
@@ -81,6 +83,8 @@ export function childOf(planning: Planning, workload: Workload, { cause, contain
     },
     spec: {
       ...rollout,
+      // The workload sets the pace.
+      ...(cause.replacesPods && { maxUnavailable: undefined, pauseAfter: undefined, intervalSeconds: undefined }),
       ...targetOf(planning, workload),
       containers,
       strategy: { ...rollout.strategy, ...(cause.changes && { requireCurrentConfig: true }) },

@@ -56,7 +56,7 @@ export function noteConditions(planning: Planning, steps: readonly Step[], block
     sourceProblem(planning),
     ...steps.map((step) => runProblem(planning, step)),
     ...steps.map((step) => crashProblem(planning, step)),
-    newPodProblem(planning),
+    newPodProblem(planning, steps),
     ...steps.map(loopProblem),
   ].find(Boolean);
   if (problem && problem.reason !== conditionOf(automation, CONDITION.ready)?.reason)
@@ -170,7 +170,11 @@ function crashProblem(planning: Planning, { pods, stale, last }: Workload): Auto
   const wasFailing = conditionOf(automation, CONDITION.ready)?.reason === 'ContainersFailing';
   const staleByPod = Map.groupBy(stale, ({ pod }) => pod);
   for (const pod of pods) {
-    const { checks, reloads } = knowledgeOf(pod);
+    const { checks: known, reloads } = knowledgeOf(pod);
+    // A Pod that a run has made has no check. Its first instance counts as the restarted one.
+    const first = { time: pod.metadata.creationTimestamp, restartCount: -1 };
+    const made = last?.spec.cause?.replacesPods ? pod.statuses.filter(({ restartCount }) => restartCount > 0) : [];
+    const checks = new Map([...made.map(({ name }) => [name, first] as const), ...known]);
     for (const container of new Set([...checks.keys(), ...reloads.keys()])) {
       const check = checks.get(container);
       const checkMs = Math.max(msOf(check?.time), msOf(reloads.get(container)?.time));
@@ -194,18 +198,20 @@ function crashProblem(planning: Planning, { pods, stale, last }: Workload): Auto
       if (!run || !isSoonAfter || timers.isPast(finishedAt, CRASH_SECONDS)) continue;
       const failing = { rollout: run.metadata.name, pod: pod.metadata.name, container, exitCode };
       const remedy = fixOf(automation.metadata.namespace ?? '', failing.pod, 'ReplacementFailed');
-      const message = `container ${container} of Pod ${failing.pod} exited with code ${exitCode} after rollout ${failing.rollout} had ${wasReloaded ? 'reloaded' : 'restarted'} it; ${remedy}`;
+      const verb = wasReloaded ? 'reloaded' : check === first ? 'started' : 'restarted';
+      const message = `container ${container} of Pod ${failing.pod} exited with code ${exitCode} after rollout ${failing.rollout} had ${verb} it; ${remedy}`;
       return { reason: 'ContainersFailing', message, failing };
     }
   }
   return undefined;
 }
 
-function newPodProblem({ automation, status }: Planning): AutomationProblem | undefined {
+function newPodProblem({ automation, status }: Planning, all: readonly Workload[]): AutomationProblem | undefined {
   const stale = status.staleContainers?.find(({ reason }) => needsNewPod(reason));
   if (!stale) return undefined;
   const { why, remedy } = staleAdviceOf(automation, stale);
-  const message = `container ${stale.container} of Pod ${stale.pod} is stale: ${why}; ${remedy}`;
+  const { obstacle } = all.find(({ pods }) => pods.some(({ metadata }) => metadata.name === stale.pod)) ?? {};
+  const message = `container ${stale.container} of Pod ${stale.pod} is stale: ${why}${obstacle ? `, and ${obstacle}` : ''}; ${remedy}`;
   return { reason: 'NeedsNewPod', message };
 }
 

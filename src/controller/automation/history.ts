@@ -45,7 +45,12 @@ export function echoesOf({ state, last }: Pick<Workload, 'state' | 'last'>, chan
   const { echoes = 0, changeTime } = state;
   if (changeMs <= msOf(changeTime)) return echoes;
   const { startTime, completionTime, lastRestartTime = completionTime, succeeded, failed } = last?.status ?? {};
-  const isEcho = succeeded && !failed && changeMs >= msOf(startTime) && changeMs <= msOf(lastRestartTime) + ECHO_MS;
+  // A change supersedes a replacement before the Pod that caused it is ready.
+  const isEcho =
+    (succeeded || last?.spec.cause?.replacesPods) &&
+    !failed &&
+    changeMs >= msOf(startTime) &&
+    changeMs <= msOf(lastRestartTime) + ECHO_MS;
   return isEcho ? echoes + 1 : 0;
 }
 
@@ -107,7 +112,7 @@ function outcomeOf({ knowledgeOf, now }: Planning, { state, last, pods }: Histor
   if (verdict?.status === 'True' || hasGivenWay)
     return { failure: earlier, retryTime: !earlier && attempts > 1 ? retryAfter(attempts - 2) : undefined };
 
-  const isCancelled = !verdict || verdict.reason === 'RequestDeleted';
+  const isCancelled = !verdict || verdict.reason === 'RequestDeleted' || verdict.reason === 'Undone';
   // A run of release 0.2.0 has no count of attempts, and an upgrade must not repeat it.
   const isRetried = !isCancelled && harmed.size === 0 && !earlier && attempts > 0;
   // The Pod that failed may have started on a later change than the run was made for.

@@ -44,6 +44,15 @@ export interface Template {
   revision?: string;
   /** When it may have become the template, if some Pods lack it. */
   times?: number[];
+  /** A run has made this revision, to replace the Pods. So no change came with it. */
+  isOurs?: boolean;
+  /** Only for the kinds whose Pods a run can replace. */
+  replacing?: {
+    obstacle?: string;
+    labels?: Record<string, string>;
+    isOrdered?: boolean;
+    canSpareOnlyReplica?: boolean;
+  };
 }
 
 export interface Refusal {
@@ -93,6 +102,8 @@ export interface Workload {
   /** The rollout that `state` names. */
   last: RolloutSummary | undefined;
   active: RolloutSummary | undefined;
+  /** Why its Pods are not replaced, although the automation allows it. */
+  obstacle: string | undefined;
   missingSource: SourceStatus | undefined;
   /** Only Pods that the workload's rollout will replace lack a source. */
   isMissedByOldPods: boolean;

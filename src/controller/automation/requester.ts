@@ -1,6 +1,7 @@
 import type { Automation } from '../../api/automation.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../api/resources.ts';
+import { mayReplace, rightsToReplace } from '../../domain/replace.ts';
 import { isAllowed, type Action } from '../../kube/access.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { SOURCES } from '../../kube/config-objects.ts';
@@ -24,6 +25,7 @@ export async function requesterRefusalOf(
       resource: SOURCES[source.kind],
       name: source.name,
     })),
+    ...(mayReplace(spec) ? rightsToReplace(spec.rollout.targetRef) : []),
   ];
   for (const action of actions) {
     if (await isAllowed(client, { ...action, namespace }, user)) continue;

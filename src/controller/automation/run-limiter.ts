@@ -12,6 +12,7 @@ const RESERVATION_MS = 30_000;
 function holdsPlace(rollout: RolloutSummary): boolean {
   const { spec, status } = rollout;
   if (!spec.cause || causeTypeOf(spec.cause) === 'Schedule' || !isActive(rollout)) return false;
+  if (spec.cause.replacesPods) return (succeededConditionOf(rollout)?.reason ?? 'Progressing') === 'Progressing';
   const isStarting =
     !status?.total ||
     (status.lastProgressTime === status.startTime && succeededConditionOf(rollout)?.reason === 'Progressing');

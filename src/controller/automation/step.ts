@@ -42,7 +42,10 @@ export function stepOf(planning: Planning, workload: Workload): Step {
   }
   const progress: AutomationProgress = resumePatch(active)
     ? { reason: 'RunPaused', message: `rollout ${name} is paused` }
-    : { reason: 'Running', message: `rollout ${name} is running` };
+    : {
+        reason: 'Running',
+        message: `rollout ${name} is ${active.spec.cause?.replacesPods ? 'replacing the Pods' : 'running'}`,
+      };
   return { ...workload, progress };
 }
 

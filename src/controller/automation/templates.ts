@@ -1,5 +1,6 @@
 // A change that comes with a new Pod template belongs to that template. Older Pods may not be able to start on it.
 import type { WorkloadStatus } from '../../api/automation.ts';
+import { mayReplace } from '../../domain/replace.ts';
 import { revisionOf } from '../../kube/owners.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
@@ -13,7 +14,7 @@ const MIN_LEAD_MS = 5000;
 /** Past this, every source is held back, so that the status stays small. */
 const MAX_HELD_SOURCES = 10;
 /** Under a pause or `OnDelete`, no Pod shows that a template was taken back. */
-const HELD_POLL_MS = 30_000;
+export const HELD_POLL_MS = 30_000;
 
 /** For a kind that we may not read, a template is as old as the first Pod of the youngest revision. */
 function templateOfPods(pods: readonly PodSummary[]): Template {
@@ -58,6 +59,18 @@ export function heldBackOf(
   return { ...heldBack, changeTime: preciseTimestamp(changeMs) };
 }
 
+/** The revision that a run has made, for as long as it has not replaced every Pod. */
+export function newRevisionOf(
+  { templates, timers }: Planning,
+  { key, state, pods }: Pick<Workload, 'key' | 'state' | 'pods'>,
+): string | undefined {
+  const { state: seen, isOurs, revision } = templates.get(key) ?? {};
+  const ours = seen && seen !== 'Unobserved' ? (isOurs ? revision : undefined) : state.newRevision;
+  if (!ours || pods.every((pod) => revisionOf(pod) === ours)) return undefined;
+  timers.recheckIn(HELD_POLL_MS);
+  return ours;
+}
+
 /** Whether none of `some` has the workload's template. Where that is unknown, its youngest Pod is taken to have it. */
 export function areOutgoing(some: readonly PodSummary[], all: readonly PodSummary[], template?: Template): boolean {
   const youngest = all.reduce((a, b) => (b.metadata.creationTimestamp > a.metadata.creationTimestamp ? b : a));
@@ -65,8 +78,9 @@ export function areOutgoing(some: readonly PodSummary[], all: readonly PodSummar
 }
 
 /** We do not watch workloads. One is read while its Pods' revisions matter, or a new template would belong to its latest change. */
-export function needsTemplate({ readings, settleMs, now }: Planning, workload: Workload): boolean {
-  const { changeMs, state, pods, missingSource } = workload;
-  if (missingSource || (state.heldBack && pods.length > 0)) return true;
+export function needsTemplate({ automation, readings, settleMs, now }: Planning, workload: Workload): boolean {
+  const { changeMs, state, pods, missingSource, stale } = workload;
+  if (missingSource || ((state.heldBack ?? state.newRevision) && pods.length > 0)) return true;
+  if (mayReplace(automation.spec) && stale.some(({ reason }) => reason !== 'OlderThanSource')) return true;
   return changeMs > 0 && (readings.size > 0 || now.wallMs <= changeMs + settleMs + TEMPLATE_DELAY_MS);
 }

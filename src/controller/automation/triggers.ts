@@ -3,11 +3,12 @@
 import { sourceKeyOf } from '../../domain/config.ts';
 import { named } from '../../kube/object.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import { changeMsOf, msOf } from '../staleness/judge.ts';
+import { changeMsOf, isOutgoing, msOf } from '../staleness/judge.ts';
 import { nextActionOf } from './action.ts';
 import { changesOf } from './child.ts';
 import { supersededRunsOf, waitAfterLastRun } from './history.ts';
 import type { AutomationProgress, Planning, Run, Workload } from './input.ts';
+import { shouldReplace, waitForRolledBack } from './replacing.ts';
 import { dueScheduleOf, waitForQuiet, waitForWindow } from './timetable.ts';
 
 type Trigger = (planning: Planning, workload: Workload) => Run | undefined;
@@ -24,24 +25,48 @@ const onSchedule: Trigger = (planning, { state, pods }) => {
 /** `kubectl crr trigger` means now, so it waits for no window and no quiet time. */
 const onRequest: Trigger = (planning, workload) => {
   const { state, last } = workload;
-  const { due, whyRestart } = nextActionOf(planning, workload);
+  const { due, ...run } = runForStale(planning, workload, 'Manual');
   const { triggerTime } = planning.status;
   const triggerMs = msOf(triggerTime);
   const isSecondHalf = last?.spec.cause?.type === 'Manual' && state.attempts === 1 && !state.failure;
-  const isOpen = triggerMs > msOf(state.changeTime) || (isSecondHalf && !whyRestart !== Boolean(last.status?.reloads));
-  const isAsked = isOpen && due.some((one) => changeMsOf(one, triggerTime) === triggerMs);
-  if (!isAsked) return undefined;
-  return { cause: { type: 'Manual', whyRestart }, containers: namesOf(due), wait: waitForPods(planning, due) };
+  const reloads = !run.cause.whyRestart && !run.cause.replacesPods;
+  const isOpen = triggerMs > msOf(state.changeTime) || (isSecondHalf && reloads !== Boolean(last.status?.reloads));
+  return isOpen && due.some((one) => changeMsOf(one, triggerTime) === triggerMs) ? run : undefined;
 };
 
 const onChange: Trigger = (planning, workload) => {
-  const { due, whyRestart } = nextActionOf(planning, workload);
-  if (due.length === 0) return undefined;
+  if (workload.due.length === 0) return undefined;
   const settling = waitForQuiet(planning);
-  const wait =
-    waitForWindow(planning) ?? settling ?? waitAfterLastRun(planning, workload) ?? waitForPods(planning, due);
-  return { cause: { type: 'ConfigChange', whyRestart }, containers: namesOf(due), wait };
+  const { cause, containers, wait } = runForStale(planning, workload, 'ConfigChange');
+  return {
+    cause,
+    containers,
+    wait: waitForWindow(planning) ?? settling ?? waitAfterLastRun(planning, workload) ?? wait,
+  };
 };
+
+/** The gentlest run that serves the due containers, and those that it is for. */
+function runForStale(
+  planning: Planning,
+  workload: Workload,
+  type: 'Manual' | 'ConfigChange',
+): Run & Pick<Workload, 'due'> {
+  const { key, state, due: all } = workload;
+  if (shouldReplace(planning, workload))
+    return {
+      cause: { type, replacesPods: true },
+      due: all,
+      containers: namesOf(all),
+      wait: waitForRolledBack(workload),
+    };
+  const { due, whyRestart } = nextActionOf(planning, {
+    ...workload,
+    due: all.filter((one) => !isOutgoing(one, state)),
+  });
+  const ofWorkload = { reason: 'WaitingForWorkload', message: `${key} has yet to replace its older Pods` } as const;
+  const wait = due.length > 0 ? waitForPods(planning, due) : ofWorkload;
+  return { cause: { type, whyRestart }, due, containers: namesOf(due), wait };
+}
 
 /** The first run that need not wait, or else the first that is due. Whatever its trigger, it serves the changes so far. */
 export function dueRunOf(planning: Planning, workload: Workload): Run | undefined {

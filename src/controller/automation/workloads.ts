@@ -1,13 +1,15 @@
 // Finds each workload's stale containers. ../staleness/judge.ts says which are stale. Why they are depends on how the
 // workload's last run ended (history.ts), and on whether the change came with a new Pod template (templates.ts).
 import type { AutomationSpec, StaleReason } from '../../api/automation.ts';
-import { workloadKeyOf } from '../../domain/automation.ts';
+import { needsNewPod, workloadKeyOf } from '../../domain/automation.ts';
+import { mayReplace } from '../../domain/replace.ts';
 import { workloadOf, type Owner } from '../../kube/owners.ts';
 import type { FollowedPod } from '../staleness/followed-pod.ts';
-import { changeMsOf, isDue, Judge, latestOf, staleReasonOf } from '../staleness/judge.ts';
+import { asReplaced, changeMsOf, isDue, Judge, latestOf, staleReasonOf } from '../staleness/judge.ts';
 import { isActive, standingFailureOf, withOutcome } from './history.ts';
 import type { Planning, Workload } from './input.ts';
-import { areOutgoing, heldBackOf } from './templates.ts';
+import { obstacleOf } from './replacing.ts';
+import { areOutgoing, HELD_POLL_MS, heldBackOf, newRevisionOf } from './templates.ts';
 
 export interface Group {
   key: string;
@@ -31,10 +33,11 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
     rollouts.filter(isActive).map((one) => [workloadKeyOf(one.spec.cause?.workload ?? spec.rollout.targetRef), one]),
   );
   return groups.map(({ key, owner, pods }) => {
+    const obstacle = obstacleOf(planning, key);
     const behind = pods.flatMap((pod) => {
       const verdict = judge.judge(pod, knowledgeOf(pod));
       records.set(pod, verdict.record);
-      return verdict.stale;
+      return mayReplace(spec) && !obstacle ? verdict.stale.map(asReplaced) : verdict.stale;
     });
     const stored = { ...states.get(key), workload: owner };
     const last = byName.get(stored.rollout ?? '');
@@ -42,6 +45,7 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
     const state = {
       ...withOutcome(planning, { state: stored, last, active, pods }),
       heldBack: heldBackOf(planning, { key, state: stored, pods }, behind),
+      newRevision: newRevisionOf(planning, { key, state: stored, pods }),
     };
     const forbidden = planning.refusals.get(key)?.isReloadForbidden ? ('Forbidden' as const) : undefined;
     const stale = behind.map((one) => ({
@@ -58,6 +62,9 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
       state.failure = standingFailureOf(planning, state.failure, { pods, stale }, contentMs);
     }
 
+    // No Pod shows that a pause or a partition has ended.
+    if (obstacle && stale.some(({ reason }) => needsNewPod(reason))) planning.timers.recheckIn(HELD_POLL_MS);
+
     const lacking = pods.filter((pod) => judge.missingSourceOf(pod));
     const missingSource = lacking[0] && judge.missingSourceOf(lacking[0]);
     const isMissedByOldPods = lacking.length > 0 && areOutgoing(lacking, pods, planning.templates.get(key));
@@ -66,6 +73,6 @@ export function judgeWorkloads(planning: Planning, groups: readonly Group[]): Wo
     const changeMs = latestOf(
       staleFor('Pending', 'NeedsNewPod', 'ImmutableReplaced').flatMap(({ changes }) => changes.map(([, ms]) => ms)),
     );
-    return { key, pods, state, last, active, missingSource, isMissedByOldPods, stale, due, dueMs, changeMs };
+    return { key, pods, state, last, active, obstacle, missingSource, isMissedByOldPods, stale, due, dueMs, changeMs };
   });
 }

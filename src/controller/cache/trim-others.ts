@@ -27,6 +27,7 @@ export function trimRollout(rollout: Rollout): RolloutSummary {
   const cause = spec.cause && {
     type: spec.cause.type,
     workload: spec.cause.workload,
+    replacesPods: spec.cause.replacesPods,
     scheduleTime: bounded(spec.cause.scheduleTime),
     changeTime: bounded(spec.cause.changeTime),
     supersededRuns: spec.cause.supersededRuns,

@@ -10,6 +10,7 @@ import { isWholeRollout } from '../cache/trim-others.ts';
 import { statusPatch, type ControllerContext } from '../context.ts';
 import { specForPodOf } from '../staleness/due-containers.ts';
 import { planRollout } from './machine.ts';
+import { advanceReplacement } from './replacement.ts';
 import { Runs, type RolloutId } from './runs.ts';
 import { Snapshot } from './snapshot.ts';
 import { isRunDue } from './status.ts';
@@ -73,7 +74,10 @@ export class RolloutReconciler {
     else if (isRunDue(rollout)) await this.#startRun(rollout);
     else {
       const whole = isWholeRollout(rollout) ? rollout : await this.#readLive(rollout);
-      return whole && this.#advance(whole);
+      if (!whole?.spec.cause?.replacesPods || isCompleted(whole)) return whole && this.#advance(whole);
+      const status = await advanceReplacement(this.#context, whole);
+      if (!isSameJson(status, whole.status)) await this.#writeStatus(whole, status);
+      return 2 * POLL_MS;
     }
     return undefined;
   }

@@ -54,6 +54,7 @@ export class Runs {
       const nowMs = clock.now().wallMs;
       return ended(rollout, newRun(rollout, 0, nowMs), { reason: 'Restored', message: RESTORED_ROLLOUT }, nowMs);
     }
+    if (rollout.spec.cause?.replacesPods) return newRun(rollout, 0, clock.now().wallMs);
     await this.end(rollout.metadata);
     const specFor = await specForPodOf(this.#context, rollout);
     const { problem, ...stored } = await listPods(

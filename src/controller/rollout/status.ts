@@ -94,7 +94,8 @@ export function ended(
     completionTime: timestamp(nowMs),
     message: failure && clip(failure.message),
   };
-  const [reason, verb] = status.reloads ? [RELOAD_SUCCESS_REASON, 'reloaded'] : [SUCCESS_REASON, 'restarted'];
+  const stopped = rollout.spec.cause?.replacesPods ? 'replaced' : 'restarted';
+  const [reason, verb] = status.reloads ? [RELOAD_SUCCESS_REASON, 'reloaded'] : [SUCCESS_REASON, stopped];
   const message = `${verb} ${count(status.succeeded, 'Pod')}${status.skipped > 0 ? `, skipped ${status.skipped}` : ''}`;
   const verdict = failure ? ({ status: 'False', ...failure } as const) : ({ status: 'True', reason, message } as const);
   return judged(rollout, done, verdict, nowMs);

@@ -15,7 +15,7 @@ import { isWholeAutomation } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';
 import { isRunDue } from '../rollout/status.ts';
 import { followedPodOf, type FollowedPod } from './followed-pod.ts';
-import { changeMsOf, isDue, isHeld, Judge, msOf, staleReasonOf } from './judge.ts';
+import { asReplaced, changeMsOf, isDue, isHeld, isOutgoing, Judge, msOf, staleReasonOf } from './judge.ts';
 
 /** The run's spec, with only the containers that are due in this Pod. `changedAgain` names any that are due for a later change. */
 export type SpecForPod = (pod: PodView) => RolloutSpec & { changedAgain?: string[] };
@@ -34,13 +34,14 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
     // A new trigger on the failed rollout asks for another try.
     const state = { heldBack, failure: failure?.rollout === rollout.metadata.name ? undefined : failure };
     const followed = followedPodOf(pod);
-    const stale = judge?.judge(followed, context.records.of(pod)).stale ?? [];
+    const behind = judge?.judge(followed, context.records.of(pod)).stale ?? [];
+    const stale = cause.replacesPods ? behind.map(asReplaced) : behind;
     const reasons = new Map(stale.map((one) => [one.container, staleReasonOf(one, state, triggerTime)]));
     const held = heldIn(followed);
     // A container that needs the other action is left to the next run.
     const reloadable = new Set(stale.filter((one) => !one.whyRestart).map(({ container }) => container));
     const isServed = (name: string): boolean =>
-      cause.whyRestart === 'Forbidden' || reloadable.has(name) === isReload(spec);
+      cause.replacesPods === true || cause.whyRestart === 'Forbidden' || reloadable.has(name) === isReload(spec);
     const isChosen = ({ name }: { name: string }): boolean =>
       !held.includes(name) &&
       (causeTypeOf(cause) === 'Schedule' || (isDue(reasons.get(name), state) && isServed(name)));
@@ -60,15 +61,17 @@ async function readHolds(
   const holders: { status: AutomationStatus; judge: Judge }[] = [];
   for (const cached of caches.automationsIn(metadata.namespace ?? '').filter(({ status }) => status?.stale)) {
     const one = isWholeAutomation(cached) ? cached : await client.get(AUTOMATIONS, cached.metadata);
-    if (one?.status?.workloads?.some(({ heldBack }) => heldBack))
+    if (one?.status?.workloads?.some(({ heldBack, newRevision }) => heldBack ?? newRevision))
       holders.push({ status: one.status, judge: new Judge(one, clock.now().wallMs) });
   }
   return (pod) =>
     holders.flatMap(({ status: { workloads, triggerTime }, judge }) => {
       const keys = [workloadOf(pod), spec.targetRef ?? workloadOf(pod)].map(workloadKeyOf);
-      const state = workloads?.find(({ workload }) => keys.includes(workloadKeyOf(workload)));
-      const stale = state?.heldBack ? judge.judge(pod, records.of(pod)).stale : [];
-      return stale.filter((one) => isHeld(staleReasonOf(one, state ?? {}, triggerTime))).map((one) => one.container);
+      const state = workloads?.find(({ workload }) => keys.includes(workloadKeyOf(workload))) ?? {};
+      const stale = (state.heldBack ?? state.newRevision) ? judge.judge(pod, records.of(pod)).stale : [];
+      return stale
+        .filter((one) => isHeld(staleReasonOf(one, state, triggerTime)) || isOutgoing(one, state))
+        .map((one) => one.container);
     });
 }
 

@@ -37,6 +37,8 @@ export interface StaleContainer {
   isKept: boolean;
   /** Undefined if a reload serves all that a restart would. */
   whyRestart: RunCause['whyRestart'];
+  /** Set by `asReplaced` if a restart would leave it stale. */
+  needsNewPod?: true;
 }
 
 /** The kubelet refreshes files every 60 to 90 s, and one that caches sources keeps them for a minute. */
@@ -90,6 +92,9 @@ export class Judge {
       for (const volume of reader.obstacle ? reader.sharedVolumes : [])
         byVolume.set(volume, new Map([...(byVolume.get(volume) ?? []), ...changes]));
     }
+    const keptVolumes = new Set(
+      judged.flatMap(({ reader, isKept }) => (isKept && reader.obstacle ? reader.sharedVolumes : [])),
+    );
     const stale = judged.flatMap(
       ({ reader: { container, obstacle, sharedVolumes }, changes: all, atStart, ...rest }) => {
         const initChanges = new Map(sharedVolumes.flatMap((volume) => [...(byVolume.get(volume) ?? [])]));
@@ -101,7 +106,9 @@ export class Judge {
         const requested = named(this.#containers, container) ?? { name: container };
         const areAllInFolders = served.length > 0 && !served.some(([source]) => atStart.has(source));
         const why = whyRestart(pod, requested, areAllInFolders, this.#nowMs);
-        return { pod, container, changes, servedMs, initMs, whyRestart: why, ...rest };
+        // A new Pod on this node would run its init containers on the same kept object.
+        const isKept = rest.isKept || (servedMs === undefined && sharedVolumes.some((one) => keptVolumes.has(one)));
+        return { pod, container, changes, servedMs, initMs, whyRestart: why, ...rest, isKept };
       },
     );
     return { stale, record: records.size > 0 ? JSON.stringify(Object.fromEntries(records)) : undefined };
@@ -180,6 +187,18 @@ export class Judge {
     const oldestReadMs = Math.max(atStart.size > 0 ? readMs : folderReadMs, createdMs);
     return { changes, atStart, readMs: oldestReadMs, hasStarted: id !== undefined, isKept, record };
   }
+}
+
+/** The container as a run sees it that may replace its Pod. That also serves what comes through init containers. */
+export function asReplaced(stale: StaleContainer): StaleContainer {
+  const { servedMs, initMs } = stale;
+  if (servedMs !== undefined && initMs === 0) return stale;
+  return { ...stale, servedMs: Math.max(servedMs ?? 0, initMs), needsNewPod: true };
+}
+
+/** A Pod that a run has yet to replace may be the last that works, so nothing is done to it in place. */
+export function isOutgoing({ pod }: StaleContainer, { newRevision }: Pick<WorkloadStatus, 'newRevision'>): boolean {
+  return newRevision !== undefined && revisionOf(pod) !== newRevision;
 }
 
 /** When the latest change that a restart would serve was made. A trigger counts as a change. 0 if there is none. */

@@ -2,14 +2,19 @@ import type { AutomationSpec } from '../../api/automation.ts';
 import { LIMIT } from '../../api/limits.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
 import { named } from '../../kube/object.ts';
+import { workloadOf } from '../../kube/owners.ts';
 import type { Pod } from '../../kube/resources.ts';
-import { followedUsesOf, type FollowedUse } from '../automation.ts';
+import type { Workload } from '../../kube/workloads.ts';
+import { followedReadersOf, followedUsesOf, readersOf, type FollowedUse } from '../automation.ts';
 import { sourceKeyOf } from '../config.ts';
 import { reloadWayOf } from '../declared.ts';
 import { alwaysComesBack, containerStatusOf, isLive, restartableContainers } from '../pod.ts';
 import { canBeSignalled, isReload } from '../reload.ts';
+import { canSpareOnlyReplica, isReplaceable, mayReplace, NOT_REPLACEABLE, obstacleToReplacing } from '../replace.ts';
 import { advise, type Advice } from './advice.ts';
 import { addUpTo, listNames, say } from './message.ts';
+
+const SET_IF_NEEDED = say`set ${{ field: 'spec.onConfigChange.replacePods' }} to IfNeeded`;
 
 /** Whether a change to what the container reads in this way would reload it, if no policy forbids that. */
 export function reloadOutlookOf(
@@ -31,11 +36,17 @@ export class Coverage {
   readonly #lackingSignals = new Set<string>();
   readonly #mayNotComeBack = new Set<string>();
   readonly #readByInitContainers = new Set<string>();
+  readonly #canSpareOnlyReplica: boolean;
+  /** Why some Pods could not be replaced. */
+  #obstacle: string | undefined;
+  #hasPreStop = false;
   #skippedPod: string | undefined;
   podCount = 0;
 
-  constructor(spec: AutomationSpec) {
+  constructor(spec: AutomationSpec, workload?: Workload) {
     this.#spec = spec;
+    this.#canSpareOnlyReplica = workload !== undefined && canSpareOnlyReplica(workload);
+    this.#obstacle = workload && obstacleToReplacing(workload);
   }
 
   /** The containers that some run would reload. */
@@ -58,10 +69,16 @@ export class Coverage {
   add(pod: Pod): void {
     if (!isLive(pod)) return;
     this.podCount++;
+    this.#hasPreStop ||= pod.spec.containers.some(({ lifecycle }) => lifecycle?.preStop);
     for (const use of followedUsesOf(this.#spec, pod)) {
       if (use.obstacle === 'InitContainer') addUpTo(this.#readByInitContainers, sourceKeyOf(use));
       else if (use.obstacle) addUpTo(this.#mayNotComeBack, use.container);
       else this.#follow(pod, use);
+    }
+    if (!isReplaceable(this.#spec.rollout.targetRef ?? workloadOf(pod))) this.#obstacle = NOT_REPLACEABLE;
+    else if (mayReplace(this.#spec) && this.#readByInitContainers.size > 0) {
+      for (const { container, obstacle, sharedVolumes } of followedReadersOf(this.#spec, readersOf(pod)))
+        if (!obstacle && sharedVolumes.length > 0) addUpTo(this.#following, container, LIMIT.containers);
     }
     for (const container of restartableContainers(pod)) {
       const isNamed = named(this.#spec.rollout.containers, container.name);
@@ -76,6 +93,17 @@ export class Coverage {
     if (lacksSignals) addUpTo(this.#lackingSignals, name);
     addUpTo(this.#following, name, LIMIT.containers);
     addUpTo(reloads ? this.#reloading : this.#restarting, name, LIMIT.containers);
+  }
+
+  /** What holds for the automation, of a warning about its runs. */
+  revise(
+    warning: Pick<Advice, 'message' | 'remedy'> & Partial<Advice>,
+  ): Pick<Advice, 'message' | 'remedy'> | undefined {
+    if (warning.code !== 'LastReadyPod' || !this.#canSpareOnlyReplica || this.#spec.schedule) return warning;
+    if (!mayReplace(this.#spec)) return { ...warning, remedy: say`to avoid that, ${SET_IF_NEEDED}, or add a replica` };
+    if (this.#hasPreStop) return undefined;
+    const message = 'a Pod that is replaced gets SIGTERM while its Service still sends it requests';
+    return advise('NoPreStop', message, 'unless the program serves on for a moment, give it a preStop sleep of 5 s');
   }
 
   *advice(): Generator<Advice> {
@@ -94,9 +122,15 @@ export class Coverage {
       const message = `${listNames(this.#mayNotComeBack)} will never be restarted in Pods such as ${this.#skippedPod}, where the kubelet might not start it again`;
       yield advise('SkipsContainer', message, 'replace those Pods instead');
     }
-    if (this.#readByInitContainers.size > 0) {
+    if (mayReplace(this.#spec) && this.#obstacle)
+      yield advise('CannotReplace', `containers are restarted in place, where that serves, because ${this.#obstacle}`);
+    if (this.#readByInitContainers.size > 0 && (!mayReplace(this.#spec) || this.#obstacle)) {
       const message = `a restart in place does not run init containers again, so they will miss changes to ${listNames(this.#readByInitContainers)}`;
-      yield advise('NeedsNewPod', message, 'replace the Pods for those');
+      yield advise(
+        'NeedsNewPod',
+        message,
+        this.#obstacle ? 'replace the Pods for those' : say`to replace the Pods for those, ${SET_IF_NEEDED}`,
+      );
     }
   }
 }

@@ -9,7 +9,7 @@ export const AUTOMATION_REMEDIES: Partial<Record<string, string>> = {
   RunFailed: 'fix the cause; the next change, scheduled time or kubectl crr trigger starts a new run',
   RunCancelled: 'take the change back, or go on with kubectl crr trigger',
   ContainersFailing: "read the containers' logs, and fix the configuration",
-  NeedsNewPod: 'replace the Pods, with kubectl rollout restart',
+  NeedsNewPod: 'replace the Pods, with kubectl rollout restart, or let spec.onConfigChange.replacePods do so',
   RestartLoop: 'list the source that the program writes under spec.onConfigChange.ignore',
   InvalidSchedule: 'correct spec.schedule or spec.window',
   LimitExceeded: 'list the sources that do not matter under spec.onConfigChange.ignore',

@@ -16,6 +16,7 @@ const AUTOMATION_FIELDS = { onConfigChange: 1, schedule: 1, window: 1, suspend: 
 
 const FLAGS = new Map([
   ...STRATEGY_ROWS.map(([name, { flag }]): [string, string] => [`spec.strategy.${name}`, flag]),
+  ['spec.onConfigChange.replacePods', '--replace-pods'],
   ['spec.maxUnavailable', '--max-unavailable'],
   ['spec.nodeSelector', '--node-selector'],
   ['spec.last', '--last'],

@@ -1,6 +1,7 @@
 // Why a container is stale and what to do about it, for an automation's conditions and for the plugin.
 import type { Automation, StaleReason } from '../../api/automation.ts';
 import { shell } from '../../kube/shell.ts';
+import { mayReplace } from '../replace.ts';
 
 interface StaleAdvice {
   why: string;
@@ -30,7 +31,7 @@ export function fixOf(namespace: string, pod = 'POD', failure = ''): string {
 
 /** `failure` is the reason with which the run failed, and `pod` the Pod that it failed at or that is stale. */
 export function staleAdviceOf(
-  { metadata: { namespace = '', name } }: Pick<Automation, 'metadata'>,
+  { metadata: { namespace = '', name }, spec }: Pick<Automation, 'metadata'> & Partial<Pick<Automation, 'spec'>>,
   { reason, pod = 'POD' }: { reason: StaleReason; pod?: string },
   failure?: string,
 ): StaleAdvice {
@@ -57,7 +58,10 @@ export function staleAdviceOf(
     },
     NeedsNewPod: {
       why: 'an init container prepares its files from the source, and a restart does not run that again',
-      remedy: `replace the Pods, with \`kubectl rollout restart\` or ${replace}`,
+      remedy:
+        spec && mayReplace(spec)
+          ? `replace the Pod yourself: ${replace}`
+          : `set onConfigChange.replacePods to IfNeeded, or replace the Pods, with \`kubectl rollout restart\` or ${replace}`,
     },
     RunFailed: { why: 'the run for this content failed', remedy: `${fix}. To go on with this content: ${trigger}` },
     RunCancelled: {

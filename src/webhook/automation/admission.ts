@@ -3,6 +3,7 @@ import { CAUSE } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { Coverage } from '../../domain/advice/automation.ts';
+import { mayReplace } from '../../domain/replace.ts';
 import { isSameJson, type Draft } from '../../kube/object.ts';
 import { podsOfTarget, resolveTarget, workloadKindOf } from '../../kube/workloads.ts';
 import type { WebhookContext } from '../context.ts';
@@ -61,9 +62,16 @@ export async function validateAutomation(
   const decision = await judgeRuns(rollout, coverage, (containers) => {
     const run = { metadata, spec: { ...rollout, containers } };
     // A GitOps tool may be about to create the workload, so having nothing to restart only warns.
-    return judgeRun({ ...admission, object: run, oldObject: undefined }, true, context, signal);
+    return judgeRun(
+      { ...admission, object: run, oldObject: undefined },
+      true,
+      context,
+      signal,
+      mayReplace(automation.spec),
+    );
   });
-  return { ...decision, warnings: [...(decision.warnings ?? []), ...coverage.advice()] };
+  const ofRuns = decision.warnings?.flatMap((warning) => coverage.revise(warning) ?? []) ?? [];
+  return { ...decision, warnings: [...ofRuns, ...coverage.advice()] };
 }
 
 async function readCoverage(
@@ -71,8 +79,8 @@ async function readCoverage(
   { client }: WebhookContext,
   signal: AbortSignal | undefined,
 ): Promise<Coverage> {
-  const coverage = new Coverage(spec);
   const target = await resolveTarget(client, namespace, spec.rollout);
+  const coverage = new Coverage(spec, target?.workload);
   for await (const pod of target ? podsOfTarget(client, namespace, target) : []) {
     signal?.throwIfAborted();
     coverage.add(pod);

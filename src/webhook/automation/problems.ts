@@ -2,6 +2,7 @@ import type { Automation, AutomationSpec } from '../../api/automation.ts';
 import { CAUSE } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { REQUESTS, ROLLOUTS } from '../../api/resources.ts';
+import { mayReplace } from '../../domain/replace.ts';
 import { scheduleProblem } from '../../domain/schedule.ts';
 import { isAllowed, type UserInfo } from '../../kube/access.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -10,7 +11,7 @@ import type { Draft } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import { fieldProblem, sizeProblems, type Problem } from '../problem.ts';
 import { listProblems } from '../request/problems.ts';
-import { bindingRemedy, reasonProblems } from '../requester.ts';
+import { bindingRemedy, reasonProblems, replacingProblems } from '../requester.ts';
 import { selectorProblems } from '../rollout/problems.ts';
 
 /** What is wrong with the object itself. */
@@ -60,5 +61,7 @@ export async function rightsProblems(
     const text = `${who} may not read ${kind} ${quote(name)} in namespace ${namespace}; ask for that right, or leave it out`;
     problems.push(fieldProblem(CAUSE.sourceForbidden, `spec.onConfigChange.also[${index}]`, text));
   }
-  return problems;
+  if (!mayReplace(spec)) return problems;
+  const stored = { username: user.username, groups: user.groups };
+  return [...problems, ...(await replacingProblems(client, namespace, spec.rollout.targetRef, stored))];
 }

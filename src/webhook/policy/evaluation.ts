@@ -66,8 +66,8 @@ export class Evaluation {
   }
 
   /** Judges a rollout's pace by the policies that have applied so far, so call it last. */
-  addRun(spec: RolloutSpec, podCount: number): void {
-    for (const policy of this.applied) this.#record(policy, runViolationsOf(policy, spec, podCount));
+  addRun(spec: RolloutSpec, podCount: number, setting?: string): void {
+    for (const policy of this.applied) this.#record(policy, runViolationsOf(policy, spec, podCount, setting));
   }
 
   #record(policy: Policy, violations: readonly Violation[]): void {

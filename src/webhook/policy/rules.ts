@@ -28,6 +28,8 @@ export interface Restart {
   hasDefaultDrain?: boolean;
   /** Whether the Pod can be drained without the gate. */
   canHold?: boolean;
+  /** The whole Pod would be replaced. */
+  isReplacement?: boolean;
   /** A budget that has no room for the Pod. */
   spentBudget?: Budget;
 }
@@ -141,11 +143,13 @@ function matchesGlob(glob: string, name: string): boolean {
 
 /** A RestartAllContainers rule makes the stop of one container a restart of them all. */
 function containerBreach(
-  { spec, pod }: Restart,
+  { spec, pod, isReplacement }: Restart,
   isForbidden: (name: string) => boolean,
   remedy: string,
 ): string | false {
   const forbidden = spec.containers.map(({ name }) => name).filter(isForbidden);
+  if (forbidden.length > 0 && isReplacement)
+    return `${listNames(forbidden)} may not be restarted, as replacing the Pod would do; set replacePods to Never`;
   if (forbidden.length > 0)
     return `${listNames(forbidden)} may not be ${isReload(spec) ? 'reloaded' : 'restarted'}; ${remedy}`;
   const all = restartableContainers(pod);
@@ -173,7 +177,12 @@ export function violationsOf({ metadata, spec }: Policy, restart: Restart): Viol
 }
 
 /** Numbers and percentages are compared by the Pods that they stand for in this run. */
-export function runViolationsOf({ metadata, spec }: Policy, rollout: RolloutSpec, podCount: number): Violation[] {
+export function runViolationsOf(
+  { metadata, spec }: Policy,
+  rollout: RolloutSpec,
+  podCount: number,
+  setting = fieldOf('maxUnavailable'),
+): Violation[] {
   const cap = spec.rules?.maxUnavailable;
   if (cap === undefined || isReload(rollout)) return [];
   // Without Pods, the spec must comply at any size.
@@ -183,7 +192,7 @@ export function runViolationsOf({ metadata, spec }: Policy, rollout: RolloutSpec
   );
   if (size === undefined) return [];
   const share = podCount > 0 ? `${maxUnavailableOf(rollout, size)} of ${count(size, 'Pod')}` : 'too many Pods';
-  const message = say`${share} could be unavailable at once; set ${fieldOf('maxUnavailable')} to ${cap} or less`;
+  const message = say`${share} could be unavailable at once; set ${setting} to ${cap} or less`;
   return [{ policy: metadata.name, action: spec.action ?? 'Deny', rule: 'maxUnavailable', message }];
 }
 

@@ -9,7 +9,14 @@ import { quote } from '../../kube/text.ts';
 import type { WebhookContext } from '../context.ts';
 import { fieldProblem, metadataProblem, sizeProblems, type Problem } from '../problem.ts';
 import { listProblems } from '../request/problems.ts';
-import { bindingRemedy, reasonProblems, requesterOf, stampedRequester, stampOf } from '../requester.ts';
+import {
+  bindingRemedy,
+  reasonProblems,
+  replacingProblems,
+  requesterOf,
+  stampedRequester,
+  stampOf,
+} from '../requester.ts';
 import { refuse, type Decision } from '../review.ts';
 import { onlyPauses } from './edits.ts';
 import { judgeRun, type RolloutAdmission } from './judge.ts';
@@ -59,6 +66,9 @@ export async function validateRollout(
   if (forbidden.length > 0) return refuse(403, forbidden);
   // No policy, and nothing about its size or its Pods, may keep a user from pausing a rollout.
   if (stored && onlyPauses(rollout, stored) && reasonProblems(metadata).length === 0) return {};
+  const unpatchable =
+    spec.cause?.replacesPods && (await replacingProblems(context.client, namespace, spec.targetRef, user));
+  if (unpatchable && unpatchable.length > 0) return refuse(403, unpatchable);
   if (!stored && !isSameJson(stampedRequester(metadata), requesterOf(user))) {
     const text = 'another webhook changed it; exempt rollouts from that webhook';
     return refuse(400, [metadataProblem(CAUSE.changedDuringAdmission, 'annotation', ANNOTATION.requestedBy, text)]);

@@ -7,9 +7,12 @@ import type { Rollout, RolloutSpec } from '../../api/rollout.ts';
 import type { Advice } from '../../domain/advice/advice.ts';
 import { RunForecast } from '../../domain/advice/run.ts';
 import { canHoldIn } from '../../domain/gate.ts';
+import { restartableContainers } from '../../domain/pod.ts';
+import { isReplaceable, maxUnavailableOfWorkload } from '../../domain/replace.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { hasDefaultDrain, requestSpecFor } from '../../domain/rollout.ts';
 import type { Draft } from '../../kube/object.ts';
+import { workloadOf } from '../../kube/owners.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { matchesSelector } from '../../kube/selector.ts';
 import { podsOfTarget, resolveTarget, wantedPodsOf, type Target, type Workload } from '../../kube/workloads.ts';
@@ -31,7 +34,7 @@ import { adviseOnLastPods, readSurroundings } from './surroundings.ts';
 
 export type RolloutAdmission = Admission<Draft<Rollout>, Rollout>;
 
-type Judge = (run: RolloutSpec, request: RequestSpec, pod: Pod) => Promise<void>;
+type Judge = (run: RolloutSpec, request: RequestSpec | undefined, pod: Pod) => Promise<void>;
 
 interface Findings {
   /** Why a run could do nothing, or not all that the spec names. */
@@ -51,6 +54,7 @@ export async function judgeRun(
   mayBeEmpty: boolean,
   context: WebhookContext,
   signal: AbortSignal | undefined,
+  mayReplace = admission.object.spec.cause?.replacesPods,
 ): Promise<Decision> {
   const { object: rollout, oldObject: stored, namespace, userInfo, dryRun } = admission;
   const { metadata, spec } = rollout;
@@ -65,8 +69,15 @@ export async function judgeRun(
   const evaluation = new Evaluation(binding);
   const reason = metadata.annotations?.[ANNOTATION.reason];
   const canHold = canHoldIn(namespace, context);
-  const judge: Judge = (run, request, pod) =>
-    evaluation.add({ spec: request, pod, reason, canHold, hasDefaultDrain: hasDefaultDrain(run) });
+  const judge: Judge = async (run, request, pod) => {
+    const restart = { pod, reason, canHold, hasDefaultDrain: hasDefaultDrain(run) };
+    if (request && !spec.cause?.replacesPods) await evaluation.add({ ...restart, spec: request });
+    if (!mayReplace || !isReplaceable(spec.targetRef ?? workloadOf(pod))) return;
+    // A Pod that is replaced stops all its containers, with its own grace period.
+    const containers = restartableContainers(pod).map(({ name }) => ({ name }));
+    const strategy = { ...run.strategy, terminationGracePeriodSeconds: undefined };
+    await evaluation.add({ ...restart, spec: { podName: '', containers, strategy }, isReplacement: true });
+  };
 
   const missing = missingTargetProblem(spec, namespace);
   // Flux tries all objects in a dry run before it creates any, so the workload may be about to come.
@@ -92,6 +103,10 @@ export async function judgeRun(
     evaluation.addForAnyPod(ofEditor, restart);
   }
   evaluation.addRun(spec, podCount);
+  if (mayReplace && target?.workload && isReplaceable(spec.targetRef)) {
+    const pace = { ...spec, maxUnavailable: maxUnavailableOfWorkload(target.workload) };
+    evaluation.addRun(pace, wantedPodsOf(target.workload), "maxUnavailable in the workload's update strategy");
+  }
   // A new maxUnavailable also applies to the run under way, which may have more Pods than match today.
   if (stored?.status?.total && !isCompleted(stored) && spec.maxUnavailable !== stored.spec.maxUnavailable)
     evaluation.addRun(spec, stored.status.total);
@@ -114,10 +129,9 @@ async function examinePods(
   const ofActions = new Map<Problem['field'], Problem>();
   async function examine(pod: Pod, isChosen: boolean): Promise<void> {
     const request = forecast.add(pod, isChosen, clock.now().wallMs, daemons.isMissingOn(pod.spec.nodeName));
-    if (!request) return;
-    for (const problem of actionProblems(spec, request, pod))
+    for (const problem of request ? actionProblems(spec, request, pod) : [])
       if (!ofActions.has(problem.field)) ofActions.set(problem.field, problem);
-    await judge(spec, request, pod);
+    if (isChosen) await judge(spec, request, pod);
   }
 
   const missingNames = new Set(spec.podNames);

@@ -23,6 +23,8 @@ rules:
   - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list]}
+  # One annotation of the Pod template, for replacePods. An admission policy forbids all else.
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch]}
   # To tell whether a change came with a new Pod template.
   - {apiGroups: [apps], resources: [controllerrevisions], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}

@@ -18,7 +18,7 @@ import { doing, failed, succeeded, withState } from './state.ts';
 const MAX_EXITS = 2;
 const START_TIMEOUT_SECONDS = 60;
 /** The kubelet's reasons for a container that it cannot pull or create. */
-const CANNOT_START =
+export const CANNOT_START =
   /^(Err\w*Image\w*|Image\w+|InvalidImageName|\w*CreateContainer\w*|RegistryUnavailable|SignatureValidationFailed|PreCreateHookError)$/;
 
 export function awaitReplacement(input: StageInput, record: ContainerStep): ContainerStep {

@@ -1,0 +1,36 @@
+// Whether a workload's run replaces its Pods. Such a run is a rollout too, which ../rollout/replacement.ts carries out.
+import { isReady } from '../../domain/pod.ts';
+import { mayReplace, NOT_REPLACEABLE } from '../../domain/replace.ts';
+import { matchesSelector } from '../../kube/selector.ts';
+import { isOutgoing } from '../staleness/judge.ts';
+import type { AutomationProgress, Planning, Workload } from './input.ts';
+
+/** Why the workload's Pods are not replaced, although the automation allows it. */
+export function obstacleOf({ automation: { spec }, templates }: Planning, key: string): string | undefined {
+  const template = templates.get(key);
+  if (!mayReplace(spec) || !template) return undefined;
+  if (!template.replacing) return NOT_REPLACEABLE;
+  const { obstacle, labels } = template.replacing;
+  const isWhole = matchesSelector(spec.rollout.selector, labels);
+  return obstacle ?? (isWhole ? undefined : "the selector chooses only some of the workload's Pods");
+}
+
+export function shouldReplace({ automation: { spec }, templates }: Planning, workload: Workload): boolean {
+  const { key, state, due, obstacle } = workload;
+  const { isOrdered, canSpareOnlyReplica = false } = templates.get(key)?.replacing ?? {};
+  if (!mayReplace(spec) || obstacle) return false;
+  // Such a StatefulSet replaces no Pod while one is unready, so a fix must reach that Pod in place.
+  const isRepair = due.some(
+    (one) => one.hasStarted && !one.needsNewPod && !isReady(one.pod) && !isOutgoing(one, state),
+  );
+  if (isOrdered && isRepair) return false;
+  if (spec.onConfigChange?.replacePods === 'Always') return true;
+  return due.some((one) => one.needsNewPod || isOutgoing(one, state) || (canSpareOnlyReplica && one.whyRestart));
+}
+
+/** New Pods would read every source, also content that was meant for a template which has been taken back. */
+export function waitForRolledBack({ stale }: Workload): AutomationProgress | undefined {
+  const one = stale.find(({ reason }) => reason === 'RolledBack');
+  const message = `container ${one?.container} is RolledBack, and a new Pod would start on that content; take that change back, or trigger a run`;
+  return one && { reason: 'WaitingForWorkload', message };
+}

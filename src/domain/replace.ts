@@ -1,0 +1,60 @@
+// What `kubectl rollout restart` would do to a workload, for automations that may replace Pods.
+import type { V1DeploymentStrategy, V1StatefulSetUpdateStrategy } from '@kubernetes/client-node';
+import type { AutomationSpec } from '../api/automation.ts';
+import { ANNOTATION } from '../api/names.ts';
+import type { Action } from '../kube/access.ts';
+import type { Owner } from '../kube/owners.ts';
+import { workloadKindOf, workloadResource, type Workload } from '../kube/workloads.ts';
+
+const KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'] as const;
+
+export const mayReplace = ({ onConfigChange }: AutomationSpec): boolean =>
+  (onConfigChange?.replacePods ?? 'Never') !== 'Never';
+
+export const isReplaceable = (owner: Owner | undefined): boolean => KINDS.some((one) => one === workloadKindOf(owner));
+
+export const NOT_REPLACEABLE = 'only the Pods of a Deployment, a StatefulSet or a DaemonSet are replaced';
+
+/** What the requester must be allowed. A selector may meet any workload of its namespace. */
+export function rightsToReplace(target: Owner | undefined): Action[] {
+  const kinds = KINDS.filter((kind) => !target || kind === workloadKindOf(target));
+  return kinds.map((kind) => ({ verb: 'patch', resource: workloadResource(kind), name: target?.name }));
+}
+
+/** When a run last replaced the Pods, by a workload's or a revision's Pod template. */
+export const replacedAtOf = ({ spec }: Pick<Workload, 'spec'>): string | undefined =>
+  spec?.template?.metadata?.annotations?.[ANNOTATION.replacedAt];
+
+function strategyOf({ spec }: Workload): V1DeploymentStrategy & V1StatefulSetUpdateStrategy {
+  return spec?.strategy ?? (spec as { updateStrategy?: object } | undefined)?.updateStrategy ?? {};
+}
+
+/** Why a new template would not replace all the Pods. */
+export function obstacleToReplacing(workload: Workload): string | undefined {
+  const { type, rollingUpdate } = strategyOf(workload);
+  if (workload.spec?.paused) return 'the Deployment is paused';
+  if (type === 'OnDelete') return "the workload's update strategy is OnDelete";
+  return rollingUpdate?.partition ? 'the StatefulSet has a partition' : undefined;
+}
+
+/** How many Pods the workload takes down at once. */
+export function maxUnavailableOfWorkload(workload: Workload): number | string {
+  const { type, rollingUpdate } = strategyOf(workload);
+  return type === 'Recreate' ? '100%' : (rollingUpdate?.maxUnavailable ?? 1);
+}
+
+/**
+ * Whether it is a Deployment of one replica that keeps the old Pod until a new one is ready. A claim may be
+ * ReadWriteOnce, and a host port has one user. A second Pod would then hang, or write to the files of the first.
+ */
+export function canSpareOnlyReplica(workload: Workload): boolean {
+  const { replicas, strategy, template } = workload.spec ?? {};
+  const { maxSurge = 0, maxUnavailable = 1 } = strategy?.rollingUpdate ?? {};
+  // A Deployment rounds its surge up, and its maxUnavailable down.
+  const staysUp = typeof maxUnavailable === 'number' ? maxUnavailable === 0 : Number.parseInt(maxUnavailable, 10) < 100;
+  const { volumes = [], containers = [], initContainers = [], hostNetwork } = template?.spec ?? {};
+  const isExclusive =
+    volumes.some(({ persistentVolumeClaim }) => persistentVolumeClaim) ||
+    [...containers, ...initContainers].some(({ ports }) => ports?.some(({ hostPort }) => hostPort));
+  return replicas === 1 && Number.parseInt(String(maxSurge), 10) > 0 && staysUp && !hostNetwork && !isExclusive;
+}
