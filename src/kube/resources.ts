@@ -2,6 +2,7 @@ import type {
   V1ConfigMap,
   V1Container,
   V1ContainerStatus,
+  V1Deployment,
   V1MutatingWebhookConfiguration,
   V1Namespace,
   V1PodCondition,
@@ -59,6 +60,8 @@ export interface PodSummary extends KubeObject {
   status?: Pick<PodStatus, 'phase' | 'conditions'>;
 }
 
+/** Deployments, StatefulSets, DaemonSets and ReplicaSets agree in most of the fields that we read. */
+export type Workload = Stored<V1Deployment>;
 export type Service = Stored<V1Service>;
 export type Budget = Stored<V1PodDisruptionBudget>;
 /** The two kinds agree in the fields that we use. */

@@ -1,12 +1,11 @@
-import type { V1DaemonSetStatus, V1Deployment, V1Node } from '@kubernetes/client-node';
+import type { V1DaemonSetStatus, V1Node } from '@kubernetes/client-node';
 import type { KubeClient } from './client.ts';
 import { controllerOf } from './object.ts';
 import { apiGroupOf, isSameOwner, REPLICA_SETS, replicaSetOf, workloadOf, type Owner } from './owners.ts';
-import { PODS, resource, type Pod, type PodSummary, type Resource, type Stored } from './resources.ts';
+import { PODS, resource, type Pod, type PodSummary, type Resource, type Stored, type Workload } from './resources.ts';
 import { formatSelector, matchesSelector, type LabelSelector } from './selector.ts';
 
-/** The four kinds agree in all the fields that are read here. */
-export type Workload = Stored<V1Deployment>;
+export type { Workload };
 export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'] as const;
 export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
 

@@ -177,7 +177,7 @@ for (const [tool, deploy] of [
   ['a client-side apply', apply()],
   ['a server-side apply', apply('--server-side', '--force-conflicts', '--field-manager=kustomize-controller')],
   ['a Helm upgrade', upgrade],
-]) {
+] as const) {
   scenario(`${tool} keeps the annotation, so it replaces no Pod again`, async (box) => {
     const labels = { app: 'web' };
     const manifest = (build, annotations?) => ({
