@@ -51,7 +51,7 @@ test(
   }),
 );
 
-for (const fault of [FAULT.daemonKilled, FAULT.leaderKilled, FAULT.runtimeKilled]) {
+for (const fault of [FAULT.daemonKilled, FAULT.leaderKilled, FAULT.containerdKilled]) {
   test(
     `a check and its reload go on when ${fault.name}`,
     inSandbox(async (box) => {
