@@ -28,8 +28,8 @@ scenario('a reload that cannot work is refused, with the cause and the remedy', 
   ];
   for (const [index, [annotations, fields, containers, reason, words]] of cases.entries()) {
     await box.start(pod(`web-${index}`, [container('app', fields)], { annotations, volumes }));
-    const { message, details } = await refusalOf(box.request(`web-${index}`, containers, { dryRun }));
-    expect([index, details.causes[0].reason, message]).toEqual([index, reason, expect.stringContaining(words)]);
+    const { message, status } = await refusalOf(box.request(`web-${index}`, containers, { dryRun }));
+    expect([index, status.details.causes[0].reason, message]).toEqual([index, reason, expect.stringContaining(words)]);
   }
   // A broken check must not stand in the way of an urgent restart.
   await box.request('web-4', ['app'], { dryRun, strategy: { forceRecreate: true } });
