@@ -4,6 +4,7 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { nameOf, restartsOf, staleReadsOf } from './history.ts';
 import { EVENTS, NAMED, plots } from './plots.ts';
+import * as reloads from './reloads.ts';
 import * as restraint from './restraint.ts';
 import { SHAPES } from './shapes.ts';
 import * as staleness from './staleness.ts';
@@ -26,6 +27,9 @@ const PROPERTIES = {
   'no container is restarted for a change that needs a new Pod': restraint.sparesWhatNeedsANewPod,
   'no run starts on an empty Secret': restraint.startsNoRunOnAnEmptySecret,
   'a bad value costs at most one Pod of each workload': restraint.losesOnePodToABadValue,
+  'no container is restarted that a reload would serve': reloads.restartsNothingThatAReloadServes,
+  'no container is reloaded twice for one change': reloads.reloadsOnceForAChange,
+  'a bad value is reloaded in at most one Pod, and in none that has a check': reloads.reloadsABadValueAtMostOnce,
   'nothing throws a TypeError, or makes a call that the model lacks': ({ errors }) => errors,
 };
 
@@ -48,7 +52,8 @@ function storyOf({ happened, kubelet, lines, store }) {
     started: nameOf(instance),
     on: instance.reads.map(({ source, content }) => `${source}=${content}`),
   }));
-  const story = [...happened, ...starts, ...lines].sort((a, b) => a.atMs - b.atMs);
+  const signals = kubelet.reloads.map(({ atMs, instance }) => ({ atMs, reloaded: nameOf(instance) }));
+  const story = [...happened, ...starts, ...signals, ...lines].sort((a, b) => a.atMs - b.atMs);
   const told = story.map(({ atMs, err, ...rest }) => `${atMs} ${JSON.stringify({ ...rest, err: err?.message })}\n`);
   return `${told.join('')}${JSON.stringify(store.get(AUTOMATION, 'auto').status, undefined, 1)}\n`;
 }
@@ -90,7 +95,7 @@ if (!PLOT) {
     expect([[...missing], shapes, hasClearRun]).toEqual([[], new Set(Object.keys(SHAPES)), true]);
   });
 
-  test.each(Object.entries(NAMED))('%s', async (_, { behind, restarts, current, ...plot }) => {
+  test.each(Object.entries(NAMED))('%s', async (_, { behind, restarts, signals, current, ...plot }) => {
     const world = await play(plot);
     const stale = world.kubelet.latest().filter((instance) => staleReadsOf(world, instance).length > 0);
     const { staleContainers = [] } = world.store.get(AUTOMATION, 'auto').status;
@@ -99,6 +104,7 @@ if (!PLOT) {
       reasons: [...new Set(staleContainers.map(({ reason }) => reason))],
       stale: stale.filter(({ pod }) => !behind || pod.workload.name === current).map(nameOf),
       restarts: restarts === undefined ? undefined : restartsOf(world).length,
-    }).toEqual({ faults: [], reasons: behind ? [behind] : [], stale: [], restarts });
+      signals: signals === undefined ? undefined : world.kubelet.reloads.length,
+    }).toEqual({ faults: [], reasons: behind ? [behind] : [], stale: [], restarts, signals });
   });
 }

@@ -1,4 +1,4 @@
-// A kubelet and its runtime. Each instance keeps what it read at its start, which is the oracle.
+// A kubelet and its runtime. Each instance keeps what it read at its start or on a signal, which is the oracle.
 import { hash } from 'node:crypto';
 import { volumeDigest } from '../../../../src/domain/config-digest.ts';
 import { pause } from '../virtual-time.ts';
@@ -13,6 +13,8 @@ export class Kubelet {
   pods = new Map();
   /** Every instance there has been. */
   instances = [];
+  /** Every signal, with what the instance had read before it and after. */
+  reloads = [];
   /** How long the next Pod takes from mounting its volumes to starting its containers. */
   nextPullMs;
   #world;
@@ -63,6 +65,11 @@ export class Kubelet {
       ),
     inspect: (id) => this.#answer(() => viewOf(this.#byId(id))),
     remove: (id) => this.#answer(() => void (this.#byId(id).isRemoved = true)),
+    podAnnotations: (id) => this.#answer(() => this.#byId(id).pod.workload.shape.annotations),
+    signal: (id) => this.#answer(() => this.#reload(this.#byId(id))),
+    /** The only command is the check, which tries the files in the folders. */
+    exec: (id) =>
+      this.#answer(() => Number(reread(this.#byId(id)).some((one) => one.isInFolder && isHarmful(one.content)))),
     stop: (id) =>
       this.#answer(() => {
         const instance = this.#byId(id);
@@ -88,6 +95,15 @@ export class Kubelet {
 
   #answer = (act) => pause(2).then(act);
   #byId = (id) => this.instances.find((instance) => instance.id === id);
+
+  #reload(instance) {
+    if (instance.state === 'exited') return;
+    const [before, after] = [instance.reads, reread(instance)];
+    this.reloads.push({ instance, atMs: now(), before, after });
+    instance.reads = after;
+    if (after.some(({ content }) => isHarmful(content)))
+      setTimeout(() => this.exit(instance, 1), this.#world.random.pick([100, 4000]));
+  }
 
   #mount(pod) {
     const { sources } = this.#world;
@@ -204,6 +220,10 @@ export class Kubelet {
     };
     store.patch('Pod', pod.name, { status });
   }
+}
+
+function reread({ pod, reads }) {
+  return reads.map((read) => (read.isInFolder ? { ...read, content: contentOf(pod.files[read.source], read) } : read));
 }
 
 function viewOf({ id, labels, restartCount, state, exitCode, startedMs, finishedMs }) {

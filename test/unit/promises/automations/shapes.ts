@@ -46,10 +46,39 @@ const rendering = {
   reads: { app: ofApp, proxy: [read('file', 'files'), read('init', 'files')], agent: [read('init', 'files')] },
 };
 
+const inFolder = (source) => ({ ...read('file', source), isInFolder: true });
+const declare = (action, value) =>
+  Object.fromEntries(['proxy', 'agent', 'both'].map((name) => [`${action}.crr-operator.dev/${name}`, value]));
+
+/** A reload renews only the reads that are in a folder. */
+const reloading = {
+  annotations: declare('reload', 'SIGHUP'),
+  spec: {
+    containers: [
+      ...plain.spec.containers.slice(0, 3),
+      container('both', {
+        env: [{ name: 'A', valueFrom: { configMapKeyRef: { name: 'files', key: 'a' } } }],
+        volumeMounts: [mount('files')],
+      }),
+    ],
+    volumes: plain.spec.volumes,
+  },
+  reads: {
+    app: ofApp,
+    proxy: [inFolder('files')],
+    agent: [read('file', 'files', ['a']), inFolder('token')],
+    both: [read('variable', 'files', ['a']), inFolder('files')],
+  },
+};
+
+const checking = { ...reloading, annotations: { ...reloading.annotations, ...declare('check', '["check"]') } };
+
 /** Each shape's workloads, by name. An automation follows two of them through a selector. */
 export const SHAPES = {
   plain: { web: plain },
   init: { web: rendering },
+  reloading: { web: reloading },
+  checking: { web: checking },
   two: { web: plain, api: { spec: { containers: [app] }, reads: { app: ofApp } } },
 };
 

@@ -108,6 +108,11 @@ export function leavesAllCurrent(world) {
 export function fallsSilent(world) {
   const quietMs = world.endMs - 900_000;
   if (world.kubelet.latest().some((instance) => hasRead(instance, isHarmful))) return [];
+  // A rejected value is tried again, with a wait that is longer than the quiet time by now.
+  if (automationOf(world).status.workloads?.some(({ failure }) => failure?.result === 'ConfigRejected')) {
+    const runs = runsOf(world).filter(({ createdMs }) => createdMs > quietMs);
+    return runs.slice(1).map(({ createdMs }) => `another try at ${createdMs} ms`);
+  }
   // Only a workload and its revisions can show that a hold has ended.
   const isHolding = automationOf(world).status.workloads?.some(({ heldBack }) => heldBack);
   const polled = isHolding ? [world.plot.kind, 'ReplicaSet', 'ControllerRevision'] : [];

@@ -65,7 +65,8 @@ export class Workload {
   }
 
   #template(revision) {
-    return { metadata: { labels: this.labels, annotations: { release: `${revision}` } }, spec: this.shape.spec };
+    const annotations = { ...this.shape.annotations, release: `${revision}` };
+    return { metadata: { labels: this.labels, annotations }, spec: this.shape.spec };
   }
 
   #nextTemplate(isHeld) {
