@@ -94,8 +94,10 @@ async function attempt(
   if (!(await claim({ phase: 'Running', containerID, restartCount, attempts }))) return undefined;
   const outcome = await act().catch(refused);
   if (outcome.phase === 'Unsupported' || (order.action === 'Check' && outcome.phase === 'Succeeded')) return outcome;
-  const exited = await exitWithin(runtime, containerID, EXIT_WATCH_MS);
-  if (!exited) return outcome;
+  const exited =
+    (await exitWithin(runtime, containerID, EXIT_WATCH_MS)) ??
+    (await runtime.inspect(containerID, { isExact: true }).catch(() => undefined));
+  if (exited?.state !== 'exited') return outcome;
   // A check that was cut short by its container's exit says nothing about the configuration.
   if (order.action === 'Check') return { phase: 'NotRunning' };
   return failed(`it exited with code ${exited.exitCode ?? 'unknown'} after ${order.signal ?? 'the reload command'}`);

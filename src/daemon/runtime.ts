@@ -20,8 +20,8 @@ export type Labels = Readonly<Record<string, string>>;
 /** What the daemon needs of the container runtime. */
 export interface Runtime {
   find(labels: Labels): Promise<Instance[]>;
-  /** Undefined if the runtime does not know the ID. */
-  inspect(id: string): Promise<Instance | undefined>;
+  /** Undefined if the runtime does not know the ID. `isExact` costs another call, to see an exit that CRI does not show yet. */
+  inspect(id: string, options?: { isExact: boolean }): Promise<Instance | undefined>;
   /** Resolves to the exit code, or throws `ExitCodeLost`. */
   exec(id: string, command: string[], signal: AbortSignal, timeoutSeconds?: number): Promise<number>;
   /** Signals the container's main process, or throws `SignalUnsupported`. */

@@ -1,8 +1,9 @@
 import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { ROLLOUTS } from '../../src/api/resources.ts';
-import { BUDGETS, resource } from '../../src/kube/resources.ts';
+import { BUDGETS, resource, SERVICES } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
+import { createAutomation } from '../support/automations.ts';
 import { refusalOf } from '../support/cluster.ts';
 import { reportRunning } from '../support/pod-status.ts';
 import { container, pod } from '../support/pods.ts';
@@ -194,4 +195,52 @@ scenario('a node without a ready daemon is warned of, to a request and to a roll
   expect(await warningsOf(box, { selector, strategy })).toEqual([
     expect.stringContaining(`node ${box.namespace}-node has no ready daemon`),
   ]);
+});
+
+const reloadAll = (box, reload, { onWarning, ...spec } = {}) => {
+  const containers = [{ name: 'app', reload }];
+  const rollout = {
+    metadata: { name: 'roll' },
+    spec: { targetRef: { kind: 'Deployment', name: 'web' }, containers, ...spec },
+  };
+  return box.create(ROLLOUTS, rollout, { dryRun: !spec.paused, onWarning });
+};
+
+scenario('a run whose checks or reloads cannot work is refused, by Pod and annotation', async (box) => {
+  const [check, reload] = ['check', 'reload'].map((action) => `${action}.crr-operator.dev/app`);
+  const cases = [
+    [{}, {}, {}, 'ReloadNotDeclared'],
+    [{ [reload]: 'SIGKILL' }, {}, {}, 'InvalidAnnotation'],
+    [{ [check]: 'nginx -t' }, {}, undefined, 'InvalidAnnotation'],
+    [{}, { envFrom: [{ configMapRef: { name: 'config' } }] }, { signal: 'SIGHUP' }, 'ReloadCannotServe'],
+  ];
+  for (const [index, [annotations, fields, way, reason]] of cases.entries()) {
+    const name = `web-${index}`;
+    await startWorkload(box, 'Deployment', pod(name, [container('app', fields)], { annotations }), 1);
+    const { message, details } = await refusalOf(reloadAll(box, way, { targetRef: { kind: 'Deployment', name } }));
+    expect([details.causes[0].reason, message]).toEqual([reason, expect.stringContaining(`in Pod ${name}-`)]);
+  }
+});
+
+scenario('what only reloads gets no warning about a restart', async (box) => {
+  const app = container('app', { volumeMounts: [{ name: 'config', mountPath: '/config' }] });
+  const volumes = [{ name: 'config', configMap: { name: 'config' } }];
+  const annotations = { 'reload.crr-operator.dev/app': 'SIGHUP' };
+  await startWorkload(box, 'Deployment', pod('web', [app], { annotations, volumes }), 1);
+  await box.create(SERVICES, { metadata: { name: 'web' }, spec: { selector: { app: 'web' }, ports: [{ port: 80 }] } });
+  await startBudget(box, 1, 0);
+  const [ofRestart, ofReloads] = [[], []];
+  await reloadAll(box, undefined, { onWarning: (text) => ofRestart.push(text) });
+  await reloadAll(box, {}, { onWarning: (text) => ofReloads.push(text) });
+  await createAutomation(box, { dryRun: true, onWarning: (text) => ofReloads.push(text) });
+  expect(ofRestart.join()).toMatch(/only one ready Pod.*allows no disruption/);
+  expect(ofReloads.filter((text) => !text.includes('no ready daemon'))).toEqual([]);
+});
+
+scenario('a controller that knows no reloads cannot store the start of such a run', async (box) => {
+  await startWorkload(box, 'Deployment', pod('web', [container('app')]), 1);
+  await reloadAll(box, { signal: 'SIGHUP' }, { paused: true });
+  await waitingFor(box, 'Paused');
+  const asEarlier = box.patch(ROLLOUTS, 'roll', { status: { reloads: null } }, { subresource: 'status' });
+  expect((await refusalOf(asEarlier)).message).toContain('too old to reload');
 });

@@ -22,13 +22,7 @@ import {
 import { container, pod } from '../support/pods.ts';
 import { policyScenario, scenario } from '../support/scenario.ts';
 import { untilRefused } from '../support/users.ts';
-import {
-  finished,
-  startBudget,
-  startWorkload,
-  stoppedPods,
-  waitingFor,
-} from '../support/workloads.ts';
+import { finished, startBudget, startWorkload, stoppedPods, waitingFor } from '../support/workloads.ts';
 
 const [RELOAD, CHECK] = ['reload.crr-operator.dev/app', 'check.crr-operator.dev/app'];
 const ON_HUP = { [RELOAD]: 'SIGHUP' };
@@ -69,7 +63,11 @@ scenario('a rollout reloads one Pod, and then the others together, whatever the 
 
   await box.patch(ROLLOUTS, 'roll', { metadata: { annotations: { [ANNOTATION.resumedRun]: '1' } } });
   await box.until(ROLLOUTS, 'roll', 'two Pods in hand', ({ status }) => status.active === 2);
-  expect((await finished(box)).verdict).toMatchObject({ status: 'True', reason: 'Reloaded', message: 'reloaded 3 Pods' });
+  expect((await finished(box)).verdict).toMatchObject({
+    status: 'True',
+    reason: 'Reloaded',
+    message: 'reloaded 3 Pods',
+  });
   expect([Object.values(valuesRead(box)), stoppedPods(box)]).toEqual([Array(3).fill(['old', 'new']), []]);
 });
 
@@ -78,7 +76,7 @@ scenario('a program that exits on the signal costs a rollout one Pod, with no mi
   await editMap(box, 'web', { v: 'fatal' });
   await reloadAll(box);
   expect(await finished(box)).toMatchObject({
-    verdict: { reason: 'ReloadFailed', message: expect.stringContaining('exited with code 3') },
+    verdict: { reason: 'ReloadFailed', message: expect.stringContaining('after SIGHUP') },
     failures: [{ pod: 'web-2', container: 'app' }],
   });
   expect(valuesRead(box)).toMatchObject({ 'web-0': ['old'], 'web-1': ['old'] });
@@ -166,6 +164,8 @@ policyScenario('where a policy forbids reloads, an automation restarts and says 
   await editMap(box, 'web', { v: 'new' });
   await idleAfter(box, 1);
   await untilStale(box, []);
-  expect(await runReasons(box)).toEqual(['ConfigMap web (v) changed; a policy forbids the reload, so this is a restart']);
+  expect(await runReasons(box)).toEqual([
+    'ConfigMap web (v) changed; a policy forbids the reload, so this is a restart',
+  ]);
   expect((await box.list(REQUESTS)).map((one) => succeededConditionOf(one).reason)).toEqual(['Recreated']);
 });

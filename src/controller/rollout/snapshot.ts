@@ -2,7 +2,6 @@ import { LABEL } from '../../api/names.ts';
 import type { RequestSummary } from '../../api/request.ts';
 import { REQUESTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/rollout.ts';
-import { isReload } from '../../domain/reload.ts';
 import { isCompletedOrDeleted } from '../../domain/request.ts';
 import { isConflict, isRefusal } from '../../kube/errors.ts';
 import { messageOf } from '../../kube/text.ts';
@@ -109,8 +108,6 @@ export class Snapshot {
         if (!existing) throw error;
         return existing;
       });
-      // A request that is not listed never begins, and is deleted.
-      if (isReload(child.spec) && !isReload(request.spec)) throw new Error('admission has made the reload a restart');
       this.#requests.set(metadata.name, request);
       this.#attempts.set(podUid, { outcome: 'created' });
     } catch (error) {

@@ -20,6 +20,8 @@ import type { Container, Status } from './runtime_pb.ts';
 import { connectToRuntime, type Connection } from './transport.ts';
 
 const CALL = { timeoutMs: 10_000 };
+const TASK_CALL = { ...CALL, headers: { 'containerd-namespace': 'k8s.io' } };
+const TASK_STOPPED = 3;
 /** A stop may take this much longer than its grace period. The kubelet allows the same. */
 const STOP_TIMEOUT_MARGIN_MS = 120_000;
 /** The container is down while its placeholder is created. A slower call goes on, but the restart does not wait for it. */
@@ -52,11 +54,11 @@ export class CriClient implements Runtime {
     return (await this.#list({ labelSelector: labels })).map((container) => this.#instanceOf(container));
   }
 
-  async inspect(id: string): Promise<Instance | undefined> {
+  async inspect(id: string, { isExact = false } = {}): Promise<Instance | undefined> {
     const status = await this.#status(id);
     if (!status) return undefined;
     const instance = this.#instanceOf(status);
-    if (instance.state !== 'exited') return instance;
+    if (instance.state !== 'exited') return { ...instance, ...(isExact && (await this.#exitOfProcess(id))) };
     const ranSeconds = Math.max(0, Number((status.finishedAt - status.startedAt) / 1_000_000_000n));
     return { ...instance, exitCode: status.exitCode, ranSeconds, logPath: status.logPath || undefined };
   }
@@ -90,8 +92,7 @@ export class CriClient implements Runtime {
       throw new SignalUnsupported(
         `the node's runtime, ${this.#runtimeName}, cannot send a signal; declare a command, such as ["kill", "-${signal.slice(3)}", "1"]`,
       );
-    const options = { ...CALL, headers: { 'containerd-namespace': 'k8s.io' } };
-    await translated(this.#connection.tasks.kill({ ...ref(id), signal: constants.signals[signal] }, options));
+    await translated(this.#connection.tasks.kill({ ...ref(id), signal: constants.signals[signal] }, TASK_CALL));
   }
 
   async podAnnotations(id: string): Promise<Labels> {
@@ -159,6 +160,17 @@ export class CriClient implements Runtime {
 
   async #list(filter: { id: string } | { labelSelector: Labels }): Promise<Container[]> {
     return (await translated(this.#connection.plain.listContainers({ filter }, CALL))).containers;
+  }
+
+  /** CRI shows an exit only after containerd has cleaned up, which takes seconds on a busy node. */
+  async #exitOfProcess(id: string): Promise<Pick<Instance, 'state' | 'exitCode'> | undefined> {
+    if (this.#runtimeName !== 'containerd') return undefined;
+    try {
+      const { process } = await this.#connection.tasks.get(ref(id), TASK_CALL);
+      return process?.status === TASK_STOPPED ? { state: 'exited', exitCode: process.exitStatus } : undefined;
+    } catch (error) {
+      return isAnswer(error, Code.NotFound) ? { state: 'exited' } : undefined;
+    }
   }
 
   async #status(id: string): Promise<Status | undefined> {

@@ -4,7 +4,7 @@ import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { succeededConditionOf } from '../../../src/domain/condition.ts';
 import * as checks from './checks.ts';
-import { play } from './world.ts';
+import { play, ROLLOUT } from './world.ts';
 
 const SEED = Number(process.env.SEED ?? 1);
 const RUNS = Number(process.env.RUNS ?? 40);
@@ -106,4 +106,29 @@ test('nothing is stopped or reloaded until a check has accepted the files that w
 
 test('reloads and restarts of one Pod take turns', async () => {
   await reasonsOf(plots(fc.tuple(reload, restart, reload)), checks.restartsEachPodOneRequestAtATime);
+});
+
+test('a rollout stops nothing to reload, counts each Pod once, and loses one Pod to a fatal reload', async () => {
+  const rollout = fc.record({
+    atMs: within(400),
+    containers: fc.constant(['a']),
+    reload: fc.constant({}),
+    maxUnavailable: within(3),
+    strategy: fc.record({ minStartedSeconds: fc.constantFrom(0, 10) }),
+  });
+  const runs = fc
+    .tuple(plots(fc.constant([])), rollout)
+    .map(([plot, spec]) => ({ ...plot, podCount: 4, budget: 0, rollouts: [spec] }));
+  const ends = new Set();
+  await reasonsOf(runs, (world) => {
+    const { api, node, acts, plot } = world;
+    checks.rollsOutEachPodOnce(world);
+    const reloaded = new Set(node.actions.filter(({ what }) => what === 'reload').map(({ id }) => node.byId(id).pod));
+    const { status } = api.get(ROLLOUT, 'roll0');
+    expect(acts).toEqual([]);
+    expect(reloaded.size).toBeLessThanOrEqual(plot.isReloadFatal ? 1 : 4);
+    expect(reloaded.size).toBeGreaterThanOrEqual(status.succeeded);
+    ends.add(`${succeededConditionOf({ status }).reason} ${reloaded.size}`);
+  });
+  expect([...ends]).toEqual(expect.arrayContaining(['Reloaded 4', 'ReloadFailed 1', 'ConfigRejected 0']));
 });

@@ -136,10 +136,10 @@ class World {
     if (deletedAfterMs) setTimeout(() => this.api.delete(REQUEST, name), deletedAfterMs);
   }
 
-  #submitRollout(name, { containers, atMs: _atMs, ...spec }) {
+  #submitRollout(name, { containers, reload, atMs: _atMs, ...spec }) {
     this.#create(ROLLOUT, {
       metadata: { name },
-      spec: { selector: SELECTOR, ...spec, containers: entries(containers) },
+      spec: { selector: SELECTOR, ...spec, containers: entries(containers).map((entry) => ({ ...entry, reload })) },
     });
   }
 

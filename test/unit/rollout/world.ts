@@ -12,7 +12,7 @@ const BEGUN = { metadata: {}, spec: { containers: [{ name: 'app' }] }, status: {
 
 export function podOf(
   name,
-  { ready = true, container = 'app', started = true, restartCount = 0, metadata, spec } = {},
+  { ready = true, container = 'app', started = true, restartCount = 0, state, metadata, spec } = {},
 ) {
   return {
     metadata: {
@@ -27,7 +27,7 @@ export function podOf(
     status: {
       conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }],
       containerStatuses: [
-        { name: container, containerID: started ? 'containerd://1' : undefined, ready, restartCount },
+        { name: container, containerID: started ? 'containerd://1' : undefined, ready, restartCount, state },
       ],
     },
   };
