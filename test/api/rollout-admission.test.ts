@@ -217,8 +217,8 @@ scenario('a run whose checks or reloads cannot work is refused, by Pod and annot
   for (const [index, [annotations, fields, way, reason]] of cases.entries()) {
     const name = `web-${index}`;
     await startWorkload(box, 'Deployment', pod(name, [container('app', fields)], { annotations }), 1);
-    const { message, details } = await refusalOf(reloadAll(box, way, { targetRef: { kind: 'Deployment', name } }));
-    expect([details.causes[0].reason, message]).toEqual([reason, expect.stringContaining(`in Pod ${name}-`)]);
+    const { message, status } = await refusalOf(reloadAll(box, way, { targetRef: { kind: 'Deployment', name } }));
+    expect([status.details.causes[0].reason, message]).toEqual([reason, expect.stringContaining(`in Pod ${name}-`)]);
   }
 });
 

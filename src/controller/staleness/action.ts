@@ -2,8 +2,10 @@
 import type { RolloutSpec, RunCause } from '../../api/rollout.ts';
 import { expectedBackOffSeconds } from '../../domain/back-off.ts';
 import { reloadWayOf } from '../../domain/declared.ts';
+import { podConditionOf } from '../../domain/pod.ts';
 import { canBeSignalled } from '../../domain/reload.ts';
 import { named } from '../../kube/object.ts';
+import type { ContainerStatus } from '../../kube/resources.ts';
 import type { FollowedPod } from './followed-pod.ts';
 
 /**
@@ -11,16 +13,23 @@ import type { FollowedPod } from './followed-pod.ts';
  * better fail and name the mistake.
  */
 export function whyRestart(
-  { metadata, statuses }: FollowedPod,
+  pod: FollowedPod,
   requested: RolloutSpec['containers'][number],
   areAllInFolders: boolean,
   nowMs: number,
 ): RunCause['whyRestart'] {
-  const status = named(statuses, requested.name);
-  // A container that keeps crashing runs for a moment each time.
-  if (!status?.state?.running || (!status.ready && expectedBackOffSeconds(status, nowMs) > 0)) return 'NotRunning';
-  const way = reloadWayOf(metadata.annotations, requested);
+  const status = named(pod.statuses, requested.name);
+  if (!status || !isUp(pod, status, nowMs)) return 'NotRunning';
+  const way = reloadWayOf(pod.metadata.annotations, requested);
   if (!way) return 'NotDeclared';
   if (!areAllInFolders) return 'NotInFolder';
   return 'signal' in way && !canBeSignalled(status) ? 'NoSignals' : undefined;
+}
+
+/** A program that is still starting may have read its files and not yet listen for signals. One that keeps crashing is about to go. */
+function isUp(pod: FollowedPod, status: ContainerStatus, nowMs: number): boolean {
+  const { running } = status.state ?? {};
+  if (!running || status.ready) return running !== undefined;
+  const unreadySince = podConditionOf(pod, 'Ready')?.lastTransitionTime ?? '';
+  return Date.parse(unreadySince) > Date.parse(running.startedAt ?? '') && expectedBackOffSeconds(status, nowMs) === 0;
 }

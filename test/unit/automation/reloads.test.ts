@@ -29,6 +29,13 @@ function reload(world, seconds, isDone = true) {
 
 const crash = ({ pods: [{ status }] }) => (status.containerStatuses[0].state = { waiting: {} });
 
+const unreadySince =
+  (seconds) =>
+  ({ pods: [{ status }] }) => {
+    status.containerStatuses[0].ready = false;
+    status.conditions = [{ type: 'Ready', status: 'False', lastTransitionTime: timeAt(seconds) }];
+  };
+
 test.each(
   [
     ['a key in a folder', {}, undefined],
@@ -43,6 +50,8 @@ test.each(
     ['a subPath', { containers: [subPath] }, 'NotInFolder'],
     ['a signal on CRI-O', { runtime: 'cri-o' }, 'NoSignals'],
     ['nothing declared', { way: '' }, 'NotDeclared'],
+    ['a container that has turned unready', { act: unreadySince(5) }, undefined],
+    ['a container that has never been ready', { act: unreadySince(-3601) }, 'NotRunning'],
     ['a container that is down', { act: crash }, 'NotRunning'],
   ].map(([name, options, why]) => ({ name, options, why })),
 )('with $name, the cause of a restart is $why', async ({ options, why }) => {

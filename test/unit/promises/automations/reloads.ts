@@ -8,10 +8,10 @@ const RACE_MS = 2000;
 const isBad = (reads) => reads.some(({ content }) => /bad/.test(content));
 
 export function restartsNothingThatAReloadServes(world) {
-  const needless = restartsOf(world).filter(({ instance: { pod, reads, previous, startedMs, stoppedMs }, request }) => {
+  const needless = restartsOf(world).filter(({ instance: { pod, reads, startedMs, stoppedMs }, request }) => {
     const isWritten = (read) =>
       writesOf(world, read).some(({ atMs }) => atMs > pod.createdMs - DOUBT_MS && atMs < stoppedMs);
-    const wasDown = previous && startedMs > request.createdMs - NOTICE_MS;
+    const wasDown = startedMs > request.createdMs - NOTICE_MS;
     return (
       reads.some((read) => read.isInFolder) && !wasDown && !reads.some((read) => !read.isInFolder && isWritten(read))
     );
