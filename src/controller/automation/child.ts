@@ -4,10 +4,10 @@ import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
 import type { ConfigChange, Rollout, RolloutSpec, RolloutTarget, RunCause } from '../../api/rollout.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
+import { msOf, type StaleContainer } from '../../domain/staleness/judge.ts';
 import type { Draft } from '../../kube/object.ts';
 import { clip } from '../../kube/text.ts';
 import { pick } from '../cache/bounds.ts';
-import { msOf, type StaleContainer } from '../staleness/judge.ts';
 import { RESTART_NOTES } from './action.ts';
 import type { Planning, Run, Workload } from './input.ts';
 

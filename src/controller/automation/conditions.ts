@@ -8,11 +8,11 @@ import { followedReadersOf, needsNewPod, type Reader } from '../../domain/automa
 import { conditionOf, succeededConditionOf, withCondition } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { isReady } from '../../domain/pod.ts';
+import { msOf } from '../../domain/staleness/judge.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
 import { clip, count } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import { msOf } from '../staleness/judge.ts';
 import { echoesOf, isLoop } from './history.ts';
 import type { AutomationProblem, Planning, Workload } from './input.ts';
 import type { Step } from './step.ts';

@@ -4,13 +4,13 @@ import { createHmac } from 'node:crypto';
 import type { SourceStatus } from '../../api/automation.ts';
 import { ALL_BINARY_DATA, ALL_DATA } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
+import type { FollowedPod } from '../../domain/staleness/followed-pod.ts';
+import { msOf } from '../../domain/staleness/judge.ts';
 import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import type { RawConfigObject } from '../../kube/config-objects.ts';
 import { lastWriteOf, named } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import type { FollowedPod } from '../staleness/followed-pod.ts';
-import { msOf } from '../staleness/judge.ts';
 import type { AutomationInput, Planning, Reading } from './input.ts';
 import type { SourceNeed } from './needs.ts';
 

@@ -10,11 +10,11 @@ import type {
 import type { RecreateRequest } from '../../api/request.ts';
 import type { RolloutSummary, RunCause } from '../../api/rollout.ts';
 import type { Cause } from '../../api/condition.ts';
+import type { FollowedPod } from '../../domain/staleness/followed-pod.ts';
+import type { StaleContainer } from '../../domain/staleness/judge.ts';
+import type { PodKnowledge } from '../../domain/staleness/records.ts';
 import type { Instant } from '../../kube/clock.ts';
 import type { EventSpec } from '../../kube/events.ts';
-import type { FollowedPod } from '../staleness/followed-pod.ts';
-import type { StaleContainer } from '../staleness/judge.ts';
-import type { PodKnowledge } from '../staleness/records.ts';
 import type { Timers } from '../timers.ts';
 import type { SourceNeed } from './needs.ts';
 

@@ -9,8 +9,8 @@ import {
   type FollowedUse,
 } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
+import type { FollowedPod } from '../../domain/staleness/followed-pod.ts';
 import { workloadOf } from '../../kube/owners.ts';
-import type { FollowedPod } from '../staleness/followed-pod.ts';
 
 /** What an automation's Pods need of one ConfigMap or Secret. */
 export interface SourceNeed extends Pick<SourceStatus, 'kind' | 'name' | 'state' | 'containers'> {

@@ -1,8 +1,8 @@
 // Whether a workload's run replaces its Pods. Such a run is a rollout too, which ../rollout/replacement.ts carries out.
 import { isReady } from '../../domain/pod.ts';
 import { mayReplace, NOT_REPLACEABLE } from '../../domain/replace.ts';
+import { isOutgoing } from '../../domain/staleness/judge.ts';
 import { matchesSelector } from '../../kube/selector.ts';
-import { isOutgoing } from '../staleness/judge.ts';
 import type { AutomationProgress, Planning, Workload } from './input.ts';
 
 /** Why the workload's Pods are not replaced, although the automation allows it. */

@@ -6,13 +6,13 @@ import type {
   V1StatefulSetSpec,
 } from '@kubernetes/client-node';
 import { canSpareOnlyReplica, obstacleToReplacing, replacedAtOf } from '../../domain/replace.ts';
+import { msOf } from '../../domain/staleness/judge.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { controllerOf, isSameJson, lastWriteOf, type Wire } from '../../kube/object.ts';
 import { REVISION_LABEL, type Owner } from '../../kube/owners.ts';
 import { resource, type Stored } from '../../kube/resources.ts';
 import { formatSelector } from '../../kube/selector.ts';
 import { workloadKindOf, workloadResource, type Workload } from '../../kube/workloads.ts';
-import { msOf } from '../staleness/judge.ts';
 import type { Template } from './input.ts';
 
 const REVISIONS = resource<Stored<V1ControllerRevision>>('apps/v1', 'ControllerRevision', 'controllerrevisions');

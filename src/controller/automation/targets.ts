@@ -2,6 +2,7 @@ import type { Automation } from '../../api/automation.ts';
 import { isLive, isReady, isStaticPod } from '../../domain/pod.ts';
 import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
+import type { FollowedPod } from '../../domain/staleness/followed-pod.ts';
 import { whyNoPods } from '../../kube/kinds.ts';
 import { controllerOf, isSameJson, keyOf } from '../../kube/object.ts';
 import type { Owner } from '../../kube/owners.ts';
@@ -9,7 +10,7 @@ import type { PodSummary } from '../../kube/resources.ts';
 import { describeTarget, resolveTarget, workloadKindOf, type Target } from '../../kube/workloads.ts';
 import { isPodView, type CachedPod } from '../cache/pods.ts';
 import type { ControllerContext } from '../context.ts';
-import { FollowedPods, type FollowedPod } from '../staleness/followed-pod.ts';
+import { FollowedPods } from '../staleness/followed-pod.ts';
 import type { AutomationProblem } from './input.ts';
 import { TOO_MANY_KEYS } from './needs.ts';
 

@@ -1,11 +1,11 @@
 // A change that comes with a new Pod template belongs to that template. Older Pods may not be able to start on it.
 import type { WorkloadStatus } from '../../api/automation.ts';
 import { mayReplace } from '../../domain/replace.ts';
+import { shortIdOf } from '../../domain/staleness/digests.ts';
+import { changeMsOf, latestOf, msOf, staleReasonOf, type StaleContainer } from '../../domain/staleness/judge.ts';
 import { revisionOf } from '../../kube/owners.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import { shortIdOf } from '../staleness/digests.ts';
-import { changeMsOf, latestOf, msOf, staleReasonOf, type StaleContainer } from '../staleness/judge.ts';
 import type { Planning, Template, Workload } from './input.ts';
 
 /** Installers write a source before the workload, and hooks or sync waves can come between the two. */

@@ -1,11 +1,11 @@
-// Finds each workload's stale containers. ../staleness/judge.ts says which are stale. Why they are depends on how the
+// Finds each workload's stale containers. domain/staleness/judge.ts says which are stale. Why they are depends on how the
 // workload's last run ended (history.ts), and on whether the change came with a new Pod template (templates.ts).
 import type { AutomationSpec, StaleReason } from '../../api/automation.ts';
 import { needsNewPod, workloadKeyOf } from '../../domain/automation.ts';
 import { mayReplace } from '../../domain/replace.ts';
+import type { FollowedPod } from '../../domain/staleness/followed-pod.ts';
+import { asReplaced, changeMsOf, isDue, Judge, latestOf, staleReasonOf } from '../../domain/staleness/judge.ts';
 import { workloadOf, type Owner } from '../../kube/owners.ts';
-import type { FollowedPod } from '../staleness/followed-pod.ts';
-import { asReplaced, changeMsOf, isDue, Judge, latestOf, staleReasonOf } from '../staleness/judge.ts';
 import { isActive, standingFailureOf, withOutcome } from './history.ts';
 import type { Planning, Workload } from './input.ts';
 import { obstacleOf } from './replacing.ts';

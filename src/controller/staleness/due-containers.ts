@@ -8,14 +8,23 @@ import { causeTypeOf, workloadKeyOf } from '../../domain/automation.ts';
 import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { runSpecOf } from '../../domain/rollout.ts';
+import { followedPodOf, type FollowedPod } from '../../domain/staleness/followed-pod.ts';
+import {
+  asReplaced,
+  changeMsOf,
+  isDue,
+  isHeld,
+  isOutgoing,
+  Judge,
+  msOf,
+  staleReasonOf,
+} from '../../domain/staleness/judge.ts';
 import { workloadOf } from '../../kube/owners.ts';
 import type { PodView } from '../../kube/resources.ts';
 import { migrated } from '../automation/migration.ts';
 import { isWholeAutomation } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';
 import { isRunDue } from '../rollout/status.ts';
-import { followedPodOf, type FollowedPod } from './followed-pod.ts';
-import { asReplaced, changeMsOf, isDue, isHeld, isOutgoing, Judge, msOf, staleReasonOf } from './judge.ts';
 
 /** The run's spec, with only the containers that are due in this Pod. `changedAgain` names any that are due for a later change. */
 export type SpecForPod = (pod: PodView) => RolloutSpec & { changedAgain?: string[] };

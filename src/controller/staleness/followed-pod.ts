@@ -1,36 +1,14 @@
 import { hash } from 'node:crypto';
-import { readersOf, type Reader } from '../../domain/automation.ts';
-import { hasTooManyMounts } from '../../domain/config.ts';
-import type { ContainerStatus, PodSummary, PodView } from '../../kube/resources.ts';
+import { followedPodOf, type FollowedPod } from '../../domain/staleness/followed-pod.ts';
+import type { PodSummary } from '../../kube/resources.ts';
 import { MAX_CACHED } from '../cache/bounds.ts';
 import { isPodView, summaryOf, viewOf, type CachedPod } from '../cache/pods.ts';
 import type { ControllerContext } from '../context.ts';
-
-/** All that an automation takes from a Pod. Replicas share their `readers`. */
-export interface FollowedPod extends PodSummary {
-  /** Undefined if the Pod mounts too much to work them out. */
-  readers: Reader[] | undefined;
-  statuses: ContainerStatus[];
-}
 
 /** Characters of JSON, for what one automation holds of its large Pods. 250 variables take 30,000. */
 const MAX_LENGTH = 4_000_000;
 /** The same for all automations together. Past it, Pods are read again. */
 const MAX_REMEMBERED_LENGTH = 2 * MAX_LENGTH;
-
-const latestByContainers = new WeakMap<object, { spec: PodView['spec']; readers: FollowedPod['readers'] }>();
-
-export function followedPodOf(pod: PodView): FollowedPod {
-  const { metadata, spec, status } = pod;
-  const other = latestByContainers.get(spec.containers);
-  const isSame = (['volumes', 'initContainers', 'restartPolicy'] as const).every(
-    (part) => other?.spec[part] === spec[part],
-  );
-  const readers = other && isSame ? other.readers : hasTooManyMounts(spec) ? undefined : readersOf(pod);
-  latestByContainers.set(spec.containers, { spec, readers });
-  const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
-  return { metadata, spec, status, readers, statuses };
-}
 
 interface Remembered {
   pod: FollowedPod;

@@ -1,39 +1,16 @@
-// What is known of each container's configuration stands in two annotations of its Pod, so it outlives an automation, a
-// leader and a failed run. Anyone who may edit the Pod can write them, which affects only that Pod's own restarts.
+// Reads and writes the Pods' records, which domain/staleness/records.ts describes.
 import { ANNOTATION } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
+import { checksOf, formatChecks, MAX_RECORD_LENGTH } from '../../domain/staleness/checks.ts';
+import { parseInstances, type PodKnowledge } from '../../domain/staleness/records.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ignoring, isRefusal } from '../../kube/errors.ts';
-import { PODS, type PodSummary, type PodView } from '../../kube/resources.ts';
+import { PODS, type PodSummary } from '../../kube/resources.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import type { Logger } from '../../process/log.ts';
-import { MAX_CACHED } from '../cache/bounds.ts';
 import type { Caches } from '../cache/caches.ts';
 import { parsePodKey, podKey } from '../cache/pod-key.ts';
 import { isPodView } from '../cache/pods.ts';
-import { checksOf, fieldsOf, formatChecks, isTime, type Checks } from './checks.ts';
-
-/** What one instance of a container has read. */
-export interface InstanceRecord {
-  /** Empty before the first instance, when the record holds only the Pod's `creationVersion`. */
-  id: string;
-  creationVersion?: string;
-  /** It read its sources as they were at this time or later, and so does every later instance. */
-  time: string;
-  /** The time of the latest reload that `sources` accounts for. */
-  reloadTime?: string;
-  /** By the ID of a source: a digest of what it read there. See digests.ts for the marks of doubt. */
-  sources: Record<string, string>;
-}
-
-/** All that the judge knows of a Pod beyond its spec and status. The maps are by container. */
-export interface PodKnowledge extends Checks {
-  instances: ReadonlyMap<string, InstanceRecord>;
-  /** The resource version with which the Pod was created, if this leader saw that. */
-  creationVersion?: string;
-  /** The other Pods of its namespace for which its kubelet keeps sources. Terminating ones count. */
-  neighbours: () => { pod: PodView; instances: PodKnowledge['instances'] }[];
-}
 
 /** Each write makes a kubelet sync the Pod, so a thousand new automations must not write all at once. */
 const WRITE_INTERVAL_MS = 40;
@@ -106,7 +83,7 @@ export class PodRecords {
   save(pod: PodSummary, annotation: string, value: string | undefined): void {
     const key = podKey(pod.metadata);
     const isPresent = this.#caches.pods.get(pod.metadata)?.metadata.uid === pod.metadata.uid;
-    if (!isPresent || !value || value.length > MAX_CACHED.object || value === this.#annotationsOf(pod)[annotation])
+    if (!isPresent || !value || value.length > MAX_RECORD_LENGTH || value === this.#annotationsOf(pod)[annotation])
       return;
     this.#unwritten.set(key, { ...this.#unwritten.get(key), [annotation]: value });
     this.queue.add(key);
@@ -115,28 +92,4 @@ export class PodRecords {
   #annotationsOf({ metadata }: PodSummary): Record<string, string> {
     return { ...metadata.annotations, ...this.#unwritten.get(podKey(metadata)) };
   }
-}
-
-function parseInstances(json: string | undefined): Map<string, InstanceRecord> {
-  const instances = new Map<string, InstanceRecord>();
-  for (const [name, value] of Object.entries(fieldsOf(json))) {
-    const {
-      id,
-      time,
-      reloadTime,
-      sources,
-      creationVersion: version,
-    } = Object(value) as Partial<Record<string, unknown>>;
-    if (typeof id !== 'string' || !isTime(time)) continue;
-    const digests = Object.entries(Object(sources) as object).filter(([, digest]) => typeof digest === 'string');
-    const creationVersion = typeof version === 'string' ? version : undefined;
-    instances.set(name, {
-      id,
-      time,
-      reloadTime: isTime(reloadTime) ? reloadTime : undefined,
-      sources: Object.fromEntries(digests),
-      creationVersion,
-    });
-  }
-  return instances;
 }

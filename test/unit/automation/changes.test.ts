@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { sourceNeedsOf } from '../../../src/controller/automation/needs.ts';
-import { followedPodOf } from '../../../src/controller/staleness/followed-pod.ts';
 import { Coverage } from '../../../src/domain/advice/automation.ts';
 import { configUsesOf } from '../../../src/domain/config.ts';
+import { followedPodOf } from '../../../src/domain/staleness/followed-pod.ts';
 import { podAt, startAgain, variable, World } from './world.ts';
 
 const mounting = (name, subPath?) => ({ name, volumeMounts: [{ name: 'files', mountPath: '/files', subPath }] });

@@ -5,11 +5,11 @@ import { sourceNeedsOf } from '../../../src/controller/automation/needs.ts';
 import { planAutomation } from '../../../src/controller/automation/plan.ts';
 import { parsePodKey } from '../../../src/controller/cache/pod-key.ts';
 import { specForPodOf } from '../../../src/controller/staleness/due-containers.ts';
-import { followedPodOf } from '../../../src/controller/staleness/followed-pod.ts';
 import { PodRecords } from '../../../src/controller/staleness/records.ts';
 import { workloadKeyOf } from '../../../src/domain/automation.ts';
 import { conditionOf } from '../../../src/domain/condition.ts';
 import { sourceKeyOf } from '../../../src/domain/config.ts';
+import { followedPodOf } from '../../../src/domain/staleness/followed-pod.ts';
 import { timestamp } from '../../../src/kube/time.ts';
 
 export const START_MS = Date.parse('2030-01-01T00:00:00Z');

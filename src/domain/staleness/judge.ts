@@ -6,13 +6,13 @@
 // mounted folders. Any other instance is stale: it differs, or nobody knows.
 import type { Automation, SourceStatus, StaleReason, WorkloadStatus } from '../../api/automation.ts';
 import type { RolloutSpec, RunCause } from '../../api/rollout.ts';
-import { canBeJudged, followedReadersOf, type Reader } from '../../domain/automation.ts';
-import { sourceKeyOf } from '../../domain/config.ts';
 import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
 import { revisionOf } from '../../kube/owners.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
+import { canBeJudged, followedReadersOf, type Reader } from '../automation.ts';
+import { sourceKeyOf } from '../config.ts';
 import { whyRestart } from './action.ts';
 import { contentsOf, KEPT, keptDigestOf, OLDER, shortIdOf, UNKNOWN, type Content } from './digests.ts';
 import type { FollowedPod } from './followed-pod.ts';

@@ -2,12 +2,11 @@
 import { ANNOTATION, CONDITION } from '../../api/names.ts';
 import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { RecreateRequest } from '../../api/request.ts';
-import { conditionOf } from '../../domain/condition.ts';
-import { isReload } from '../../domain/reload.ts';
-import { isStopBegun } from '../../domain/request.ts';
-import { containerRecordsOf } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
-import { MAX_CACHED } from '../cache/bounds.ts';
+import { conditionOf } from '../condition.ts';
+import { isReload } from '../reload.ts';
+import { isStopBegun } from '../request.ts';
+import { containerRecordsOf } from '../stage.ts';
 
 /** A request saw the files current at `time`, so each instance after this restart count has read them then or later. */
 export interface Check {
@@ -29,6 +28,8 @@ export interface Checks {
   reloads: ReadonlyMap<string, Reload>;
 }
 
+/** A longer annotation is neither written nor read. */
+export const MAX_RECORD_LENGTH = 16_384;
 /** In the annotation, this follows the name of a reloaded container. No name has a slash. */
 const RELOAD = '/reload';
 /** With these outcomes, the replacement may have started on older files than the check saw. */
@@ -42,7 +43,7 @@ const UNCHECKED = new Set<string | undefined>([
 /** The fields of a JSON object, as anyone may have written it. */
 export function fieldsOf(json: string | undefined): Record<string, unknown> {
   try {
-    return json && json.length <= MAX_CACHED.object ? (Object(JSON.parse(json)) as Record<string, unknown>) : {};
+    return json && json.length <= MAX_RECORD_LENGTH ? (Object(JSON.parse(json)) as Record<string, unknown>) : {};
   } catch {
     return {};
   }

@@ -1,9 +1,9 @@
 // What a Pod's record holds for one source: a digest of what the container has read, or a mark of doubt.
 import { hash } from 'node:crypto';
 import type { SourceStatus } from '../../api/automation.ts';
-import { trackedKeysOf, type Reader } from '../../domain/automation.ts';
-import { sourceKeyOf } from '../../domain/config.ts';
 import type { PodSummary } from '../../kube/resources.ts';
+import { trackedKeysOf, type Reader } from '../automation.ts';
+import { sourceKeyOf } from '../config.ts';
 import { followedPodOf, type FollowedPod } from './followed-pod.ts';
 import type { PodKnowledge } from './records.ts';
 

@@ -1,11 +1,11 @@
 // A stale container is reloaded where that serves, and restarted otherwise.
 import type { RolloutSpec, RunCause } from '../../api/rollout.ts';
-import { expectedBackOffSeconds } from '../../domain/back-off.ts';
-import { reloadWayOf } from '../../domain/declared.ts';
-import { podConditionOf } from '../../domain/pod.ts';
-import { canBeSignalled } from '../../domain/reload.ts';
 import { named } from '../../kube/object.ts';
 import type { ContainerStatus } from '../../kube/resources.ts';
+import { expectedBackOffSeconds } from '../back-off.ts';
+import { reloadWayOf } from '../declared.ts';
+import { podConditionOf } from '../pod.ts';
+import { canBeSignalled } from '../reload.ts';
 import type { FollowedPod } from './followed-pod.ts';
 
 /**
