@@ -1,3 +1,4 @@
+import type { RecreateRequest } from '../../api/request.ts';
 import { lastRestartOf } from '../../domain/pod.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { timestamp } from '../../kube/time.ts';
@@ -6,7 +7,7 @@ import { formatDuration } from '../input/duration.ts';
 import { formatReference } from '../input/reference.ts';
 import { widthOf, type Line, type Span } from '../terminal/printer.ts';
 import { fitsFolded, foldLastCell, headings, paragraph, table } from '../terminal/table.ts';
-import type { RestartView } from '../view/model.ts';
+import { ACTIONS, type RestartView } from '../view/model.ts';
 
 export interface Entry extends Pick<RestartView, 'startMs' | 'reference' | 'subject' | 'containers' | 'who' | 'why'> {
   namespace?: string;
@@ -16,9 +17,21 @@ export interface Entry extends Pick<RestartView, 'startMs' | 'reference' | 'subj
   tookSeconds?: number;
 }
 
-export function entryOf(view: RestartView, outage?: Outage): Entry {
+/** What other records add to a restart's own. */
+export interface Related {
+  /** The request itself, or those of a rollout's latest run. */
+  requests: readonly RecreateRequest[];
+  automation?: string;
+}
+
+export function entryOf(
+  view: RestartView,
+  outage?: Outage,
+  { requests, automation }: Related = { requests: [] },
+): Entry {
+  const who = automation ? [view.who, `crra/${automation}`].filter(Boolean).join(' via ') : view.who;
   // Round down to seconds, as the requests' times are. Otherwise a rollout would sort after its first request.
-  return { ...view, startMs: Math.floor(view.startMs / 1000) * 1000, result: resultOf(view, outage) };
+  return { ...view, who, startMs: Math.floor(view.startMs / 1000) * 1000, result: resultOf(view, requests, outage) };
 }
 
 /** The restart in the Pod's annotation, if its request is gone. Anyone who can edit the Pod can write that text. */
@@ -85,9 +98,17 @@ function sentenceOf({ containers, subject, owner, startMs, tookSeconds, who, why
   return parts.filter(Boolean).join(', ') + (why ? `: ${why}` : '');
 }
 
-function resultOf({ outcome, reason }: RestartView, outage: Outage | undefined): Span {
-  if (outcome === 'succeeded') return { text: 'Succeeded', style: 'green' };
-  if (outcome === 'failed') return { text: `Failed (${reason ?? 'Unknown'})`, style: 'red' };
+function resultOf(view: RestartView, requests: readonly RecreateRequest[], outage: Outage | undefined): Span {
+  const { outcome, reason, action } = view;
+  const capital = (word: string): string => word.replace(/^./, (first) => first.toUpperCase());
+  const [succeeded, failed, running] =
+    action === ACTIONS.restart
+      ? ['Succeeded', 'Failed', 'Running']
+      : [capital(action.done), `${capital(action.name)} failed`, capital(action.doing)];
+  const wasKilled = requests.some(({ status }) => status?.warnings?.some((one) => one.reason === 'ContainerKilled'));
+  if (outcome === 'succeeded' && wasKilled) return { text: `${succeeded} (SIGKILL)`, style: 'yellow' };
+  if (outcome === 'succeeded') return { text: succeeded, style: 'green' };
+  if (outcome === 'failed') return { text: `${failed} (${reason ?? 'Unknown'})`, style: 'red' };
   if (outage) return { text: outage.isCertain ? 'Not served' : 'No verdict', style: 'yellow' };
-  return { text: reason ? `Running (${reason})` : 'Running', style: 'yellow' };
+  return { text: reason ? `${running} (${reason})` : running, style: 'yellow' };
 }

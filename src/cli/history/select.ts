@@ -12,6 +12,7 @@ import type { RestartView } from '../view/model.ts';
 import { requestView } from '../view/request.ts';
 import { isOfLatestRun } from '../view/rollout.ts';
 import { viewOf } from '../view/view.ts';
+import type { Related } from './entries.ts';
 
 export interface Records {
   requests: readonly RecreateRequest[];
@@ -33,7 +34,8 @@ const POD_NAME_ENDINGS: Record<WorkloadKind, RegExp> = {
 export function selectHistory({ requests, rollouts, pods }: Records, topic: Topic | undefined): RestartView[] {
   if (topic?.kind === 'Pod') return requests.filter(({ spec }) => spec.podName === topic.name).map(requestView);
   if (topic?.kind === 'Request') return requests.filter((one) => one.metadata.name === topic.name).map(requestView);
-  if (topic?.kind === 'Automation') return rollouts.filter((run) => isRunOf(run, topic.name)).map((run) => viewOf(run));
+  if (topic?.kind === 'Automation')
+    return rollouts.filter((run) => automationOf(run) === topic.name).map((run) => viewOf(run));
 
   const chosen = rollouts.filter(({ metadata, spec }) =>
     topic?.kind === 'Rollout' ? metadata.name === topic.name : !topic || restartsTopic(spec, topic, pods),
@@ -61,9 +63,22 @@ export function restartsTopic(target: TargetSpec, topic: Topic, pods: readonly P
   return pods.some(isChosen) || (podNames?.some((name) => isNamedAfter(name, topic.owner)) ?? false);
 }
 
-function isRunOf(rollout: Rollout, automation: string): boolean {
+export function indexRelated({ requests, rollouts }: Records): (view: RestartView) => Related {
+  const rolloutUidOf = ({ metadata }: RecreateRequest): string | undefined => metadata.labels?.[LABEL.rolloutUid];
+  const byRollout = Map.groupBy(requests, rolloutUidOf);
+  const automations = new Map(rollouts.map((rollout) => [rollout.metadata.uid, automationOf(rollout)]));
+  return ({ kind, object, uid }) =>
+    kind === 'Request'
+      ? { requests: [object], automation: automations.get(rolloutUidOf(object) ?? '') }
+      : {
+          requests: byRollout.get(uid)?.filter((one) => isOfLatestRun(one, object)) ?? [],
+          automation: automations.get(uid),
+        };
+}
+
+function automationOf(rollout: Rollout): string | undefined {
   const owner = controllerOf(rollout);
-  return owner?.kind === AUTOMATIONS.kind && owner.name === automation;
+  return owner?.kind === AUTOMATIONS.kind ? owner.name : undefined;
 }
 
 /** A request does not record its Pod's workload. If the Pod is gone, only its name can show the workload. */

@@ -1,8 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { entryOf, historyLines, entryFromAnnotation } from '../../../src/cli/history/entries.ts';
-import { selectHistory } from '../../../src/cli/history/select.ts';
+import { indexRelated, selectHistory } from '../../../src/cli/history/select.ts';
 import { viewOf } from '../../../src/cli/view/view.ts';
 import { ago, child, NOW, pod, request, rollout, textOfLines, verdict } from '../../support/cli-fixtures.ts';
+import { crr } from '../../support/cli-stand-in.ts';
 
 const SUCCESS = verdict('True', 'Recreated');
 const WEB_POD = 'web-5d8f7c9b64-x7k2p';
@@ -81,3 +82,43 @@ test.each(['', 'null', '{', '{"request":"a","time":"soon"}', '{"request":1,"time
   'passes over the annotation %j',
   (value) => expect(entryFromAnnotation(remembering(value), new Set())).toBeUndefined(),
 );
+
+function historyOf(line, { requests = [], rollouts = [] }) {
+  const lists = { containerrecreaterequests: requests, containerrecreaterollouts: rollouts, pods: [] };
+  return crr(line, ({ url }) => [200, { metadata: {}, items: lists[/(\w+)\?/.exec(url)?.[1]] }]);
+}
+
+test("a run names its automation, and a Pod's SIGKILL marks its run too", () => {
+  const run = rollout(SUCCESS);
+  run.metadata.annotations = { 'crr-operator.dev/requested-by': 'ann' };
+  run.metadata.ownerReferences = [{ kind: 'ContainerRecreateAutomation', name: 'follow', controller: true }];
+  const killed = child(WEB_POD, { ...SUCCESS, warnings: [{ reason: 'ContainerKilled', message: '' }] });
+  const relatedTo = indexRelated({ rollouts: [run], requests: [killed], pods: [] });
+  const [ofRun, ofPod] = [viewOf(run), viewOf(killed)].map((view) => entryOf(view, undefined, relatedTo(view)));
+  expect([ofRun.who, ofRun.result.text]).toEqual(['ann via crra/follow', 'Succeeded (SIGKILL)']);
+  expect([ofPod.who, ofPod.result.text]).toEqual(['crra/follow', 'Succeeded (SIGKILL)']);
+});
+
+test.each([
+  [verdict('True', 'Reloaded'), 'Reloaded'],
+  [verdict('False', 'ConfigRejected'), 'Reload failed (ConfigRejected)'],
+])('a reload is shown as one', (status, text) => {
+  const both = [request(status), rollout(status)].map((one) => ({
+    ...one,
+    spec: { ...one.spec, containers: [{ name: 'app', reload: {} }] },
+  }));
+  expect(both.map((one) => entryOf(viewOf(one)).result.text)).toEqual([text, text]);
+});
+
+test('--since keeps what was under way in that time', async () => {
+  const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
+  const lasting = (name, from, to) =>
+    request({ ...SUCCESS, completionTime: daysAgo(to) }, { name, creationTimestamp: daysAgo(from) });
+  const requests = [lasting('old', 9, 8), lasting('long', 8, 6), lasting('new', 1, 1)];
+  expect((await historyOf('history --since 7d', { requests })).stdout.match(/crr\/\w+/g)).toEqual([
+    'crr/long',
+    'crr/new',
+  ]);
+  expect((await historyOf('history --since 2d -o name', { requests })).stdout).toMatch(/^\S+\/new\n$/);
+  expect((await historyOf('history --since 1h', { requests })).stderr).toContain('in the last 1h');
+});
