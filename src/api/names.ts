@@ -40,6 +40,8 @@ export const ANNOTATION = {
   ticket: 'crr-operator.dev/admission-ticket',
   /** On an automation: a new value starts a run for its stale containers. */
   trigger: 'crr-operator.dev/trigger',
+  /** On an automation that the plugin made as one of many. Only the same kind of command changes it again. */
+  origin: 'crr-operator.dev/origin',
   /** On a Pod: what each container has read, and when a request last found its files current. */
   configRecord: 'crr-operator.dev/config',
   configChecked: 'crr-operator.dev/config-checked',

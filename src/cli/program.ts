@@ -11,6 +11,7 @@ import { listVerb } from './commands/list.ts';
 import { pauseVerb, resumeVerb } from './commands/pause.ts';
 import { reloadVerb } from './commands/reload.ts';
 import { restartVerb } from './commands/restart.ts';
+import { staleVerb } from './commands/stale.ts';
 import { statusVerb } from './commands/status.ts';
 import { triggerVerb } from './commands/trigger.ts';
 import { versionVerb } from './commands/version.ts';
@@ -35,6 +36,7 @@ export const VERBS: readonly Verb[] = [
   reloadVerb,
   autoVerb,
   triggerVerb,
+  staleVerb,
   listVerb,
   waitVerb,
   statusVerb,

@@ -17,6 +17,7 @@ export interface ListOptions extends Query {
   /** Asks for everything in one answer, which has no page token that could expire. */
   isUnpaged?: boolean;
   pageSize?: number;
+  accept?: string;
 }
 
 export interface CreateOptions {
@@ -80,12 +81,12 @@ export class KubeClient {
    * The loop holds a connection, so do not wait for anything slow in it.
    */
   async *pages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
-    const { namespace, labelSelector, fieldSelector, isUnpaged, pageSize = PAGE_SIZE } = options;
+    const { namespace, labelSelector, fieldSelector, isUnpaged, accept, pageSize = PAGE_SIZE } = options;
     let token: string | undefined;
     do {
       const parameters = { labelSelector, fieldSelector, limit: isUnpaged ? undefined : pageSize, continue: token };
       const path = withQuery(pathOf(resource, { namespace }), parameters);
-      for await (const page of this.transport.read({ path }, () => new ListParser<T>())) {
+      for await (const page of this.transport.read({ path, accept }, () => new ListParser<T>())) {
         token = page.metadata.continue;
         yield page;
       }

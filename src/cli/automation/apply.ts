@@ -59,6 +59,7 @@ function replacementOf(stored: Automation, { metadata, spec }: NewAutomation): o
   const annotations = {
     ...stored.metadata.annotations,
     [ANNOTATION.reason]: undefined,
+    [ANNOTATION.origin]: undefined,
     // Without these, admission makes the caller the requester even if the spec is the same.
     [ANNOTATION.requestedBy]: undefined,
     [ANNOTATION.requesterGroups]: undefined,

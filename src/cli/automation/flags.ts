@@ -10,6 +10,9 @@ import type { Format } from '../terminal/format.ts';
 
 /** Durations are in seconds. */
 export interface AutoFlags extends SpecFlags, NarrowingFlags {
+  all?: boolean;
+  allNamespaces?: boolean;
+  fromReloader?: boolean;
   onConfigChange?: boolean;
   settle?: number;
   ignore?: SourceName[];
@@ -28,7 +31,7 @@ export interface AutoFlags extends SpecFlags, NarrowingFlags {
   output?: Format;
 }
 
-const MAX_SETTLE_SECONDS = 3600;
+export const MAX_SETTLE_SECONDS = 3600;
 const MAX_HISTORY = 100;
 
 /** The flags that only this command has. */
@@ -74,9 +77,17 @@ export function autoFlags(): Option[] {
     dryRunFlag('client prints the manifest; server lists what it would follow'),
     outputFlag(),
   ];
+  const many = [
+    new Option('--all', 'every workload, or every one of KIND, each with an automation of its own'),
+    new Option('-A, --all-namespaces', 'with --all, --from-reloader or KIND -l: look in every namespace'),
+    new Option('--from-reloader', "the workloads that have Reloader's annotations, following what it follows")
+      .conflicts(['ignore', 'also', 'container', 'allContainers', 'signal', 'schedule'])
+      .implies({ onConfigChange: true }),
+  ];
   return [
     ...automationFlags(),
     ...choiceFlags(),
+    ...many.map((option) => option.helpGroup('What:')),
     signalFlag('reload with this signal where that serves, and do not restart'),
     ...strategy,
     ...paceFlags(),

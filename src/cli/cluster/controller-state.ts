@@ -47,9 +47,8 @@ export async function readControllerState(session: Session): Promise<ControllerS
     return { restarts: outage, automations: outage };
   };
   try {
-    // The binding tells the operator's namespace, and the role which kinds the installed release serves.
-    const [binding, role] = await Promise.all([client.get(BINDINGS, { name }), client.get(ROLES, { name })]);
-    const namespace = binding?.subjects?.[0]?.namespace;
+    // The role tells which kinds the installed release serves.
+    const [namespace, role] = await Promise.all([readOperatorNamespace(session), client.get(ROLES, { name })]);
     if (!namespace) return outageOfAll('crr-operator is not installed', REINSTALL);
     const { identity, isAlive } = await readLeader(session, namespace);
     // The identity is the Pod's name, and an ID of the process.
@@ -79,6 +78,10 @@ export async function requireReloads(session: Session): Promise<void> {
     `the controller ${leader} is of a release that cannot reload, and would restart instead`,
     `Upgrade crr-operator, or let its upgrade finish. See ${session.kubectl`crr version`}`,
   );
+}
+
+export async function readOperatorNamespace({ client }: Session): Promise<string | undefined> {
+  return (await client.get(BINDINGS, { name: COMPONENT.controller }))?.subjects?.[0]?.namespace;
 }
 
 async function readLeader(

@@ -3,7 +3,7 @@ import { ignoring } from '../../kube/errors.ts';
 import type { KubeObject, Metadata } from '../../kube/object.ts';
 import type { Resource } from '../../kube/resources.ts';
 
-const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json';
+export const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json';
 const PAGE_SIZE = 500;
 
 /** It never fetches the content, which may be a Secret's. */

@@ -2,23 +2,26 @@ import type { Automation } from '../../api/automation.ts';
 import { nextTimeMs } from '../../domain/schedule.ts';
 import { timestamp } from '../../kube/time.ts';
 import { applyAutomation, type Applied } from '../automation/apply.ts';
+import { readChosen, selectionOf } from '../automation/choice.ts';
 import { coverageLines } from '../automation/coverage.ts';
 import { autoFlags, type AutoFlags } from '../automation/flags.ts';
 import { automationOf, triggersOf } from '../automation/manifest.ts';
 import { awaitReadiness } from '../automation/ready.ts';
 import { describeOutage, readControllerState, requireReloads } from '../cluster/controller-state.ts';
 import type { ClusterFlags, Session } from '../cluster/session.ts';
-import { CliError, EXIT, type ExitCode } from '../exit.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import { autoForEach } from '../fleet/auto.ts';
+import { Survey } from '../fleet/survey.ts';
 import type { Invocation } from '../invocation.ts';
 import { targetText } from '../restart-object.ts';
-import { readOneTarget } from '../restart/target.ts';
 import type { Line } from '../terminal/printer.ts';
 import { RECOVERY_MS } from '../view/currency.ts';
 import type { Connect, Verb } from '../verb.ts';
 
 export const autoVerb: Verb<AutoFlags> = {
   name: 'auto',
-  usage: '(KIND/NAME | POD... | -l SELECTOR) (--on-config-change | --schedule CRON)',
+  usage:
+    '(KIND/NAME... | POD... | [KIND] -l SELECTOR | --all) (--on-config-change | --schedule CRON | --from-reloader)',
   description: 'Restart containers whenever their configuration changes, or on a schedule',
   help: `
 Examples:
@@ -34,10 +37,19 @@ Examples:
   # A manifest to keep in Git
   kubectl crr auto deploy/web --on-config-change --dry-run=client > automation.yaml
 
-The flags describe the whole automation: running the command again replaces
-its spec. To remove one: kubectl delete crra/NAME
+  # One automation for each workload
+  kubectl crr auto deploy -l team=shop --on-config-change
+  kubectl crr auto --all -A --on-config-change
 
-Exit codes: 0 ready, 1 stored but not ready, 2 nothing stored, 3 not known yet.`,
+  # What Reloader's annotations ask for, as manifests
+  kubectl crr auto --from-reloader -A --dry-run=client > automations.yaml
+
+The flags describe the whole automation: running the command again replaces
+its spec. --all, KIND -l and --from-reloader leave alone an automation that
+was made in another way. To remove one: kubectl delete crra/NAME
+
+Exit codes: 0 ready, 1 some are refused or not ready, 2 nothing stored,
+3 not known yet.`,
   flags: autoFlags,
   run: auto,
 };
@@ -49,12 +61,12 @@ async function auto(
   io: Invocation,
 ): Promise<ExitCode> {
   const triggers = triggersOf(flags, Date.now());
-  if (words.length === 0 && flags.selector === undefined) {
-    throw new CliError('say what to restart', 'Give KIND/NAME, such as deploy/web, or -l SELECTOR.');
-  }
+  const selection = selectionOf(words, flags);
   const session = await connect();
   if (flags.signal && flags.dryRun !== 'client') await requireReloads(session);
-  const group = await readOneTarget(words, flags, session);
+  const survey = new Survey(session, flags.allNamespaces, io.stderr);
+  const group = await survey.run(() => readChosen(selection, flags, survey));
+  if ('members' in group) return autoForEach(group, flags, survey, io);
   const manifest = automationOf(group, triggers, flags);
   if (flags.dryRun === 'client') {
     const metadata = { ...manifest.metadata, namespace: flags.namespace };

@@ -20,7 +20,7 @@ const LOCAL_REVIEWS = resource<KubeObject & { status?: { allowed?: boolean } }>(
 /** One answer for each action. Undefined if the caller may not ask. */
 export function controllerMay(
   { client, namespace }: Session,
-  install: Install,
+  install: Pick<Install, 'namespace'>,
   actions: readonly Action[],
 ): Promise<boolean[] | undefined> {
   const account = {

@@ -2,7 +2,7 @@ import type { Command, Option } from 'commander';
 import { nearest } from './suggest.ts';
 
 /** The values that kubectl takes for a switch. */
-const TRUE = /^(1|t|T|true|True|TRUE)$/;
+export const TRUE = /^(1|t|T|true|True|TRUE)$/;
 const FALSE = /^(0|f|F|false|False|FALSE)$/;
 
 /**

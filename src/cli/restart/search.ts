@@ -136,8 +136,11 @@ function whyLeftOut(pod: Pod, flags: RestartFlags): string | undefined {
     .map((container) => restartPolicyOf(pod, container))
     .find((name) => name !== 'Always');
   if (policy) return `with restartPolicy ${policy} the container might not come back`;
-  const isOurs = (Object.keys(COMPONENT) as Component[]).some((component) =>
-    matchesSelector({ matchLabels: componentLabels(component) }, pod.metadata.labels),
+  return isOfOperator(pod) ? 'crr-operator itself carries out the restarts' : undefined;
+}
+
+export function isOfOperator({ metadata }: Pod): boolean {
+  return (Object.keys(COMPONENT) as Component[]).some((component) =>
+    matchesSelector({ matchLabels: componentLabels(component) }, metadata.labels),
   );
-  return isOurs ? 'crr-operator itself carries out the restarts' : undefined;
 }

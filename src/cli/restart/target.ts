@@ -13,15 +13,8 @@ import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
 import { formatWorkload } from '../input/reference.ts';
 import { targetText } from '../restart-object.ts';
-import { readNarrowing, type Narrowing, type NarrowingFlags } from './narrowing.ts';
-import {
-  checkNames,
-  isPodKind,
-  parseSelection,
-  type RestartFlags,
-  type Selection,
-  type TypedName,
-} from './selection.ts';
+import type { Narrowing } from './narrowing.ts';
+import { checkNames, isPodKind, type RestartFlags, type Selection, type TypedName } from './selection.ts';
 
 export interface Group {
   target: RolloutTarget;
@@ -71,19 +64,6 @@ export async function readGroup(named: RolloutTarget, narrowing: Narrowing, sess
       `See ${session.kubectl`get pods -o wide --show-labels`}`,
     )
   );
-}
-
-/** The target of an automation. It outlives today's Pods, so no flag may turn it into a list of their names. */
-export async function readOneTarget(words: readonly string[], flags: NarrowingFlags, session: Session): Promise<Group> {
-  const { selector, node, nodeSelector } = flags;
-  const selection = parseSelection(words, { selector, node, nodeSelector });
-  const [target, second] = selection.by === 'search' ? [] : await readTargets(selection, flags, session);
-  if (!target || second) throw new CliError('expected one workload', 'Give KIND/NAME, Pods, or -l SELECTOR.');
-  const narrowing = await readNarrowing({ selector, node, nodeSelector }, session, session.namespace);
-  if (narrowing.needsPodNames) {
-    throw new CliError('--node cannot be turned into a label of one node', 'Give --node-selector instead.');
-  }
-  return readGroup(target, narrowing, session);
 }
 
 /** A Deployment and its ReplicaSet, for example, would each restart the same Pods. */

@@ -18,6 +18,10 @@ export function formatObjects(objects: Manifest | Manifest[], format: Format): s
   const value = Array.isArray(objects)
     ? { apiVersion: 'v1', kind: 'List', items: objects.map(withoutManagedFields) }
     : withoutManagedFields(objects);
+  return formatValue(value, format);
+}
+
+export function formatValue(value: object, format: 'json' | 'yaml'): string {
   return escapeUnsafe(format === 'json' ? `${JSON.stringify(value, undefined, 2)}\n` : toYaml(value));
 }
 
