@@ -126,6 +126,11 @@ scenario('admission says where replacing would help, and where it cannot', async
   const warnings = await warningsOf(box, replacing());
   expect(warnings).not.toContain('only one ready Pod');
   expect(warnings).toContain('give it a preStop sleep');
+  const { stdout, stderr } = await crr(
+    box,
+    'auto deploy/web --on-config-change --replace-pods IfNeeded --dry-run=server',
+  );
+  expect(stdout + stderr).toContain("new Pods take the place of a restart of a Deployment's only replica");
   await box.patch(DEPLOYMENTS, 'web', { spec: { paused: true, strategy: { type: 'Recreate', rollingUpdate: null } } });
   expect(await warningsOf(box, replacing())).toMatch(/only one ready Pod.*add a replica first.*Deployment is paused/s);
   const narrowed = createAutomation(box, { ...replacing(), rollout: { podNames: ['web'] } });

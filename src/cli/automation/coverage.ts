@@ -3,6 +3,7 @@ import type { AutomationSpec } from '../../api/automation.ts';
 import { reloadOutlookOf } from '../../domain/advice/automation.ts';
 import { followedUsesOf, type FollowedUse } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
+import { mayReplace } from '../../domain/replace.ts';
 import type { Pod } from '../../kube/resources.ts';
 import type { Line } from '../terminal/printer.ts';
 import { table } from '../terminal/table.ts';
@@ -28,12 +29,24 @@ export function coverageLines(spec: AutomationSpec, pods: readonly Pod[]): Line[
     return [[], [title], ...table([head, ...cells]).map((line) => ['  ', ...line])];
   };
   const followed = rows.filter(({ obstacle }) => !obstacle);
-  const unserved = rows.filter(({ obstacle }) => obstacle);
+  const replaces = (row: Row): boolean => mayReplace(spec) && row.obstacle === 'InitContainer';
+  const unserved = rows.filter((row) => row.obstacle && !replaces(row));
+  const instead =
+    spec.onConfigChange.replacePods === 'Always'
+      ? 'every reload and restart'
+      : "a restart of a Deployment's only replica";
   return [
     ...['reloads', 'restarts'].flatMap((verb) => {
       const chosen = followed.filter(({ reloads }) => (reloads ? 'reloads' : 'restarts') === verb);
       return section(`A change to these keys ${verb} the container:`, 'READ AS', chosen, ({ via }) => via.join(', '));
     }),
+    ...section(
+      'A change to these keys replaces the Pods, if the init container shares a volume:',
+      'READ AS',
+      rows.filter(replaces),
+      ({ via }) => via.join(', '),
+    ),
+    ...(mayReplace(spec) ? [[], [`Where the workload allows it, new Pods take the place of ${instead}.`]] : []),
     ...section('These cannot be served in place; replace the Pods instead:', 'WHY', unserved, ({ obstacle }) =>
       obstacle ? OBSTACLE[obstacle] : '',
     ),

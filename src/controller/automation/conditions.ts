@@ -8,6 +8,7 @@ import { followedReadersOf, needsNewPod, type Reader } from '../../domain/automa
 import { conditionOf, succeededConditionOf, withCondition } from '../../domain/condition.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { isReady } from '../../domain/pod.ts';
+import { mayReplace } from '../../domain/replace.ts';
 import { msOf } from '../../domain/staleness/judge.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
@@ -115,8 +116,11 @@ function unfollowedOf({ automation, pods }: Planning): string[] {
 
 /** What an automation that works is doing. */
 function readinessOf({ automation, status: { sources = [], nextScheduleTime }, pods }: Planning): Verdict {
+  // A source has digests if an init container passes it on.
+  const stateOf = ({ state, digests }: SourceStatus): SourceStatus['state'] =>
+    state === 'InitContainerOnly' && digests && mayReplace(automation.spec) ? 'Followed' : state;
   const keysOf = (state: SourceStatus['state']): string[] =>
-    sources.filter((source) => source.state === state).map(sourceKeyOf);
+    sources.filter((source) => stateOf(source) === state).map(sourceKeyOf);
   const unserved = (state: SourceStatus['state'], why: string): string[] =>
     keysOf(state).map((key) => `${key} is not followed: ${why}`);
   const followed = keysOf('Followed');

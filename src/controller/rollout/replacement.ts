@@ -5,7 +5,7 @@ import type { Rollout } from '../../api/rollout.ts';
 import { isLive, isReady, lastRestartOf, podConditionOf } from '../../domain/pod.ts';
 import { replacedAtOf } from '../../domain/replace.ts';
 import { msOf } from '../../domain/staleness/judge.ts';
-import type { Instant } from '../../kube/clock.ts';
+import { CLOCK_ERROR_MS, type Instant } from '../../kube/clock.ts';
 import { isRefusal } from '../../kube/errors.ts';
 import { isSameOwner, revisionOf, workloadOf } from '../../kube/owners.ts';
 import type { ContainerStatus, PodSummary, PodView } from '../../kube/resources.ts';
@@ -82,6 +82,9 @@ export function planReplacement(input: ReplacementInput): { status: RunStatus; s
     const isAskedFor = cause?.type === 'Manual' || status.run !== 1;
     if (isAskedFor || views.some((pod) => specFor(pod).containers.length > 0)) {
       if (busyPod) return waitInTime('WaitingForAvailability', `Pod ${busyPod} is being restarted in place`);
+      // Any later leader must be able to tell by a new Pod's creation time, in whole seconds, that it has read the change.
+      if (cause?.changeTime && !timers.isPast(cause.changeTime, CLOCK_ERROR_MS / 1000 + 1.5))
+        return wait('Progressing', 'about to change the Pod template');
       status = { ...status, total: wantedPodsOf(workload), lastProgressTime: preciseTimestamp(now.wallMs) };
       return { ...wait('Progressing', 'changed the Pod template'), shouldPatch: true };
     }

@@ -87,6 +87,10 @@ test.each([
   expect([...actionsOf(world), ready.reason]).toEqual(expected === 'NeedsNewPod' ? [expected] : [expected, 'Watching']);
 });
 
+test('a source that only an init container reads counts as followed', () => {
+  expect(changed('IfNeeded', 'init').run(11).ready.message).toBe('follows ConfigMap web');
+});
+
 test('it says what keeps it from replacing, and goes on when that has ended', () => {
   const world = changed('IfNeeded', 'init', workloadOf({ paused: true }));
   const { ready, recheckInMs } = world.run(15, 100);
@@ -258,6 +262,7 @@ const unready = (_, pod) => (pod.status.conditions = []);
 test.each([
   ['changes the template', 0, UNCHANGED, 'patch'],
   ['does not while it is paused', 0, { ...UNCHANGED, spec: { paused: true } }, 'Paused'],
+  ['nor just after the change', 1, { ...UNCHANGED, spec: { cause: { changeTime: timeAt(0) } } }, 'Progressing'],
   ['nor during a restart in place', 0, { ...UNCHANGED, busyPod: 'old' }, 'WaitingForAvailability'],
   ['nor again after a crash', 5, { status: {}, spec: { cause: { type: 'Manual' } } }, 'Progressing'],
   ['nor where another has', 5, { status: {}, annotation: 'other' }, 'Progressing'],
