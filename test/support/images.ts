@@ -11,7 +11,7 @@ async function load(name) {
 }
 
 /** Loads the image on every node, and resolves to its name. It also has BusyBox, so `container` of pods.ts can run it. */
-export function loadImage(name: 'nginx' | 'redis') {
+export function loadImage(name: 'nginx' | 'haproxy' | 'redis') {
   if (!loading.has(name)) loading.set(name, load(name));
   return loading.get(name);
 }
