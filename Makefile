@@ -26,7 +26,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 	@printf '\nVariables: KUBERNETES=1.34|1.30  CONTAINERD=1.7|1.6|2  IMAGE=NAME:TAG  ARGS=...  CLUSTER_DIR=PATH  REPOSITORY=NAME\n'
 
-demo: cluster-tools build ## Restart a container, and follow a new certificate, in a throwaway cluster (root)
+demo: cluster-tools build ## Restart a container, and reload a new certificate, in a throwaway cluster (root)
 	@exec hack/demo
 
 test: ## Run lint, typecheck, unit, api and, as root, the core of e2e
@@ -104,6 +104,7 @@ chaos: cluster-tools build ## Run the fault tests and the soak in a throwaway cl
 	@exec hack/with-cluster $(NPM) test:chaos $(NPM_ARGS)
 
 bench: cluster-tools build ## Run the benchmark in a throwaway cluster (root)
+	@hack/integration-tools nginx
 	@CLUSTER_AUDIT=1 exec hack/with-cluster $(NPM) bench $(NPM_ARGS)
 
 image: build ## Write the image to dist/image.tar, without Docker

@@ -10,6 +10,7 @@ import { measureBurst } from './real/burst.ts';
 import { measureHooks } from './real/hooks.ts';
 import { measureIdle } from './real/idle.ts';
 import { measureLatency } from './real/latency.ts';
+import { measureReload } from './real/reload.ts';
 import { measureDrain, measureService } from './real/service.ts';
 import { progress, Report } from './report.ts';
 import { FULL, SMALL } from './scale.ts';
@@ -24,6 +25,7 @@ const REAL = {
   drain: measureDrain,
   edits: measureEdits,
   service: measureService,
+  reload: measureReload,
   burst: measureBurst,
   hooks: measureHooks,
   idle: measureIdle,
