@@ -2,6 +2,7 @@
 import { DEFAULT_DRAIN_SECONDS } from '../../src/api/strategy.ts';
 import { isReady } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
+import { grantSecrets } from '../../test/support/automations.ts';
 import { kubectl, until } from '../../test/support/cluster.ts';
 import { loadImage } from '../../test/support/images.ts';
 import { underLoad } from '../../test/support/load.ts';
@@ -26,7 +27,8 @@ async function addSleep(box) {
 }
 
 const WAYS = {
-  reload: { command: '`kubectl crr reload`', act: ours('reload') },
+  unread: { command: '`kubectl crr reload`, if the controller may not read the Secret', act: ours('reload') },
+  reload: { command: '`kubectl crr reload`', act: ours('reload'), prepare: grantSecrets },
   atOnce: { command: '`kubectl crr reload --min-started 0`', act: ours('reload --min-started 0') },
   restart: { command: '`kubectl crr restart`', act: ours('restart') },
   replace: { command: '`kubectl rollout restart`, with its default surge', act: replace },
@@ -78,7 +80,7 @@ function measureWays(replicas, report) {
 
 async function measureWay({ box, replicas, clusterIP, ca, act, name, store }) {
   const before = await readyPods(box, replicas);
-  const ask = () => call(clusterIP, ca);
+  const ask = () => call(clusterIP, ca, 5000);
   const seen = new Set();
   await until('every Pod to answer', async () => seen.add(await ask()).size === replicas, { everyMs: 20 });
   const ends = await Promise.all(before.map((pod) => beginStream(box, pod, ca)));
