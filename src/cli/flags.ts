@@ -37,6 +37,7 @@ const RELOAD_HELP: Partial<Record<string, string>> = {
   'min-started': 'how long a reloaded container must stay ready',
   ordered: 'reload each container only once the one before it has succeeded',
   'force-recreate': "skip the Pod's check, and reload even what a reload may not serve",
+  'max-unavailable': 'with --interval: Pods that are reloaded at once (default: 1; without it, all after the first)',
   canary: 'watch the first Pod this long before the others follow (default: 0s)',
 };
 
