@@ -156,6 +156,7 @@ function namesListed(
 ): Set<string> {
   const names = new Set(entries.filter((entry) => NAME.test(entry)));
   const patterns = entries.filter((entry) => !names.has(entry) || entry.includes('.'));
+  if (patterns.length === 0) return names;
   if (patterns.join().length > MAX_PATTERN_LENGTH) throw new CliError(`the patterns in ${key} are too long`);
   // Helm deletes its records of old releases, and a source that has gone would hold up every run.
   const candidates = [...own, ...(existing ?? []).filter((name) => !name.startsWith('sh.helm.release.'))];

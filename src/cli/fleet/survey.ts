@@ -100,11 +100,15 @@ export class Survey {
   async sources(wanted: readonly PlacedSource[]): Promise<Sources> {
     const idOf = ({ namespace, kind, name }: PlacedSource): string => `${namespace} ${kind} ${name}`;
     const found = new Map<string, ReturnType<Sources['get']>>();
-    const listings = new Map<string, { covers: Listing<unknown>['covers']; byNamespace: Map<string, KubeObject[]> }>();
+    const listings = new Map<string, { covers: Listing<unknown>['covers']; byNamespace: Map<string, string[]> }>();
     for (const kind of new Set(wanted.map((source) => source.kind))) {
       const { items, covers } = await this.list(SOURCES[kind], { accept: METADATA_ONLY, trim: withoutCopy });
       for (const { metadata } of items) found.set(idOf({ namespace: '', ...metadata, kind }), metadata);
-      listings.set(kind, { covers, byNamespace: Map.groupBy(items, ({ metadata }) => metadata.namespace ?? '') });
+      const groups = Map.groupBy(items, ({ metadata }) => metadata.namespace ?? '');
+      const names = [...groups].map(
+        ([namespace, all]) => [namespace, all.map(({ metadata }) => metadata.name)] as const,
+      );
+      listings.set(kind, { covers, byNamespace: new Map(names) });
     }
     const unlisted = wanted.filter(({ kind, namespace }) => !listings.get(kind)?.covers(namespace));
     await this.each('Reading sources', [...new Map(unlisted.map((one) => [idOf(one), one]))], async ([id, source]) => {
@@ -115,9 +119,7 @@ export class Survey {
       get: (source) => found.get(idOf(source)) ?? 'Missing',
       namesIn(namespace, kind): string[] | undefined {
         const { covers, byNamespace } = listings.get(kind) ?? {};
-        return covers?.(namespace)
-          ? (byNamespace?.get(namespace) ?? []).map(({ metadata }) => metadata.name)
-          : undefined;
+        return covers?.(namespace) ? (byNamespace?.get(namespace) ?? []) : undefined;
       },
     };
   }
