@@ -9,9 +9,8 @@ import type { Logger } from '../process/log.ts';
 import type { NodeContext, Work } from './job.ts';
 import type { CachedRequest } from './orders.ts';
 import {
-  CommandNotFound,
+  execProblemOf,
   exitWithin,
-  ExitCodeLost,
   instancesOf,
   RETRY_MS,
   RuntimeUnreachable,
@@ -132,8 +131,8 @@ async function run(runtime: Runtime, containerID: string, command: string[]): Pr
   } catch (error) {
     if (timeout.signal.aborted)
       return failed(`${subject} was killed after ${LIMIT.commandSeconds} s: it hangs, or prints without end`);
-    if (error instanceof CommandNotFound) return failed(`${subject} does not exist in the container`);
-    if (error instanceof ExitCodeLost) return failed(`${error.message}, so its exit code is unknown`);
+    const problem = execProblemOf(error, command);
+    if (problem) return failed(problem);
     throw error;
   } finally {
     over.abort();

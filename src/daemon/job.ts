@@ -1,5 +1,5 @@
 import type { HookResult, RequestedContainer, StopOrder } from '../api/request.ts';
-import { isClaim, isCompleted, isUnclaimed } from '../domain/request.ts';
+import { isClaim, isCompletedOrDeleted, isUnclaimed } from '../domain/request.ts';
 import { named } from '../kube/object.ts';
 import type { FairSemaphore } from '../kube/semaphore.ts';
 import type { Logger } from '../process/log.ts';
@@ -55,7 +55,7 @@ export function taskOf(request: CachedRequest | undefined, container: string): T
   const report = named(request?.status?.stopReports, container);
   if (!request || !order) return undefined;
   if (isClaim(report)) return 'resume';
-  if (isCompleted(request) || request.metadata.deletionTimestamp) return undefined;
+  if (isCompletedOrDeleted(request)) return undefined;
   if (isUnclaimed(report)) return 'stop';
   const hasExited = report?.phase === 'Stopped' || report?.phase === 'NotRunning';
   if (!hasExited) return undefined;

@@ -1,5 +1,6 @@
 import type { Signal } from '../api/request.ts';
 import { podUidOf } from '../domain/request.ts';
+import { quote } from '../kube/text.ts';
 import type { CachedRequest } from './orders.ts';
 import { sleep } from './sleep.ts';
 
@@ -89,4 +90,10 @@ export async function exitWithin(
 
 export function hasLabels(instance: Instance, labels: Labels): boolean {
   return Object.entries(labels).every(([key, value]) => instance.labels[key] === value);
+}
+
+/** Why a command gave no exit code, in words that hold none of its output. Undefined for any other error. */
+export function execProblemOf(error: unknown, [program = '']: readonly string[]): string | undefined {
+  if (error instanceof CommandNotFound) return `the command ${quote(program)} does not exist in the container`;
+  return error instanceof ExitCodeLost ? `${error.message}, so its exit code is unknown` : undefined;
 }

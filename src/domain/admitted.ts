@@ -2,7 +2,7 @@ import { ANNOTATION, LABEL } from '../api/names.ts';
 import type { RecreateRequest, RequestedContainer } from '../api/request.ts';
 import { isSameJson, named, type Draft } from '../kube/object.ts';
 import type { Container, Pod } from '../kube/resources.ts';
-import { hookOf, restartableContainers } from './pod.ts';
+import { containerOf, hookOf } from './pod.ts';
 import { nodeLabelValue } from './request.ts';
 
 /** Whether a request has what admission copies from this Pod. Any other hook would be a command of the user's choice. */
@@ -13,7 +13,7 @@ export function matchesPod({ metadata, spec }: Draft<RecreateRequest>, pod: Pod)
     metadata.labels[LABEL.nodeName] === nodeLabelValue(nodeName) &&
     metadata.annotations?.[ANNOTATION.nodeName] === nodeName &&
     spec.containers.every((requested) => {
-      const container = named(restartableContainers(pod), requested.name);
+      const container = containerOf(pod, requested.name);
       const isRepeated = named(spec.containers, requested.name) !== requested;
       if (!container || isRepeated) return false;
       return requested.reload ? !requested.preStop : requested.statusContext && carriesHookOf(requested, container);

@@ -4,7 +4,7 @@ import { named } from '../kube/object.ts';
 import { apiGroupOf, type Owner } from '../kube/owners.ts';
 import type { Pod } from '../kube/resources.ts';
 import { configUsesOf, initVolumesOf, sourceKeyOf, type ConfigUse } from './config.ts';
-import { alwaysComesBack, restartableContainers } from './pod.ts';
+import { allContainersOf, alwaysComesBack, containerOf } from './pod.ts';
 
 /** These stand for all of a source's keys together. No real key can contain a star. */
 export const ALL_DATA = 'data.*';
@@ -23,8 +23,8 @@ export interface Reader {
 export type FollowedUse = ConfigUse & Omit<Reader, 'uses'>;
 
 export function readersOf(pod: Pod): Reader[] {
-  return [...pod.spec.containers, ...(pod.spec.initContainers ?? [])].map((container) => {
-    const isInit = !named(restartableContainers(pod), container.name);
+  return allContainersOf(pod).map((container) => {
+    const isInit = !containerOf(pod, container.name);
     const shared = container.volumeMounts?.filter(
       ({ name, readOnly }) => initVolumesOf(pod).has(name) && !(isInit && readOnly),
     );

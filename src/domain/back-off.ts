@@ -1,9 +1,9 @@
 import { ANNOTATION } from '../api/names.ts';
 import type { ContainerState, RequestSpec } from '../api/request.ts';
-import { named, type Metadata } from '../kube/object.ts';
+import type { Metadata } from '../kube/object.ts';
 import type { Container, ContainerStatus, Pod } from '../kube/resources.ts';
 import { parseGoDuration } from '../kube/time.ts';
-import { containerStatusOf, restartableContainers, restartPolicyOf } from './pod.ts';
+import { containerOf, containerStatusOf, restartPolicyOf } from './pod.ts';
 import { mayBeResizable } from './resize.ts';
 
 /** The kubelet's waits between restarts, in seconds. */
@@ -55,7 +55,7 @@ export function skipsByDefault({ annotations }: Partial<Metadata>): boolean {
 /** Fills in the default of a rollout and of the plugin: on, if a back-off could be skipped without the loss of a log. */
 export function withDefaultSkip(spec: RequestSpec, pod: Pod): RequestSpec {
   const canSkip = ({ name }: { name: string }): boolean => {
-    const container = named(restartableContainers(pod), name);
+    const container = containerOf(pod, name);
     const isLogSafe = keepsLog(containerStatusOf(pod, name)?.containerID) || mayBeResizable(pod, name);
     return container !== undefined && canSkipBackOff(pod, container) && isLogSafe;
   };

@@ -79,6 +79,11 @@ export function sourcesOf(pod: Pod, chosen: Chosen): SourceName[] {
   return [...new Map(uses.map(({ kind, name }) => [sourceKeyOf({ kind, name }), { kind, name }])).values()];
 }
 
+/** These change with every write to a source, and say nothing of its content. */
+export function versionsOf(sources: Sources): string[] {
+  return [...sources.values()].map((read) => (typeof read === 'string' ? read : read.version));
+}
+
 export function assessConfig(pod: Pod, chosen: Chosen, sources: Sources): ConfigAssessment {
   // A reload starts nothing, so only the folders matter to it.
   const containers = containersOf(pod, chosen).map((one) =>
@@ -210,12 +215,13 @@ function itemsOf({ items }: Projection, { data, binaryData }: ConfigObject): Non
 
 function countFiles(volumes: readonly Volume[], sources: Sources): number {
   return volumes.flatMap(projectionsOf).reduce((sum, projection) => {
-    const read = sources.get(sourceKeyOf(projection));
-    return sum + (typeof read === 'object' ? (projection.items?.length ?? read.data.size + read.binaryData.size) : 0);
+    const read = objectOf(projection, sources);
+    return sum + (read ? (projection.items?.length ?? read.data.size + read.binaryData.size) : 0);
   }, 0);
 }
 
-function objectOf(source: SourceName, sources: Sources): ConfigObject | undefined {
+/** Undefined for a source that is missing or was not read. */
+export function objectOf(source: SourceName, sources: Sources): ConfigObject | undefined {
   const read = sources.get(sourceKeyOf(source));
   return typeof read === 'object' ? read : undefined;
 }

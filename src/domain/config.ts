@@ -4,6 +4,7 @@ import { oncePer } from '../kube/look-up.ts';
 import { named } from '../kube/object.ts';
 import type { Container, Pod } from '../kube/resources.ts';
 import { shell } from '../kube/shell.ts';
+import { allContainersOf } from './pod.ts';
 import { resolveSubPath } from './sub-path-expr.ts';
 
 export type Volume = NonNullable<Pod['spec']['volumes']>[number];
@@ -92,7 +93,7 @@ export const hasTooManyMounts = oncePer((spec: Pod['spec']) => {
       .values()
       .map((one) => [one.name, JSON.stringify(one).length + USE_LENGTH * projectionsOf(one).length]),
   );
-  const mounts = [...spec.containers, ...(spec.initContainers ?? [])].flatMap(({ volumeMounts = [] }) => volumeMounts);
+  const mounts = allContainersOf({ spec }).flatMap(({ volumeMounts = [] }) => volumeMounts);
   return mounts.reduce((sum, { name }) => sum + (lengths.get(name) ?? 0), 0) > MAX_MOUNTED_LENGTH;
 });
 
@@ -126,13 +127,18 @@ export function configUsesOf(pod: Pod, container: Container): ConfigUse[] {
         optional,
         requiredKeys,
         volume: volume.name,
-        isInFolder: !mount.subPath && !mount.subPathExpr,
+        isInFolder: isFolderMount(mount),
         isMountedByKey: !items && mounted.length > 0,
         hasOtherSources: projections.length > 1,
       };
     });
   });
   return [...variables, ...environments, ...files];
+}
+
+/** The kubelet updates the files of such a mount while the container runs. */
+export function isFolderMount({ subPath, subPathExpr }: Mount): boolean {
+  return !subPath && !subPathExpr;
 }
 
 /**

@@ -1,5 +1,5 @@
 // A Pod's owner declares in its annotations how each container checks and reloads its configuration.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { LIMIT } from '../api/limits.ts';
 import { ANNOTATION_PREFIX } from '../api/names.ts';
 import type { ActionOrder, RequestedContainer, RequestSpec, Signal } from '../api/request.ts';
@@ -64,7 +64,7 @@ export function checksOf(spec: RequestSpec, pod: Pick<Pod, 'metadata'>): { name:
 }
 
 export function commandDigestOf(command: readonly string[]): string {
-  return createHash('sha256').update(JSON.stringify(command)).digest('base64url');
+  return hash('sha256', JSON.stringify(command), 'base64url');
 }
 
 function parseCommand(json: string): string[] | undefined {

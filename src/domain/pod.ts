@@ -26,6 +26,16 @@ export function restartableContainers(pod: HasPodSpec): readonly Container[] {
   return sidecarsOf(pod).length > 0 ? withSidecars(pod.spec) : pod.spec.containers;
 }
 
+/** A container or a native sidecar. A plain init container is not found. */
+export function containerOf(pod: HasPodSpec, name: string): Container | undefined {
+  return named(restartableContainers(pod), name);
+}
+
+/** These include the plain init containers. */
+export function allContainersOf({ spec }: HasPodSpec): Container[] {
+  return [...spec.containers, ...(spec.initContainers ?? [])];
+}
+
 export function containerStatusOf({ status }: Pod, name: string): ContainerStatus | undefined {
   return named(status?.containerStatuses, name) ?? named(status?.initContainerStatuses, name);
 }

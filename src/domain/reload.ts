@@ -1,7 +1,7 @@
 import type { RequestedContainer, Strategy } from '../api/request.ts';
 import { named } from '../kube/object.ts';
 import type { Container, ContainerStatus, Pod } from '../kube/resources.ts';
-import { configMountsOf, configUsesOf } from './config.ts';
+import { configMountsOf, configUsesOf, isFolderMount } from './config.ts';
 import { restartableContainers } from './pod.ts';
 
 /** Whether the spec of a request or a rollout asks for a reload. The schema allows no mix. */
@@ -22,13 +22,13 @@ export function canBeSignalled(status: ContainerStatus | undefined): boolean {
 
 /** The container with only what the kubelet updates while it runs: no variables, and no mounts with a subPath. */
 export function withFoldersOnly(container: Container): Container {
-  const volumeMounts = container.volumeMounts?.filter(({ subPath, subPathExpr }) => !subPath && !subPathExpr);
+  const volumeMounts = container.volumeMounts?.filter(isFolderMount);
   return { ...container, env: undefined, envFrom: undefined, volumeMounts };
 }
 
 /** The container with only what it gets at its start. */
 export function withoutFolders(container: Container): Container {
-  const volumeMounts = container.volumeMounts?.filter(({ subPath, subPathExpr }) => subPath || subPathExpr);
+  const volumeMounts = container.volumeMounts?.filter((mount) => !isFolderMount(mount));
   return { ...container, volumeMounts };
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { ANNOTATION, DRAIN_FINALIZER, LABEL } from '../api/names.ts';
 import type {
   ActionOrder,
@@ -14,7 +14,7 @@ import { isReload } from './reload.ts';
 /** The node-name label's value: the name, or for one too long for a label, its start and a hash. */
 export function nodeLabelValue(nodeName: string): string {
   if (nodeName.length <= 63) return nodeName;
-  return `${nodeName.slice(0, 46)}-${createHash('sha256').update(nodeName).digest('hex').slice(0, 16)}`;
+  return `${nodeName.slice(0, 46)}-${hash('sha256', nodeName).slice(0, 16)}`;
 }
 
 export function podUidOf(request: RequestSummary): string {
@@ -80,10 +80,14 @@ export function reportOn(
   return status?.actionReports?.find((report) => report.name === name && report.action === action && report.id === id);
 }
 
+/** The reloads that the daemon has claimed. Each may have reached its container, whatever its outcome. */
+export function claimedReloadsOf(status: RequestStatus | undefined): ActionReport[] {
+  return status?.actionReports?.filter(({ action, containerID }) => action === 'Reload' && containerID) ?? [];
+}
+
 /** Whether no container has been touched: no stop has begun, and no reload. */
 export function hasStoppedNothing({ status }: RequestSummary): boolean {
-  const hasReloaded = status?.actionReports?.some(({ action, containerID }) => action === 'Reload' && containerID);
-  return !hasReloaded && !status?.stopReports?.some(isStopBegun);
+  return claimedReloadsOf(status).length === 0 && !status?.stopReports?.some(isStopBegun);
 }
 
 /** Whether the controller has ordered a stop or a reload. */

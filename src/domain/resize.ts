@@ -3,7 +3,7 @@
 import { RESIZE_CONDITION } from '../api/names.ts';
 import { named } from '../kube/object.ts';
 import type { Container, Pod, PodSummary } from '../kube/resources.ts';
-import { containerStatusOf, podConditionOf, restartableContainers } from './pod.ts';
+import { containerOf, containerStatusOf, podConditionOf } from './pod.ts';
 
 /** The chart's admission policy crr-operator-pod-resizes has the same number. */
 export const MAX_STEP_MILLICORES = 50;
@@ -39,14 +39,19 @@ function stepFor(restartCount: number): number {
   return 1 + ((restartCount + MAX_STEP_MILLICORES - 1) % MAX_STEP_MILLICORES);
 }
 
+/** Whether the step takes the request to its limit. The limit then rises too, so that the Pod keeps its QoS class. */
+function reachesLimit({ requests = 0, limits = Infinity }: Cpu, restartCount: number): boolean {
+  return requests + stepFor(restartCount) >= limits;
+}
+
 /**
  * A limit may rise only while its container runs. The kubelet raises the limit of the Pod's own cgroup only then, and under
  * cgroup v1 a container whose limit is above that one cannot start.
  */
 export function raisesLimit(pod: Pod, { name, restartCount }: Exit): boolean {
   const { allocatedResources, resources } = containerStatusOf(pod, name) ?? {};
-  const [requests = 0, limits = Infinity] = [allocatedResources?.cpu, resources?.limits?.cpu].map(millicoresOf);
-  return requests + stepFor(restartCount) >= limits;
+  const [requests, limits] = [allocatedResources?.cpu, resources?.limits?.cpu].map(millicoresOf);
+  return reachesLimit({ requests, limits }, restartCount);
 }
 
 /** Whether the runtime has the limit that the resize for this exit asks for. */
@@ -58,7 +63,7 @@ export function hasRaisedLimit(pod: Pod, { name, restartCount }: Exit): boolean 
 
 /** The resize that skips this back-off, or why none would be harmless. It needs the whole Pod. */
 export function resizeFor(pod: Pod, { name, restartCount }: Exit): Resize | string {
-  const container = named(restartableContainers(pod), name);
+  const container = containerOf(pod, name);
   const { requests, limits } = cpuOf(pod, name);
   if (!container || !requests) return 'it has no CPU request';
   if (podConditionOf(pod, RESIZE_PENDING)) return 'another resize of the Pod is pending';
@@ -66,8 +71,7 @@ export function resizeFor(pod: Pod, { name, restartCount }: Exit): Resize | stri
     return 'its resizePolicy for CPU is RestartContainer';
 
   const step = stepFor(restartCount);
-  // A request that would reach its limit takes the limit along, so that the Pod keeps its QoS class.
-  if (limits === undefined || requests + step < limits) {
+  if (limits === undefined || !reachesLimit({ requests, limits }, restartCount)) {
     const resize = { name, restartCount, from: { requests }, to: { requests: requests + step } };
     return variableProblem(container, resize.to) ?? resize;
   }
@@ -104,7 +108,7 @@ export function hasCpu(pod: Pod, name: string, { requests, limits }: Cpu): boole
 }
 
 function cpuOf(pod: Pod, name: string): Cpu {
-  const { requests, limits } = named(restartableContainers(pod), name)?.resources ?? {};
+  const { requests, limits } = containerOf(pod, name)?.resources ?? {};
   return { requests: millicoresOf(requests?.cpu), limits: millicoresOf(limits?.cpu) };
 }
 

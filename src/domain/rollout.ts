@@ -1,9 +1,9 @@
 import type { RequestSpec } from '../api/request.ts';
-import type { Rollout, RolloutSpec } from '../api/rollout.ts';
-import { controllerOf, defined, named } from '../kube/object.ts';
+import type { Rollout, RolloutSpec, RolloutSummary } from '../api/rollout.ts';
+import { controllerOf, defined } from '../kube/object.ts';
 import type { Pod, PodSummary } from '../kube/resources.ts';
 import { provisionalDrainOf, skipsDrain } from './drain.ts';
-import { alwaysComesBack, containerStatusOf, isLive, isReady, isStaticPod, restartableContainers } from './pod.ts';
+import { alwaysComesBack, containerOf, containerStatusOf, isLive, isReady, isStaticPod } from './pod.ts';
 import { isReload, reloadStrategyOf } from './reload.ts';
 import { refusedStopsOf } from './stop-hazard.ts';
 
@@ -26,7 +26,7 @@ export function maxUnavailableOf({ maxUnavailable = 1 }: Pick<RolloutSpec, 'maxU
 /** What a rollout asks of one Pod: those of its containers that the Pod has, and the run's strategy. */
 export function requestSpecFor(spec: RolloutSpec, pod: Pod): RequestSpec {
   const containers = spec.containers.flatMap((requested) => {
-    const container = named(restartableContainers(pod), requested.name);
+    const container = containerOf(pod, requested.name);
     return container && (!spec.cause || alwaysComesBack(pod, container)) ? requested : [];
   });
   if (isReload(spec)) return { podName: pod.metadata.name, containers, strategy: reloadStrategyOf(spec.strategy) };
@@ -71,4 +71,8 @@ export function rolloutOrder<T extends PodSummary>(pods: readonly T[]): T[] {
 function ordinalOf(pod: PodSummary): number {
   if (controllerOf(pod)?.kind !== 'StatefulSet') return -1;
   return Number(/\d+$/.exec(pod.metadata.name)?.[0] ?? -1);
+}
+
+export function hasNewTrigger({ spec, status }: RolloutSummary): boolean {
+  return (spec.trigger ?? '') !== (status?.trigger ?? '');
 }

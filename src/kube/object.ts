@@ -81,3 +81,8 @@ export function lastWriteOf(
     .sort()
     .at(-1);
 }
+
+/** The start of a name, for use before a suffix. A dot may not stand before the dash that joins them. */
+export function stemOf(name: string, length: number): string {
+  return name.slice(0, length).replace(/[.-]+$/, '');
+}

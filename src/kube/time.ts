@@ -20,3 +20,8 @@ export function parseGoDuration(text: string): number | undefined {
     0,
   );
 }
+
+/** 0 for a time that is missing or malformed, so that it comes before every other. */
+export const msOf = (time: string | undefined): number => Date.parse(time ?? '') || 0;
+
+export const latestOf = (times: Iterable<number>): number => Iterator.from(times).reduce((a, b) => Math.max(a, b), 0);

@@ -34,6 +34,10 @@ export interface Target {
   includes: (pod: PodSummary) => boolean;
 }
 
+export function isNodeReady(node: Stored<V1Node> | undefined): boolean {
+  return node?.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+}
+
 export function workloadResource(kind: WorkloadKind): Resource<Workload> {
   return resource('apps/v1', kind, `${kind.toLowerCase()}s`);
 }

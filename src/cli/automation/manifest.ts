@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { AutomationSpec } from '../../api/automation.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
@@ -88,7 +88,7 @@ function nameOf({ targetRef, selector, nodeSelector, podNames }: RolloutTarget):
     selector?.matchExpressions?.map((expression) => JSON.stringify(expression)).sort(),
     podNames?.toSorted(),
   ];
-  const suffix = createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 6);
+  const suffix = hash('sha256', JSON.stringify(parts)).slice(0, 6);
   const safeStem = stem
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')

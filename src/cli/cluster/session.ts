@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { OutgoingHttpHeaders } from 'node:http';
+import { PLUGIN_MANAGER } from '../../api/names.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { ClusterClock } from '../../kube/clock.ts';
 import { inClusterConnection, type Connection } from '../../kube/connection.ts';
@@ -49,7 +50,7 @@ export async function openSession(flags: ClusterFlags, env: NodeJS.ProcessEnv): 
   const clock = new ClusterClock();
   const client = new KubeClient(withHeaders(connection, headers), {
     // This names the field manager too. Flux removes the fields of any manager whose name begins with "kubectl".
-    userAgent: 'crr-plugin',
+    userAgent: PLUGIN_MANAGER,
     timeoutMs: flags.requestTimeout === undefined ? undefined : timerMs(flags.requestTimeout),
     onServerDate: clock.correct,
   });

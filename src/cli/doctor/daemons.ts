@@ -3,8 +3,9 @@ import { COMPONENT } from '../../api/names.ts';
 import { isReady } from '../../domain/pod.ts';
 import { pathOf, type KubeClient } from '../../kube/client.ts';
 import { hasStatus, ignoring } from '../../kube/errors.ts';
-import { PODS, resource, type Pod, type Stored } from '../../kube/resources.ts';
+import { PODS, type Pod, type Stored } from '../../kube/resources.ts';
 import { clip, count } from '../../kube/text.ts';
+import { isNodeReady, NODES } from '../../kube/workloads.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import { readLogLines } from '../cluster/logs.ts';
 import type { Session } from '../cluster/session.ts';
@@ -23,7 +24,6 @@ export interface DaemonFacts {
   diagnoses: ReadonlyMap<string, string | undefined>;
 }
 
-const NODES = resource<Node>('v1', 'Node', 'nodes');
 const MAX_DIAGNOSED = 16;
 const READYZ_TIMEOUT_MS = 5000;
 
@@ -64,8 +64,7 @@ export function judgeDaemons(facts: DaemonFacts, kubectl: Session['kubectl']): F
   const byNode = Map.groupBy(daemons, ({ spec }) => spec.nodeName);
   const groups = Map.groupBy(nodes, ({ name, node }) => {
     const pods = byNode.get(name) ?? [];
-    if (node && !node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'))
-      return 'down';
+    if (node && !isNodeReady(node)) return 'down';
     if (pods.length === 0) return 'missing';
     return pods.some(isReady) ? 'ready' : 'unready';
   });

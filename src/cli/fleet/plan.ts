@@ -1,8 +1,8 @@
 // Decides which automation each workload gets, and which it has already.
 import type { Automation } from '../../api/automation.ts';
 import { ANNOTATION, PLUGIN_MANAGER } from '../../api/names.ts';
-import { restartableContainers } from '../../domain/pod.ts';
-import { defined, keyOf, named } from '../../kube/object.ts';
+import { containerOf } from '../../domain/pod.ts';
+import { defined, keyOf } from '../../kube/object.ts';
 import { isSameOwner } from '../../kube/owners.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import type { Fleet } from '../automation/choice.ts';
@@ -51,7 +51,7 @@ export function planFleet({ members, isNamed, fields }: Fleet, flags: AutoFlags,
   function plan(member: Member): Omit<Item, 'member' | 'label'> {
     const { namespace, owner, pods } = member;
     const { flags: derived, notes } = sources ? translate(member, sources) : { flags: {}, notes: [] };
-    const has = (name: string): boolean => pods.some((pod) => named(restartableContainers(pod), name));
+    const has = (name: string): boolean => pods.some((pod) => containerOf(pod, name));
     const container = isNamed ? flags.container : flags.container?.filter(has);
     if (container?.length === 0) return { notes: ['it has none of these containers, so it gets no automation'] };
     if (!derived) return { notes };

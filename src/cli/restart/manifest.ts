@@ -9,7 +9,7 @@ import { declaredWay } from '../../domain/declared.ts';
 import { DEFAULT_DRAIN_MARK, provisionalDrainOf } from '../../domain/drain.ts';
 import { restartableContainers } from '../../domain/pod.ts';
 import { isReload, reloadStrategyOf } from '../../domain/reload.ts';
-import { defined, named } from '../../kube/object.ts';
+import { defined, named, stemOf } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
@@ -131,7 +131,7 @@ export function manifestOf(
   const { apiVersion, kind } = resourceOf({ spec });
   const suffix = Array.from({ length: 5 }, () => SUFFIX_CHARACTERS[randomInt(SUFFIX_CHARACTERS.length)]).join('');
   const stem = 'podName' in spec ? spec.podName : (spec.targetRef?.name ?? spec.containers[0]?.name ?? 'pods');
-  const name = `${stem.slice(0, MAX_STEM).replace(/[.-]+$/, '')}-${suffix}`;
+  const name = `${stemOf(stem, MAX_STEM)}-${suffix}`;
   const stops = !isReload(spec);
   const annotations = {
     ...(reason?.trim() && { [ANNOTATION.reason]: reason.trim() }),

@@ -5,7 +5,7 @@ import type { Rollout } from '../../api/rollout.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isAwaitingResume } from '../../domain/resume.ts';
-import { runSpecOf } from '../../domain/rollout.ts';
+import { hasNewTrigger, runSpecOf } from '../../domain/rollout.ts';
 import { count } from '../../kube/text.ts';
 import { subjectOf } from '../restart-object.ts';
 import {
@@ -70,9 +70,10 @@ export function rolloutView(rollout: Rollout, requests: readonly RecreateRequest
 
 /** After an edit, the status still describes the run before, until the controller has seen the edit. */
 function isOutdated(rollout: Rollout): boolean {
-  const { metadata, spec, status } = rollout;
-  const hasNewTrigger = isCompleted(rollout) && (status?.trigger ?? '') !== (spec.trigger ?? '');
-  return (status?.observedGeneration ?? 0) < (metadata.generation ?? 0) || hasNewTrigger;
+  const { metadata, status } = rollout;
+  return (
+    (status?.observedGeneration ?? 0) < (metadata.generation ?? 0) || (isCompleted(rollout) && hasNewTrigger(rollout))
+  );
 }
 
 function withPodCounts(texts: readonly string[]): string[] {

@@ -4,9 +4,10 @@ import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { AUTOMATIONS } from '../../api/resources.ts';
 import type { ConfigChange, Rollout, RolloutSpec, RolloutTarget, RunCause } from '../../api/rollout.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
-import { msOf, type StaleContainer } from '../../domain/staleness/judge.ts';
-import type { Draft } from '../../kube/object.ts';
+import type { StaleContainer } from '../../domain/staleness/judge.ts';
+import { stemOf, type Draft } from '../../kube/object.ts';
 import { clip } from '../../kube/text.ts';
+import { msOf } from '../../kube/time.ts';
 import { pick } from '../cache/bounds.ts';
 import { RESTART_NOTES } from './action.ts';
 import type { Planning, Run, Workload } from './input.ts';
@@ -72,7 +73,7 @@ export function childOf(planning: Planning, workload: Workload, { cause, contain
   );
   return {
     metadata: {
-      name: `${name.slice(0, 36).replace(/[.-]+$/, '')}-${hash('sha256', uid).slice(0, 5)}-${run}`,
+      name: `${stemOf(name, 36)}-${hash('sha256', uid).slice(0, 5)}-${run}`,
       namespace,
       labels: { [LABEL.automationUid]: uid, [LABEL.automationRun]: String(run) },
       annotations: {

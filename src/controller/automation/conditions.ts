@@ -9,11 +9,10 @@ import { conditionOf, succeededConditionOf, withCondition } from '../../domain/c
 import { sourceKeyOf } from '../../domain/config.ts';
 import { isReady } from '../../domain/pod.ts';
 import { mayReplace } from '../../domain/replace.ts';
-import { msOf } from '../../domain/staleness/judge.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
 import { clip, count } from '../../kube/text.ts';
-import { preciseTimestamp } from '../../kube/time.ts';
+import { msOf, preciseTimestamp } from '../../kube/time.ts';
 import { echoesOf, isLoop } from './history.ts';
 import type { AutomationProblem, Planning, Workload } from './input.ts';
 import type { Step } from './step.ts';

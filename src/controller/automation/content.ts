@@ -5,12 +5,11 @@ import type { SourceStatus } from '../../api/automation.ts';
 import { ALL_BINARY_DATA, ALL_DATA } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import type { FollowedPod } from '../../domain/staleness/followed-pod.ts';
-import { msOf } from '../../domain/staleness/judge.ts';
 import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
-import type { RawConfigObject } from '../../kube/config-objects.ts';
+import { dataWriteTimeOf, type RawConfigObject } from '../../kube/config-objects.ts';
 import { lastWriteOf, named } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
-import { preciseTimestamp } from '../../kube/time.ts';
+import { msOf, preciseTimestamp } from '../../kube/time.ts';
 import type { AutomationInput, Planning, Reading } from './input.ts';
 import type { SourceNeed } from './needs.ts';
 
@@ -48,7 +47,7 @@ export function readingOf(
   };
   const all = need.keys.flatMap((key) => sections.get(key) ?? []).map(([key]) => key);
   const listed = listable(all, need);
-  const writeTime = source && lastWriteOf(source, (fields) => 'f:data' in fields || 'f:binaryData' in fields);
+  const writeTime = source && dataWriteTimeOf(source);
   return {
     state: 'Followed',
     digests: new Map([...need.keys, ...listed].map((key) => [key, digestOf(key)])),

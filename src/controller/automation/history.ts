@@ -7,11 +7,10 @@ import { succeededConditionOf } from '../../domain/condition.ts';
 import { isReady } from '../../domain/pod.ts';
 import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
+import { hasNewTrigger } from '../../domain/rollout.ts';
 import type { FollowedPod } from '../../domain/staleness/followed-pod.ts';
-import { latestOf, msOf } from '../../domain/staleness/judge.ts';
 import { clip } from '../../kube/text.ts';
-import { preciseTimestamp } from '../../kube/time.ts';
-import { hasNewTrigger } from '../rollout/status.ts';
+import { latestOf, msOf, preciseTimestamp } from '../../kube/time.ts';
 import type { AutomationProgress, Planning, Workload } from './input.ts';
 
 type History = Pick<Workload, 'state' | 'last' | 'active' | 'pods'>;

@@ -6,12 +6,12 @@ import type {
   V1StatefulSetSpec,
 } from '@kubernetes/client-node';
 import { canSpareOnlyReplica, obstacleToReplacing, replacedAtOf } from '../../domain/replace.ts';
-import { msOf } from '../../domain/staleness/judge.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { controllerOf, isSameJson, lastWriteOf, type Wire } from '../../kube/object.ts';
 import { REVISION_LABEL, type Owner } from '../../kube/owners.ts';
 import { resource, type Stored } from '../../kube/resources.ts';
 import { formatSelector } from '../../kube/selector.ts';
+import { msOf } from '../../kube/time.ts';
 import { workloadKindOf, workloadResource, type Workload } from '../../kube/workloads.ts';
 import type { Template } from './input.ts';
 

@@ -2,10 +2,10 @@
 import type { WorkloadStatus } from '../../api/automation.ts';
 import { mayReplace } from '../../domain/replace.ts';
 import { shortIdOf } from '../../domain/staleness/digests.ts';
-import { changeMsOf, latestOf, msOf, staleReasonOf, type StaleContainer } from '../../domain/staleness/judge.ts';
+import { changeMsOf, staleReasonOf, type StaleContainer } from '../../domain/staleness/judge.ts';
 import { revisionOf } from '../../kube/owners.ts';
 import type { PodSummary } from '../../kube/resources.ts';
-import { preciseTimestamp } from '../../kube/time.ts';
+import { latestOf, msOf, preciseTimestamp } from '../../kube/time.ts';
 import type { Planning, Template, Workload } from './input.ts';
 
 /** Installers write a source before the workload, and hooks or sync waves can come between the two. */

@@ -1,7 +1,6 @@
 // When a run may start: by the schedule, in the window, and once the sources have been quiet.
 import { nextTimeMs, scheduleProblem, windowStartMs } from '../../domain/schedule.ts';
-import { latestOf, msOf } from '../../domain/staleness/judge.ts';
-import { preciseTimestamp, timestamp } from '../../kube/time.ts';
+import { latestOf, msOf, preciseTimestamp, timestamp } from '../../kube/time.ts';
 import type { AutomationProblem, AutomationProgress, Planning, Workload } from './input.ts';
 
 /** A scheduled run that could not start by then is left out: a restart meant for the night must not come at noon. */

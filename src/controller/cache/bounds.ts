@@ -1,5 +1,5 @@
 // Any tenant can store objects of up to 1.5 MB. What the controller keeps of one must not grow with what it holds.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { PreStop, RequestedContainer } from '../../api/request.ts';
 import { clip } from '../../kube/text.ts';
 
@@ -35,7 +35,7 @@ export function hookDigest({ preStop, ports }: Pick<RequestedContainer, 'preStop
     { preStop, ports: preStop.httpGet || preStop.tcpSocket ? ports : undefined },
     withSortedKeys,
   );
-  return { exec: { command: [createHash('sha256').update(json).digest('base64')] } };
+  return { exec: { command: [hash('sha256', json, 'base64')] } };
 }
 
 function withSortedKeys(_key: string, value: unknown): unknown {

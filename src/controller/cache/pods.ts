@@ -6,9 +6,9 @@ import type { KubeClient } from '../../kube/client.ts';
 import type { Informer } from '../../kube/informer.ts';
 import { controllerOf, identityOf } from '../../kube/object.ts';
 import { PODS, type Pod, type PodSummary, type PodView } from '../../kube/resources.ts';
-import { bounded, exceeds, MAX_CACHED } from './bounds.ts';
+import { exceeds, MAX_CACHED } from './bounds.ts';
 import { ifSamePod, type PodIdentity } from './pod-key.ts';
-import { trimPod } from './trim-pod.ts';
+import { trimCondition, trimPod } from './trim-pod.ts';
 
 export interface LargePod extends PodSummary {
   /** Worked out from the view, because the summary lacks other people's gates. */
@@ -49,12 +49,7 @@ export function summaryOf(view: PodView): LargePod {
   const owner = controllerOf(view);
   const conditions = ['Ready', HOLD_CONDITION, RESIZE_CONDITION]
     .flatMap((type) => podConditionOf(view, type) ?? [])
-    .map(({ type, status, reason, lastTransitionTime }) => ({
-      type,
-      status: bounded(status),
-      reason: bounded(reason),
-      lastTransitionTime,
-    }));
+    .map(trimCondition);
   const hasTooManyLabels = exceeds(metadata.labels, MAX_CACHED.labels);
   return {
     metadata: {

@@ -1,7 +1,7 @@
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION, ANNOTATION_PREFIX, HOLD_CONDITION, READINESS_GATE, RESIZE_CONDITION } from '../../api/names.ts';
 import { configMountsOf, configUsesOf, initVolumesOf, SERVICE_ACCOUNT_PATH } from '../../domain/config.ts';
-import { hookOf, restartableContainers } from '../../domain/pod.ts';
+import { allContainersOf, hookOf, restartableContainers } from '../../domain/pod.ts';
 import { RESIZE_PENDING } from '../../domain/resize.ts';
 import { controllerOf, identityOf } from '../../kube/object.ts';
 import type { Container, ContainerStatus, Pod, PodCondition, PodView } from '../../kube/resources.ts';
@@ -48,11 +48,9 @@ export function trimPod(pod: Pod): PodView {
       podIPs: status?.podIPs,
       conditions: status?.conditions?.flatMap((condition) => {
         const { type } = condition;
-        if (type === READINESS_GATE || type === HOLD_CONDITION) return [condition];
-        if (type === 'Ready') return [trimReady(condition)];
+        if (type === READINESS_GATE || type === HOLD_CONDITION || type === RESIZE_CONDITION) return [condition];
+        if (type === 'Ready' || type === RESIZE_PENDING) return [trimCondition(condition)];
         if (type === 'ContainersReady') return [{ type, status: condition.status, reason: condition.reason }];
-        if (type === RESIZE_CONDITION) return [condition];
-        if (type === RESIZE_PENDING) return [trimReady(condition)];
         return gates.has(type) ? [{ type, status: condition.status }] : [];
       }),
       containerStatuses: status?.containerStatuses?.map(trimStatus),
@@ -61,7 +59,7 @@ export function trimPod(pod: Pod): PodView {
   };
 }
 
-function trimReady({ type, status, reason, lastTransitionTime }: PodCondition): PodCondition {
+export function trimCondition({ type, status, reason, lastTransitionTime }: PodCondition): PodCondition {
   return { type, status: bounded(status), reason: bounded(reason), lastTransitionTime };
 }
 
@@ -104,9 +102,7 @@ function configReferencesOf(pod: Pod, container: Container): Partial<Container> 
 }
 
 function configVolumesOf(pod: Pod): Pod['spec']['volumes'] {
-  const mounts = [...pod.spec.containers, ...(pod.spec.initContainers ?? [])].flatMap((container) =>
-    configMountsOf(pod, container),
-  );
+  const mounts = allContainersOf(pod).flatMap((container) => configMountsOf(pod, container));
   return mounts.length > 0 ? [...new Set(mounts.map(({ volume }) => volume))] : undefined;
 }
 

@@ -1,10 +1,11 @@
 // The order for a daemon to digest a Pod's volumes, and what its report shows.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Cause } from '../../api/condition.ts';
 import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { ConfigOrder, ConfigReport, RecreateRequest } from '../../api/request.ts';
 import {
   presumeSubPaths,
+  versionsOf,
   type ConfigAssessment,
   type ExpectedVolume,
   type Sources,
@@ -76,9 +77,8 @@ export function orderFor(
     .filter(({ name }) => named(spec.containers, name) && !spec.strategy?.forceRecreate && !isReload(spec))
     .filter((container) => configMountsOf(pod, container).length > 0)
     .map(({ name }) => name);
-  const versions = [...sources.values()].map((read) => (typeof read === 'string' ? read : read.version));
-  const facts = JSON.stringify([publicKey, status?.configCheckStartTime, versions]);
-  return { id: createHash('sha256').update(facts).digest('hex').slice(0, 16), publicKey, volumes, containers };
+  const facts = JSON.stringify([publicKey, status?.configCheckStartTime, versionsOf(sources)]);
+  return { id: hash('sha256', facts).slice(0, 16), publicKey, volumes, containers };
 }
 
 export function compareFiles(

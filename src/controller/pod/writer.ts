@@ -6,7 +6,7 @@ import { ignoring, isRefusal } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
 import { PODS, type PodView, type PodCondition } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
-import { NODES } from '../../kube/workloads.ts';
+import { isNodeReady, NODES } from '../../kube/workloads.ts';
 import { ifSamePod, parsePodKey, podKey, podKeyOf } from '../cache/pod-key.ts';
 import type { ControllerContext } from '../context.ts';
 import type { Timers } from '../timers.ts';
@@ -104,8 +104,7 @@ export class PodWriter {
     if (drainers.length > 0 && this.canHold(pod)) return planHold(pod, drainers, timers);
     const name = pod.spec.nodeName;
     const node = name && mayReturn(pod) ? await this.#context.client.get(NODES, { name }) : undefined;
-    const isNodeReady = node?.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
-    return planRelease(pod, requests, isNodeReady ?? false, timers);
+    return planRelease(pod, requests, isNodeReady(node), timers);
   }
 
   async #patch(pod: PodView, gate?: PodCondition, hold?: HoldPatch, annotations?: object): Promise<void> {

@@ -1,12 +1,12 @@
 // The last part of the check of configuration: once the files are current, each container's own check must accept them.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Cause } from '../../api/condition.ts';
 import { LABEL } from '../../api/names.ts';
 import type { ActionOrder, RecreateRequest } from '../../api/request.ts';
-import { describeSource, type Sources } from '../../domain/config-assessment.ts';
-import { configUsesOf, sourceKeyOf } from '../../domain/config.ts';
+import { describeSource, objectOf, versionsOf, type Sources } from '../../domain/config-assessment.ts';
+import { configUsesOf } from '../../domain/config.ts';
 import { checksOf } from '../../domain/declared.ts';
-import { containerStatusOf, restartableContainers } from '../../domain/pod.ts';
+import { containerOf, containerStatusOf } from '../../domain/pod.ts';
 import { isReload, withFoldersOnly, withoutFolders } from '../../domain/reload.ts';
 import { containerRecordsOf } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
@@ -25,9 +25,8 @@ const MAX_REPEAT_SECONDS = 120;
  */
 export function runChecks(input: StageInput, sources: Sources, areFilesUnseen: boolean): Step {
   const { request, pod, status, timers, time } = input;
-  const versions = [...sources.values()].map((read) => (typeof read === 'string' ? read : read.version));
-  const facts = JSON.stringify([versions, areFilesUnseen && status.configCheckStartTime]);
-  const id = createHash('sha256').update(facts).digest('hex').slice(0, 16);
+  const facts = JSON.stringify([versionsOf(sources), areFilesUnseen && status.configCheckStartTime]);
+  const id = hash('sha256', facts).slice(0, 16);
   const actionOrders: ActionOrder[] = [];
   for (const { name, way } of checksOf(request.spec, pod)) {
     if ('problem' in way) return rejected(input, name, { reason: 'ConfigRejected', message: way.problem });
@@ -80,13 +79,12 @@ function unseenChangeOf({ metadata, spec }: RecreateRequest, pod: PodView, sourc
   // An automation knows which keys have changed, and reloads only for those of a folder.
   if (isReload(spec) && metadata.labels?.[LABEL.automationUid]) return undefined;
   for (const { name } of isReload(spec) ? spec.containers : checksOf(spec, pod)) {
-    const container = named(restartableContainers(pod), name);
+    const container = containerOf(pod, name);
     const startedAt = containerStatusOf(pod, name)?.state?.running?.startedAt;
     if (!container || !startedAt) continue;
     const writesOf = (part: Container) =>
       configUsesOf(pod, part).map((use) => {
-        const read = sources.get(sourceKeyOf(use));
-        const writeTime = typeof read === 'object' ? read.writeTime : undefined;
+        const writeTime = objectOf(use, sources)?.writeTime;
         return { use, msAfterStart: Date.parse(writeTime ?? '') - Date.parse(startedAt) };
       });
     const changed = writesOf(withoutFolders(container)).find(({ msAfterStart }) => msAfterStart > 0)?.use;

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import type { RecreateRequest, RequestSpec } from '../../api/request.ts';
 import { ROLLOUTS } from '../../api/resources.ts';
@@ -7,8 +7,9 @@ import { defaultSkipAnnotation } from '../../domain/back-off.ts';
 import { DEFAULT_DRAIN_MARK } from '../../domain/drain.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
 import { hasDefaultDrain, runSpecOf } from '../../domain/rollout.ts';
-import type { Draft } from '../../kube/object.ts';
+import { stemOf, type Draft } from '../../kube/object.ts';
 import type { PodSummary } from '../../kube/resources.ts';
+import { pick } from '../cache/bounds.ts';
 
 /** Long enough to look up what happened, and it keeps a rollout that runs again and again from piling them up. */
 const CHILD_TTL_SECONDS = 7 * 86_400;
@@ -17,16 +18,13 @@ export type Child = Draft<RecreateRequest> & { metadata: { name: string } };
 
 /** The request that restarts one Pod in the current run. Its name is always the same, so it cannot be made twice. */
 export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec): Child {
-  const { name, namespace, uid, annotations = {} } = rollout.metadata;
+  const { name, namespace, uid, annotations } = rollout.metadata;
   const { targetRef } = rollout.spec;
   const automationUid = rollout.metadata.labels?.[LABEL.automationUid];
-  const hash = createHash('sha256').update(`${uid}/${rollout.status?.run}/${pod.metadata.uid}`).digest('hex');
-  const inherited = [ANNOTATION.reason, ANNOTATION.requestedBy, ANNOTATION.requesterGroups].flatMap((key) =>
-    annotations[key] === undefined ? [] : [[key, annotations[key]] as const],
-  );
+  const digest = hash('sha256', `${uid}/${rollout.status?.run}/${pod.metadata.uid}`);
   return {
     metadata: {
-      name: `${name.slice(0, 50).replace(/[.-]+$/, '')}-${hash.slice(0, 12)}`,
+      name: `${stemOf(name, 50)}-${digest.slice(0, 12)}`,
       namespace,
       // With the Pod's UID given, admission refuses a successor of the same name.
       labels: {
@@ -40,7 +38,7 @@ export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec): C
         }),
       },
       annotations: {
-        ...Object.fromEntries(inherited),
+        ...pick(annotations, [ANNOTATION.reason, ANNOTATION.requestedBy, ANNOTATION.requesterGroups], Infinity),
         ...(hasDefaultDrain(runSpecOf(rollout)) && DEFAULT_DRAIN_MARK),
         ...defaultSkipAnnotation(spec),
         [ANNOTATION.respectBudgets]: 'true',

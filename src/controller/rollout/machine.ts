@@ -11,6 +11,7 @@
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isResumed } from '../../domain/resume.ts';
+import { hasNewTrigger } from '../../domain/rollout.ts';
 import { isSameJson } from '../../kube/object.ts';
 import { count } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
@@ -24,7 +25,6 @@ import type { PodList } from './pod-list.ts';
 import { waitForRoom } from './room.ts';
 import {
   ended,
-  hasNewTrigger,
   hasTooManyFailures,
   podsFailure,
   refreshed,

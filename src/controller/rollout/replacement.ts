@@ -4,13 +4,13 @@ import { ANNOTATION } from '../../api/names.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { isLive, isReady, lastRestartOf, podConditionOf } from '../../domain/pod.ts';
 import { replacedAtOf } from '../../domain/replace.ts';
-import { msOf } from '../../domain/staleness/judge.ts';
+import { hasNewTrigger } from '../../domain/rollout.ts';
 import { CLOCK_ERROR_MS, type Instant } from '../../kube/clock.ts';
 import { isRefusal } from '../../kube/errors.ts';
 import { isSameOwner, revisionOf, workloadOf } from '../../kube/owners.ts';
 import type { ContainerStatus, PodSummary, PodView } from '../../kube/resources.ts';
 import { count, messageOf } from '../../kube/text.ts';
-import { preciseTimestamp } from '../../kube/time.ts';
+import { msOf, preciseTimestamp } from '../../kube/time.ts';
 import { wantedPodsOf, workloadKindOf, workloadResource, type Workload } from '../../kube/workloads.ts';
 import type { Template } from '../automation/input.ts';
 import { readTemplateOf } from '../automation/revisions.ts';
@@ -21,8 +21,15 @@ import { exitCodeOf } from '../request/container/instance.ts';
 import { CANNOT_START } from '../request/container/replacing.ts';
 import { specForPodOf, type SpecForPod } from '../staleness/due-containers.ts';
 import { Timers } from '../timers.ts';
-import { ended, hasNewTrigger, podsFailure, running, withFailure } from './status.ts';
-import type { RolloutFailure, RolloutWait, RunStatus } from './status.ts';
+import {
+  ended,
+  podsFailure,
+  running,
+  withFailure,
+  type RolloutFailure,
+  type RolloutWait,
+  type RunStatus,
+} from './status.ts';
 
 export interface ReplacementInput {
   rollout: Rollout;

@@ -1,5 +1,4 @@
 import type { Cause } from '../../api/condition.ts';
-import { CONDITION } from '../../api/names.ts';
 import {
   RELOAD_SUCCESS_REASON,
   SUCCESS_REASON,
@@ -8,10 +7,10 @@ import {
 } from '../../api/reasons.ts';
 import type { PodFailure, Rollout, RolloutSpec, RolloutStatus, RolloutSummary } from '../../api/rollout.ts';
 import { PENDING_TARGET } from '../../api/schema/rollout.ts';
-import { withSucceededCondition } from '../../domain/condition.ts';
+import { succeededConditionOf, withSucceededCondition } from '../../domain/condition.ts';
 import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
-import { runSpecOf } from '../../domain/rollout.ts';
+import { hasNewTrigger, runSpecOf } from '../../domain/rollout.ts';
 import { formatSelector } from '../../kube/selector.ts';
 import { clip, count } from '../../kube/text.ts';
 import { preciseTimestamp, timestamp } from '../../kube/time.ts';
@@ -29,10 +28,6 @@ export type RolloutWait = Cause<RolloutWaitReason>;
 export type RolloutFailure = Cause<RolloutFailureReason>;
 
 const KEPT_FAILURES = 10;
-
-export function hasNewTrigger({ spec, status }: RolloutSummary): boolean {
-  return (spec.trigger ?? '') !== (status?.trigger ?? '');
-}
 
 /** The next run starts only once the last one has ended, and none of its Pods is still being restarted. */
 export function isRunDue(rollout: RolloutSummary): boolean {
@@ -103,7 +98,7 @@ export function ended(
 
 /** Keeps a completed run's verdict. */
 export function refreshed(rollout: Rollout, status: RunStatus, nowMs: number): RunStatus {
-  const verdict = status.conditions?.find(({ type }) => type === CONDITION.succeeded);
+  const verdict = succeededConditionOf({ status });
   return verdict ? judged(rollout, status, verdict, nowMs) : status;
 }
 

@@ -16,11 +16,11 @@ import {
   isHeld,
   isOutgoing,
   Judge,
-  msOf,
   staleReasonOf,
 } from '../../domain/staleness/judge.ts';
 import { workloadOf } from '../../kube/owners.ts';
 import type { PodView } from '../../kube/resources.ts';
+import { msOf } from '../../kube/time.ts';
 import { migrated } from '../automation/migration.ts';
 import { isWholeAutomation } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';

@@ -1,6 +1,7 @@
 // Reads and writes the Pods' records, which domain/staleness/records.ts describes.
 import { ANNOTATION } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
+import { isFinished } from '../../domain/pod.ts';
 import { checksOf, formatChecks, MAX_RECORD_LENGTH } from '../../domain/staleness/checks.ts';
 import { parseInstances, type PodKnowledge } from '../../domain/staleness/records.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -67,7 +68,7 @@ export class PodRecords {
             ({ spec, metadata }) => spec.nodeName === (pod.spec.nodeName ?? '') && metadata.uid !== pod.metadata.uid,
           )
           .filter(isPodView)
-          .filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')
+          .filter((other) => !isFinished(other))
           .map((other) => ({ pod: other, instances: this.of(other).instances })),
     };
   }

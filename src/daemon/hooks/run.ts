@@ -4,7 +4,7 @@ import { connect, isIP } from 'node:net';
 import type { HookResult, RequestedContainer, StopOrder } from '../../api/request.ts';
 import { SIGKILL_EXIT_CODE } from '../../domain/pod.ts';
 import { quote } from '../../kube/text.ts';
-import { CommandNotFound, ExitCodeLost, exitWithin, RETRY_MS, RuntimeUnreachable, type Runtime } from '../runtime.ts';
+import { execProblemOf, exitWithin, RETRY_MS, RuntimeUnreachable, type Runtime } from '../runtime.ts';
 import { sleep } from '../sleep.ts';
 import { runHttpHook } from './http.ts';
 import { HookError, refusalOf, resolvePort } from './target.ts';
@@ -68,9 +68,8 @@ async function dispatch(call: HookCall, settings: HookSettings): Promise<void> {
 async function runCommand(command: string[], { containerID, signal }: HookCall, runtime: Runtime): Promise<void> {
   while (!signal.aborted) {
     const exitCode = await runtime.exec(containerID, command, signal).catch((error: unknown) => {
-      if (error instanceof CommandNotFound)
-        throw new HookError(`the command ${quote(command[0] ?? '')} does not exist in the container`);
-      if (error instanceof ExitCodeLost) throw new HookError(`${error.message}, so its exit code is unknown`);
+      const problem = execProblemOf(error, command);
+      if (problem) throw new HookError(problem);
       // The runtime's error message is not shown, because it may quote the command's output.
       if (!(error instanceof RuntimeUnreachable)) throw new HookError('the runtime could not run the command');
     });

@@ -1,17 +1,16 @@
 import { ANNOTATION_PREFIX } from '../../api/names.ts';
 import type { RequestSpec } from '../../api/request.ts';
-import { named } from '../../kube/object.ts';
 import type { Container, Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { reloadWayOf } from '../declared.ts';
-import { restartableContainers } from '../pod.ts';
+import { containerOf } from '../pod.ts';
 import { advise, type Advice } from './advice.ts';
 
 /** A misspelt container name would turn a check off in silence. */
 export function adviseOnDeclarations(pod: Pod): Advice[] {
   const stray = Object.keys(pod.metadata.annotations ?? {}).find((key) =>
     Object.values(ANNOTATION_PREFIX).some(
-      (prefix) => key.startsWith(prefix) && !named(restartableContainers(pod), key.slice(prefix.length)),
+      (prefix) => key.startsWith(prefix) && !containerOf(pod, key.slice(prefix.length)),
     ),
   );
   if (!stray) return [];
@@ -22,7 +21,7 @@ export function adviseOnDeclarations(pod: Pod): Advice[] {
 export function adviseOnSignals(spec: RequestSpec, pod: Pod): Advice[] {
   return spec.containers.flatMap((requested) => {
     const way = reloadWayOf(pod.metadata.annotations, requested);
-    const container = named(restartableContainers(pod), requested.name);
+    const container = containerOf(pod, requested.name);
     if (!way || !('signal' in way) || !container || !keepsShell(container)) return [];
     const message = `the main process of container ${container.name} seems to be a shell, which does not pass ${way.signal} on`;
     return advise('ShellTakesSignal', message, 'start the program with exec, or declare a reload command');

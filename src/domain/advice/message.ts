@@ -47,7 +47,7 @@ export function textOf(message: Message, naming: Naming = {}): string {
 }
 
 /** A Pod may have thousands of containers, so a message names only the first ones. */
-export const MAX_NAMES_SHOWN = 12;
+const MAX_NAMES_SHOWN = 12;
 
 export function listNames(names: Iterable<string>): string {
   const all = [...names];

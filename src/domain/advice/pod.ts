@@ -1,9 +1,9 @@
 import type { RequestSpec } from '../../api/request.ts';
-import { named } from '../../kube/object.ts';
 import type { Container, Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { canSkipBackOff, expectedBackOffSeconds } from '../back-off.ts';
 import {
+  containerOf,
   containerStatusOf,
   mayRestartAllContainers,
   podConditionOf,
@@ -27,7 +27,7 @@ export function* adviseOnPod(spec: RequestSpec, pod: Pod, nowMs: number, lacksDa
     yield advise('NoDaemon', message, '`kubectl crr doctor` says why');
   }
 
-  const restarted = spec.containers.flatMap(({ name }) => named(restartableContainers(pod), name) ?? []);
+  const restarted = spec.containers.flatMap(({ name }) => containerOf(pod, name) ?? []);
   yield* adviseOnDeclarations(pod);
   if (isReload(spec)) return yield* adviseOnSignals(spec, pod);
   yield* adviseOnStandby(restarted, pod, nowMs);
@@ -74,7 +74,7 @@ export function expectedBackOffs(
   nowMs: number,
 ): { name: string; seconds: number; canSkip: boolean }[] {
   return containers.flatMap(({ name }) => {
-    const container = named(restartableContainers(pod), name);
+    const container = containerOf(pod, name);
     const seconds = expectedBackOffSeconds(containerStatusOf(pod, name), nowMs);
     return container && seconds > 0 ? { name, seconds, canSkip: canSkipBackOff(pod, container) } : [];
   });

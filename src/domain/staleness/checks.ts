@@ -5,7 +5,7 @@ import type { RecreateRequest } from '../../api/request.ts';
 import { named } from '../../kube/object.ts';
 import { conditionOf } from '../condition.ts';
 import { isReload } from '../reload.ts';
-import { isStopBegun } from '../request.ts';
+import { claimedReloadsOf, isStopBegun } from '../request.ts';
 import { containerRecordsOf } from '../stage.ts';
 
 /** A request saw the files current at `time`, so each instance after this restart count has read them then or later. */
@@ -98,13 +98,11 @@ function checksOfRequest(request: RecreateRequest): [string, unknown][] {
 }
 
 function reloadsOfRequest(request: RecreateRequest): [string, unknown][] {
-  const { configCheckStartTime, startTime, actionReports = [], containerRecreateStates } = request.status ?? {};
+  const { configCheckStartTime, startTime, containerRecreateStates } = request.status ?? {};
   const outcome = conditionOf(request, CONDITION.configCurrent);
   const isChecked = outcome?.status !== 'False' && !UNCHECKED.has(outcome?.reason);
-  return actionReports
-    .filter(({ action, containerID }) => action === 'Reload' && containerID)
-    .map(({ name }) => {
-      const isDone = isChecked && named(containerRecreateStates, name)?.phase === 'Succeeded';
-      return [name + RELOAD, { time: configCheckStartTime ?? startTime, isDone }];
-    });
+  return claimedReloadsOf(request.status).map(({ name }) => {
+    const isDone = isChecked && named(containerRecreateStates, name)?.phase === 'Succeeded';
+    return [name + RELOAD, { time: configCheckStartTime ?? startTime, isDone }];
+  });
 }

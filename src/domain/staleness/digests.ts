@@ -2,6 +2,7 @@
 import { hash } from 'node:crypto';
 import type { SourceStatus } from '../../api/automation.ts';
 import type { PodSummary } from '../../kube/resources.ts';
+import { latestOf, msOf } from '../../kube/time.ts';
 import { trackedKeysOf, type Reader } from '../automation.ts';
 import { sourceKeyOf } from '../config.ts';
 import { followedPodOf, type FollowedPod } from './followed-pod.ts';
@@ -41,14 +42,14 @@ export function contentsOf({ uses }: Reader, sources: ReadonlyMap<string, Source
     return [...parts].flatMap(([isInFolder, ofPart]) => {
       const keys = [...new Set(ofPart.flatMap(trackedKeysOf))].sort();
       if (!source || !keys.every((key) => Object.hasOwn(digests, key))) return [];
-      const times = keys.map((key) => (Object.hasOwn(changeTimes, key) && Date.parse(changeTimes[key] ?? '')) || 0);
+      const times = keys.map((key) => (Object.hasOwn(changeTimes, key) ? msOf(changeTimes[key]) : 0));
       return {
         source,
         id: shortIdOf(isInFolder && parts.size > 1 ? `${sourceKey} folder` : sourceKey),
         digest: shortIdOf(JSON.stringify(keys.map((key) => digests[key]))),
         isDirect: ofPart.every(({ via, volume }) => via === 'volume' && !volume),
         isInFolder,
-        changeMs: times.reduce((a, b) => Math.max(a, b), 0),
+        changeMs: latestOf(times),
       };
     });
   });

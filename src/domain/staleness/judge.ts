@@ -10,7 +10,7 @@ import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
 import { oncePer } from '../../kube/look-up.ts';
 import { named } from '../../kube/object.ts';
 import { revisionOf } from '../../kube/owners.ts';
-import { preciseTimestamp } from '../../kube/time.ts';
+import { latestOf, msOf, preciseTimestamp } from '../../kube/time.ts';
 import { canBeJudged, followedReadersOf, type Reader } from '../automation.ts';
 import { sourceKeyOf } from '../config.ts';
 import { whyRestart } from './action.ts';
@@ -45,9 +45,6 @@ export interface StaleContainer {
 const DELIVERY_MS = 120_000;
 /** Resource versions of two kinds compare only if both are in one etcd, so they are trusted only near the change. */
 const NEAR_MS = 3000;
-
-export const msOf = (time: string | undefined): number => Date.parse(time ?? '') || 0;
-export const latestOf = (times: Iterable<number>): number => Iterator.from(times).reduce((a, b) => Math.max(a, b), 0);
 
 export class Judge {
   readonly #nowMs: number;

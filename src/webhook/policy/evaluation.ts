@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { READINESS_GATE } from '../../api/names.ts';
 import type { Policy } from '../../api/policy.ts';
@@ -48,7 +48,7 @@ export class Evaluation {
     if (this.#policies.length === 0) return;
     const restart = { ...rest, spec: { ...spec, podName: '' }, pod: policyViewOf(pod, this.#selectedLabels) };
     // A workload's Pods look the same to policies, so the cost is Pods plus policies, and not Pods times policies.
-    const digest = createHash('sha256').update(JSON.stringify(restart)).digest('base64');
+    const digest = hash('sha256', JSON.stringify(restart), 'base64');
     if (this.#judgedDigests.has(digest)) return;
     this.#judgedDigests.add(digest);
 

@@ -12,7 +12,7 @@ import {
 import { canDrain, isFitToServe } from '../../domain/gate.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Draft } from '../../kube/object.ts';
-import { SERVICES, type Pod, type Service } from '../../kube/resources.ts';
+import { SERVICES, type Pod, type PodSummary, type Service } from '../../kube/resources.ts';
 import { countPods, endpointsBeside } from '../../kube/services.ts';
 import type { WebhookContext } from '../context.ts';
 
@@ -47,7 +47,7 @@ export async function settleDrain(
 }
 
 async function readTraffic(client: KubeClient, pod: Pod): Promise<Traffic> {
-  const { namespace, uid } = pod.metadata;
+  const { namespace } = pod.metadata;
   const signal = AbortSignal.timeout(MAX_READ_MS);
   const services: Service[] = [];
   for await (const { items } of client.pages(SERVICES, { namespace })) {
@@ -55,9 +55,18 @@ async function readTraffic(client: KubeClient, pod: Pod): Promise<Traffic> {
     services.push(...items.filter((service) => dropsUnreadyPod(service, pod)));
     if (services.length > MAX_SERVICES) return 'Unknown';
   }
-  const standsIn = (other: Pod): boolean => other.metadata.uid !== uid && isFitToServe(other);
-  for (const service of services) {
-    if (await countPods(client, { namespace, ...endpointsBeside(service, pod) }, standsIn, { signal })) return 'Shared';
-  }
+  for (const service of services) if (await hasStandIn(client, namespace, service, pod, signal)) return 'Shared';
   return services.length > 0 ? 'OnlyReadyPod' : 'NoService';
+}
+
+/** Whether another Pod could take this one's share of the Service's traffic. */
+export async function hasStandIn(
+  client: KubeClient,
+  namespace: string | undefined,
+  service: Service,
+  pod: PodSummary,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  const standsIn = (other: Pod): boolean => other.metadata.uid !== pod.metadata.uid && isFitToServe(other);
+  return (await countPods(client, { namespace, ...endpointsBeside(service, pod) }, standsIn, { signal })) > 0;
 }

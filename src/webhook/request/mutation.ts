@@ -3,7 +3,7 @@ import type { RecreateRequest, RequestedContainer, RequestSpec, Strategy } from 
 import { strategyDefaults } from '../../api/strategy.ts';
 import { skipsByDefault, withDefaultSkip } from '../../domain/back-off.ts';
 import { wantsDefaultDrain } from '../../domain/drain.ts';
-import { containerStatusOf, gracePeriodOf, hookOf, restartableContainers } from '../../domain/pod.ts';
+import { containerOf, containerStatusOf, gracePeriodOf, hookOf } from '../../domain/pod.ts';
 import { isReload } from '../../domain/reload.ts';
 import { nodeLabelValue } from '../../domain/request.ts';
 import { defined, isSameJson, named, type Draft, type Metadata } from '../../kube/object.ts';
@@ -80,7 +80,7 @@ export function fillIn(
     const { name, reload, ports: sentPorts } = normaliseContainer(requested);
     // A controller that knows no reloads refuses a container without a statusContext, where it would else stop it.
     if (reload) return { name, reload };
-    const { preStop, ports } = hookOf(named(restartableContainers(pod), name) ?? { name });
+    const { preStop, ports } = hookOf(containerOf(pod, name) ?? { name });
     return { name, preStop, ports: ports ?? sentPorts, statusContext: statusContextOf(pod, name) };
   });
   const { strategy } = withoutEmptyFailurePolicy(request.spec);

@@ -5,6 +5,7 @@ import type { RecreateRequest, RequestedContainer, RequestSpec } from '../../api
 import { listNames, say, type Message } from '../../domain/advice/message.ts';
 import { declaredWay, reloadWayOf, undeclaredReload } from '../../domain/declared.ts';
 import {
+  containerOf,
   containerStatusOf,
   hookOf,
   isFinished,
@@ -106,7 +107,7 @@ function containerProblem(
 
 /** Why the container's check or its reload could not work. */
 export function actionProblem(name: string, spec: RequestSpec, pod: Pod): Problem | undefined {
-  const [requested, container] = [named(spec.containers, name), named(restartableContainers(pod), name)];
+  const [requested, container] = [named(spec.containers, name), containerOf(pod, name)];
   const { annotations } = pod.metadata;
   const isForced = spec.strategy?.forceRecreate;
   const check = isForced ? undefined : declaredWay(annotations, 'Check', name);
@@ -138,7 +139,7 @@ export function podMismatches({ metadata, spec }: Draft<RecreateRequest>, pod: P
   }
   const text = "it differs from the Pod's; leave it out, and it is filled in";
   return spec.containers.flatMap((requested, index) => {
-    const container = named(restartableContainers(pod), requested.name) ?? { name: requested.name };
+    const container = containerOf(pod, requested.name) ?? { name: requested.name };
     const sent = normaliseContainer(requested);
     const real: Omit<RequestedContainer, 'name' | 'reload'> = {
       preStop: hookOf(container).preStop,

@@ -3,12 +3,11 @@ import type { LastPodForecast } from '../../domain/advice/last-pod.ts';
 import type { Surroundings } from '../../domain/advice/surroundings.ts';
 import { CLOUD_ANNOTATIONS, onlyReadyPodAdvice } from '../../domain/advice/traffic.ts';
 import { allowedByStatus, allowsUnready } from '../../domain/budget.ts';
-import { isFitToServe } from '../../domain/gate.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { KubeObject } from '../../kube/object.ts';
-import { BUDGETS, SERVICES, type Pod, type Resource, type Service } from '../../kube/resources.ts';
+import { BUDGETS, SERVICES, type Resource, type Service } from '../../kube/resources.ts';
 import type { LabelSelector } from '../../kube/selector.ts';
-import { countPods, endpointsBeside } from '../../kube/services.ts';
+import { hasStandIn } from '../request/drain.ts';
 
 /** Of each kind, as JSON. This bounds the memory, and the work for each Pod. */
 const MAX_KEPT_LENGTH = 128 * 1024;
@@ -75,9 +74,7 @@ export async function adviseOnLastPods(
   signal: AbortSignal | undefined,
 ): Promise<Advice[]> {
   for (const { service, pod } of suspects) {
-    const standsIn = (other: Pod): boolean => other.metadata.uid !== pod.metadata.uid && isFitToServe(other);
-    const query = { namespace, ...endpointsBeside(service, pod) };
-    if ((await countPods(client, query, standsIn, { signal }).catch(() => 1)) === 0) return [onlyReadyPodAdvice()];
+    if (!(await hasStandIn(client, namespace, service, pod, signal).catch(() => true))) return [onlyReadyPodAdvice()];
   }
   return [];
 }

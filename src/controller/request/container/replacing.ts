@@ -1,13 +1,6 @@
 // The stages after the old instance has gone. Each verdict rests on one snapshot of the Pod.
 import type { ContainerState } from '../../../api/request.ts';
-import {
-  containerStatusOf,
-  isFinished,
-  restartableContainers,
-  restartPolicyOf,
-  restartsAfter,
-} from '../../../domain/pod.ts';
-import { named } from '../../../kube/object.ts';
+import { containerOf, containerStatusOf, isFinished, restartPolicyOf, restartsAfter } from '../../../domain/pod.ts';
 import type { ContainerStatus, PodView } from '../../../kube/resources.ts';
 import { clip } from '../../../kube/text.ts';
 import { QUIET_SECONDS, type ContainerStep, type Failure, type StageInput } from '../input.ts';
@@ -83,7 +76,7 @@ export function settle(
 }
 
 export function finalExitOf(pod: PodView, name: string, exitCode: number | undefined): Failure | undefined {
-  const container = named(restartableContainers(pod), name);
+  const container = containerOf(pod, name);
   if (!container || exitCode === undefined || restartsAfter(pod, container, exitCode)) return undefined;
   const policy = restartPolicyOf(pod, container);
   const message = `it exited with code ${exitCode}, after which restartPolicy ${policy} does not start it again; recreate the Pod`;

@@ -8,11 +8,10 @@ import {
   keepsLog,
   skipsByDefault,
 } from '../../../domain/back-off.ts';
-import { containerStatusOf, podConditionOf, restartableContainers } from '../../../domain/pod.ts';
+import { containerOf, containerStatusOf, podConditionOf } from '../../../domain/pod.ts';
 import { isUrgent } from '../../../domain/request.ts';
 import { hasRaisedLimit, mayBeResizable, raisesLimit, RESIZE_PENDING } from '../../../domain/resize.ts';
 import { hasHadTurn } from '../../../domain/stage.ts';
-import { named } from '../../../kube/object.ts';
 import type { ContainerStatus } from '../../../kube/resources.ts';
 import type { ContainerStep, StageInput } from '../input.ts';
 import { isNudgeDue, waitOutBackOff } from './back-off.ts';
@@ -145,7 +144,7 @@ function wait(input: StageInput, container: ContainerStep, exited: ContainerStat
 }
 
 function maySkip({ request, pod }: StageInput, { spec }: ContainerStep): boolean {
-  const container = named(restartableContainers(pod), spec.name);
+  const container = containerOf(pod, spec.name);
   return request.spec.strategy?.skipBackOff === true && container !== undefined && canSkipBackOff(pod, container);
 }
 
