@@ -115,7 +115,7 @@ export function hasReleasedPod(request: RequestSummary): boolean {
   return isCompleted(request) && !hasStopUnderWay(request) && !hasDrainFinalizer(request);
 }
 
-/** False until the controller has written a status in the current stored format. */
+/** False until the controller has written a status. One of release 0.1.0 does not count. */
 export function isObserved({ status }: RequestSummary): boolean {
   return (status?.observedGeneration ?? -1) > 0;
 }

@@ -1,6 +1,6 @@
 // The stages of a request and of its containers. They are derived from the stored object alone, so the controller, a
 // new leader and the plugin all agree on them. `activity` and `detail` only describe a stage to people.
-// "Stored format 1" is what release 0.1.0 wrote. Such objects must still open.
+// A request that release 0.1.0 stored must still open.
 import type {
   ActionOrder,
   ContainerState,
@@ -88,7 +88,7 @@ export function requestStageOf(request: RecreateRequest): RequestStage {
 function isDrained({ status }: RecreateRequest, containers: readonly ContainerRecord[]): boolean {
   // A stop that was taken over is under way already, so it needs no drain.
   const own = containers.filter(({ order }) => !order?.takeOver);
-  // Stored format 1 has no drainEndTime. There, a container that has had its turn shows that the drain is over.
+  // Release 0.1.0 stored no drainEndTime. There, a container that has had its turn shows that the drain is over.
   return status?.drainEndTime !== undefined || own.length === 0 || own.some(hasHadTurn);
 }
 

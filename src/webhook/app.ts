@@ -167,6 +167,7 @@ export function buildApp({ context, registry, log, tls }: AppOptions): FastifyIn
   }
   route(TICKET_ROUTE, addTicket, { proof: 'path' });
   route('/requests/mutate', mutateRequest, { lane: 'requests' });
+  // Reloads have a path that an earlier webhook does not serve, because that one would admit them as restarts.
   route('/reloads/mutate', mutateRequest, { lane: 'requests' });
   route('/requests/validate', validateRequest, { lane: 'requests' });
   route('/rollouts/mutate', mutateRollout);

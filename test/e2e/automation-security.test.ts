@@ -3,7 +3,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { ANNOTATION, COMPONENT, LABEL } from '../../src/api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../src/api/resources.ts';
-import { readingOf } from '../../src/controller/automation/content.ts';
+import { readingOf } from '../../src/controller/automation/reading.ts';
 import { CONFIG_MAPS, PODS } from '../../src/kube/resources.ts';
 import { createAutomation, firstRun, untilReady } from '../support/automations.ts';
 import { crr } from '../support/cli.ts';

@@ -29,7 +29,7 @@ export interface Draft {
   steps: Step[];
 }
 
-/** The drafts of one command all have the same. */
+/** One command either restarts or reloads, so its first draft stands for all. */
 export function actionOfAll(drafts: readonly Draft[]): Action {
   return actionOf(drafts[0]?.manifest.spec ?? {});
 }

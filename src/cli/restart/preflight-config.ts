@@ -1,13 +1,7 @@
 // The dry run's look at ConfigMaps and Secrets. It reads them with the user's own rights, so it gives nothing away.
 import type { RequestSpec } from '../../api/request.ts';
-import {
-  assessConfig,
-  configRefusalOf,
-  describeSource,
-  presumeSubPaths,
-  sourcesOf,
-  type Sources,
-} from '../../domain/config-assessment.ts';
+import { assessConfig, configRefusalOf, sourcesOf } from '../../domain/config-assessment.ts';
+import { describeSource, presumeSubPaths, type Sources } from '../../domain/config-volumes.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { readConfigObjects } from '../../kube/config-objects.ts';

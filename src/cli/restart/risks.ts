@@ -29,7 +29,7 @@ export async function findRisks({ client, namespace }: Session, { manifest, step
     client.list(SERVICES, { namespace }).catch(() => []),
     client.list(REQUESTS, { namespace, labelSelector: LABEL.active }).catch(() => []),
   ]);
-  const leaving = new Set([pod.metadata.uid, ...requests.filter(takesPodDown).map(podUidOf)]);
+  const leaving = new Set([pod.metadata.uid, ...requests.filter(willTakePodDown).map(podUidOf)]);
   const othersReady = new Map<Budget | Service, number>();
 
   const stays = (other: Pod): boolean => isReady(other) && !leaving.has(other.metadata.uid);
@@ -49,7 +49,7 @@ export async function findRisks({ client, namespace }: Session, { manifest, step
 }
 
 /** A request that respects budgets may wait for a long time, so it counts only once it has begun. */
-function takesPodDown(request: RecreateRequest): boolean {
+function willTakePodDown(request: RecreateRequest): boolean {
   if (isReload(request.spec)) return false;
   return respectsBudgets(request) ? occupiesPod(request) : !isCompletedOrDeleted(request);
 }

@@ -14,7 +14,7 @@ export type OwnObject = ObjectOf<OwnKind>;
 
 export type Outcome = 'succeeded' | 'failed' | 'running';
 
-/** The words for what is done to the containers. A view takes its entry, and the commands print the view's words. */
+/** The words for what is done to the containers. Commands take them from here, so that a reload is never called a restart. */
 export const ACTIONS = {
   restart: {
     name: 'restart',

@@ -1,6 +1,6 @@
 // A run either reloads or restarts. Where a change needs both, two runs follow each other.
 import type { RunCause } from '../../api/rollout.ts';
-import { changeMsOf } from '../../domain/staleness/judge.ts';
+import { changeMsOf } from '../../domain/staleness/reason.ts';
 import { msOf } from '../../kube/time.ts';
 import type { Planning, Workload } from './input.ts';
 

@@ -1,71 +1,17 @@
 // Keeps in the status what each source holds, as digests, and since when. A reading is compared with the status and
 // never with an event, so a change counts whenever it was made, and a rewrite of the same content never does.
-import { createHmac } from 'node:crypto';
 import type { SourceStatus } from '../../api/automation.ts';
-import { ALL_BINARY_DATA, ALL_DATA } from '../../domain/automation.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import type { FollowedPod } from '../../domain/staleness/followed-pod.ts';
 import { CLOCK_ERROR_MS } from '../../kube/clock.ts';
-import { dataWriteTimeOf, type RawConfigObject } from '../../kube/config-objects.ts';
-import { lastWriteOf, named } from '../../kube/object.ts';
+import { named } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import { msOf, preciseTimestamp } from '../../kube/time.ts';
-import type { AutomationInput, Planning, Reading } from './input.ts';
+import type { AutomationInput, Planning } from './input.ts';
 import type { SourceNeed } from './needs.ts';
+import { ABSENT, listable, MAX_LISTED_KEYS } from './reading.ts';
 
-/** Where a container reads a whole source, this many keys get a digest of their own, so that a run can name them. */
-const MAX_LISTED_KEYS = 32;
 const MAX_VERSIONS = 3;
-const ABSENT = 'absent';
-
-/** Digests the keys that are needed. Without the key of the HMAC, a digest is no help in guessing the content. */
-export function readingOf(
-  need: SourceNeed,
-  namespace: string,
-  source: RawConfigObject | undefined,
-  hmacKey: string,
-): Reading {
-  const { resourceVersion, creationTimestamp } = source?.metadata ?? {};
-  if (!source && need.isRequired) return { state: 'Missing', message: 'does not exist', resourceVersion };
-  const entriesOf = (values: RawConfigObject['data']): [string, unknown][] =>
-    Object.entries(values ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  const sections = new Map([
-    [ALL_DATA, entriesOf(source?.data)],
-    [ALL_BINARY_DATA, entriesOf(source?.binaryData)],
-  ]);
-  const values = new Map([...sections.values()].flat());
-  const missingKey = need.requiredKeys.find((key) => !values.has(key));
-  if (missingKey !== undefined)
-    return { state: 'Missing', message: `has no key ${quote(missingKey)}`, resourceVersion };
-
-  const digestOf = (key: string): string => {
-    const content = sections.get(key) ?? values.get(key);
-    if (content === undefined) return ABSENT;
-    // With the names in it, nobody can put a guess in a Secret of their own and compare the digests.
-    const message = JSON.stringify([namespace, need.kind, need.name, key, content]);
-    return createHmac('sha256', hmacKey).update(message).digest('base64url').slice(0, 16);
-  };
-  const all = need.keys.flatMap((key) => sections.get(key) ?? []).map(([key]) => key);
-  const listed = listable(all, need);
-  const writeTime = source && dataWriteTimeOf(source);
-  return {
-    state: 'Followed',
-    digests: new Map([...need.keys, ...listed].map((key) => [key, digestOf(key)])),
-    isEmpty: values.size === 0,
-    isListedWhole: listed.length === all.length,
-    resourceVersion,
-    writeTime,
-    creationTime: creationTimestamp,
-    anyWriteTime: source && lastWriteOf(source, () => true),
-    immutableTime: source?.immutable ? creationTimestamp : undefined,
-    isOriginal: need.isRequired && writeTime === creationTimestamp,
-  };
-}
-
-function listable(keys: readonly string[], { listedLength }: SourceNeed): string[] {
-  let length = 0;
-  return keys.slice(0, MAX_LISTED_KEYS).filter((key) => (length += key.length) <= listedLength);
-}
 
 export function noteSources(planning: Planning): void {
   const { automation, status, needs, pods } = planning;

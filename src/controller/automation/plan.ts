@@ -4,14 +4,14 @@
 //   content.ts            notes what each source holds now, and since when
 //   workloads.ts          finds each workload's stale containers, and why they are stale
 //   triggers.ts, step.ts  say whether a workload's run is due, and start it or wait
-//   conditions.ts         tells people who is stale, and what is wrong
+//   conditions.ts         tells people who is stale, and what problems.ts finds wrong
 //
 // reconciler.ts gathers the input and applies the plan. The run then checks again at each Pod's turn.
 import type { AutomationStatus } from '../../api/automation.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { RolloutSummary } from '../../api/rollout.ts';
 import { needsNewPod, workloadKeyOf } from '../../domain/automation.ts';
-import { isHeld } from '../../domain/staleness/judge.ts';
+import { isHeld } from '../../domain/staleness/reason.ts';
 import type { EventSpec } from '../../kube/events.ts';
 import { isSameJson } from '../../kube/object.ts';
 import type { Owner } from '../../kube/owners.ts';

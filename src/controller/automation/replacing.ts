@@ -1,7 +1,7 @@
 // Whether a workload's run replaces its Pods. Such a run is a rollout too, which ../rollout/replacement.ts carries out.
 import { isReady } from '../../domain/pod.ts';
 import { mayReplace, NOT_REPLACEABLE } from '../../domain/replace.ts';
-import { isOutgoing } from '../../domain/staleness/judge.ts';
+import { isOutgoing } from '../../domain/staleness/reason.ts';
 import { matchesSelector } from '../../kube/selector.ts';
 import type { AutomationProgress, Planning, Workload } from './input.ts';
 

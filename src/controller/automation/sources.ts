@@ -5,10 +5,10 @@ import { hasStatus } from '../../kube/errors.ts';
 import { watchNames } from '../../kube/name-watch.ts';
 import { keyOf, parseKey } from '../../kube/object.ts';
 import type { ControllerContext } from '../context.ts';
-import { readingOf } from './content.ts';
 import { readDigestKey } from './digest-key.ts';
 import type { Reading } from './input.ts';
 import type { SourceNeed } from './needs.ts';
+import { readingOf } from './reading.ts';
 
 type Kind = SourceName['kind'];
 

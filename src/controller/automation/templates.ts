@@ -2,7 +2,8 @@
 import type { WorkloadStatus } from '../../api/automation.ts';
 import { mayReplace } from '../../domain/replace.ts';
 import { shortIdOf } from '../../domain/staleness/digests.ts';
-import { changeMsOf, staleReasonOf, type StaleContainer } from '../../domain/staleness/judge.ts';
+import type { StaleContainer } from '../../domain/staleness/judge.ts';
+import { changeMsOf, staleReasonOf } from '../../domain/staleness/reason.ts';
 import { revisionOf } from '../../kube/owners.ts';
 import type { PodSummary } from '../../kube/resources.ts';
 import { latestOf, msOf, preciseTimestamp } from '../../kube/time.ts';

@@ -1,7 +1,7 @@
 // Each trigger says whether a workload is due for a run, for which containers, and what that run waits for.
 // A new one needs a function here, a type in the schema of `cause`, and its case in ../staleness/due-containers.ts.
 import { sourceKeyOf } from '../../domain/config.ts';
-import { changeMsOf, isOutgoing } from '../../domain/staleness/judge.ts';
+import { changeMsOf, isOutgoing } from '../../domain/staleness/reason.ts';
 import { named } from '../../kube/object.ts';
 import { msOf, preciseTimestamp } from '../../kube/time.ts';
 import { nextActionOf } from './action.ts';

@@ -3,15 +3,10 @@ import { hash } from 'node:crypto';
 import type { Cause } from '../../api/condition.ts';
 import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { ConfigOrder, ConfigReport, RecreateRequest } from '../../api/request.ts';
-import {
-  presumeSubPaths,
-  versionsOf,
-  type ConfigAssessment,
-  type ExpectedVolume,
-  type Sources,
-} from '../../domain/config-assessment.ts';
+import type { ConfigAssessment } from '../../domain/config-assessment.ts';
 import type { DigestKey } from '../../domain/config-digest.ts';
 import { subPathGone } from '../../domain/config-sub-paths.ts';
+import { presumeSubPaths, versionsOf, type ExpectedVolume, type Sources } from '../../domain/config-volumes.ts';
 import { configMountsOf } from '../../domain/config.ts';
 import { restartableContainers } from '../../domain/pod.ts';
 import { isReload } from '../../domain/reload.ts';

@@ -1,7 +1,8 @@
 // Sums a check up in the condition ConfigCurrent. The worst finding wins.
 import type { Cause, Condition } from '../../api/condition.ts';
 import { CONFIG_REASON } from '../../api/reasons.ts';
-import { describeSource, type ConfigAssessment, type ExpectedVolume } from '../../domain/config-assessment.ts';
+import type { ConfigAssessment } from '../../domain/config-assessment.ts';
+import { describeSource, type ExpectedVolume } from '../../domain/config-volumes.ts';
 import { grantSecretsCommand } from '../../domain/config.ts';
 import { TOO_LARGE } from './files.ts';
 

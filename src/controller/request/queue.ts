@@ -1,8 +1,16 @@
 import { LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { isReload } from '../../domain/reload.ts';
-import { hasOrderedChange, isCompleted, occupiesPod, respectsBudgets } from '../../domain/request.ts';
-import { requestStageOf } from '../../domain/stage.ts';
+import {
+  hasOrderedChange,
+  isCompleted,
+  isCompletedOrDeleted,
+  isUnclaimed,
+  occupiesPod,
+  reportOn,
+  respectsBudgets,
+} from '../../domain/request.ts';
+import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
 import type { PodView } from '../../kube/resources.ts';
 import type { ControllerContext } from '../context.ts';
 import type { Group } from '../disruption/group.ts';
@@ -83,4 +91,14 @@ export function waitToStop({ caches, ledger }: ControllerContext, request: Recre
 /** A pending request keeps its place in the line, unless it waits for a budget or its rollout, or cannot be written. */
 export function keepsItsPlace(request: RecreateRequest, wait: Wait | undefined, isRefused: boolean): boolean {
   return requestStageOf(request).name === 'Pending' && !isRefused && (!wait || wait.reason === 'Queued');
+}
+
+/** Whether the daemon could still claim an order, because its withdrawal is not stored. */
+export function hasOpenOrder(request: RecreateRequest): boolean {
+  return (
+    !isCompletedOrDeleted(request) &&
+    containerRecordsOf(request).some(({ order, report, reloadOrder }) =>
+      reloadOrder ? !reportOn(request.status, reloadOrder) : order && isUnclaimed(report),
+    )
+  );
 }

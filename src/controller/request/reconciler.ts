@@ -1,52 +1,35 @@
-import type { RecreateRequest, RequestStatus } from '../../api/request.ts';
+import type { RecreateRequest } from '../../api/request.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { sourcesOf } from '../../domain/config-assessment.ts';
 import { DigestKey } from '../../domain/config-digest.ts';
 import { sourceKeyOf } from '../../domain/config.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
 import { holdOf } from '../../domain/hold.ts';
-import { hasOrderedChange, isCompletedOrDeleted, isUnclaimed, occupiesPod, reportOn } from '../../domain/request.ts';
+import { hasOrderedChange, isCompletedOrDeleted, occupiesPod } from '../../domain/request.ts';
 import { isResized } from '../../domain/resize.ts';
-import { containerRecordsOf, requestStageOf } from '../../domain/stage.ts';
+import { requestStageOf } from '../../domain/stage.ts';
 import { readConfigObjects } from '../../kube/config-objects.ts';
 import { isConflict, isRefusal } from '../../kube/errors.ts';
 import { isSameJson, keyOf, type Metadata } from '../../kube/object.ts';
 import type { PodSummary, PodView } from '../../kube/resources.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import { ifSamePod, parsePodKey, podKey, podKeyOf } from '../cache/pod-key.ts';
-import { isPodView, viewOf } from '../cache/pods.ts';
 import { isWholeRequest } from '../cache/trim-request.ts';
 import type { ConfigInput } from '../config/files.ts';
 import type { ControllerContext } from '../context.ts';
 import { needsRelease } from '../pod/hold.ts';
 import { Resizer } from '../pod/resizer.ts';
 import { PodWriter } from '../pod/writer.ts';
-import { Timers, type Stopwatches } from '../timers.ts';
+import type { Stopwatches } from '../timers.ts';
 import { mayPreempt } from './container/take-over.ts';
-import { needsLivePod } from './live-pod.ts';
 import { planRequest, type RequestPlan } from './machine.ts';
 import { planMetadata } from './metadata.ts';
-import { inQueueOrder, keepsItsPlace, waitToBegin, waitToStop, type BeginWait } from './queue.ts';
+import { hasOpenOrder, inQueueOrder, keepsItsPlace, waitToBegin, waitToStop, type BeginWait } from './queue.ts';
+import { attempt, mayWrite, startSync, type Sync } from './sync.ts';
 import { announceUnrecordedStops, writeMetadata, writeStatus } from './writer.ts';
 
 /** Nothing requeues a request when a daemon turns ready or a new leader has loaded a rollout, so those waits are polled. */
 const POLL_MS = 250;
-/** After this many writes a Pod goes to the back of the work queue, so that a long line of requests holds up no other Pod. */
-const MAX_WRITES = 20;
-
-/** One reconcile of one Pod. */
-interface Sync {
-  key: string;
-  /** A function, because the cache can change during any await. */
-  pod: () => PodView | undefined;
-  isPodLive: boolean;
-  timers: Timers;
-  writes: number;
-  errors: unknown[];
-  nudge: boolean;
-  /** By request UID: final statuses that the API server has refused. They still release the gate and the queue. */
-  unstored: Map<string, RequestStatus>;
-}
 
 /** A request's place in its Pod's queue. */
 interface Place {
@@ -134,7 +117,7 @@ export class RequestReconciler {
     // List the requests before reading the Pod, so that the Pod is no older than what admission saw for any of them.
     const wereListed = this.#areRequestsListed;
     const queued = wereListed ? inQueueOrder(caches.requestsOfPod(key), ledger) : [];
-    const sync = await this.#startSync(key, queued);
+    const sync = await startSync(this.#context, key, queued);
     // Until the requests are known, nobody can tell whether a closed gate or a hold is still needed.
     const pod = sync.pod();
     if (!wereListed && pod && (holdersOf(pod).length > 0 || holdOf(pod))) return undefined;
@@ -157,31 +140,6 @@ export class RequestReconciler {
     if (sync.errors.length === 0) return sync.timers.recheckInMs;
     if (sync.timers.recheckInMs !== undefined) this.queue.addAfter(key, sync.timers.recheckInMs);
     throw sync.errors.find((error) => !isConflict(error)) ?? sync.errors[0];
-  }
-
-  async #startSync(key: string, requests: readonly RecreateRequest[]): Promise<Sync> {
-    const { caches, clock } = this.#context;
-    const identity = parsePodKey(key);
-    const cached = ifSamePod(caches.pods.get(identity), identity.uid);
-    const isLarge = cached !== undefined && !isPodView(cached);
-    const known = isLarge ? undefined : cached;
-    const isPodLive = isLarge || requests.some((request) => needsLivePod({ request, pod: known }));
-    const first = isPodLive ? await viewOf(this.#context, identity, { isLive: true }) : known;
-    const pod = (): PodView | undefined => {
-      const latest = ifSamePod(caches.pods.get(identity), identity.uid);
-      // If it has just grown too large for the cache, the next reconcile reads it live.
-      return isPodLive || (latest && !isPodView(latest)) ? first : latest;
-    };
-    return {
-      key,
-      pod,
-      isPodLive,
-      timers: new Timers(clock.now()),
-      writes: 0,
-      errors: [],
-      nudge: false,
-      unstored: new Map(),
-    };
   }
 
   async #syncStatuses(sync: Sync, requests: readonly RecreateRequest[]): Promise<void> {
@@ -257,32 +215,4 @@ export class RequestReconciler {
     const plan = planRequest(input, (from, to, container) => transitions.push({ container, from, to }));
     return { request, pod, blocker, plan, transitions };
   }
-}
-
-function mayWrite(sync: Sync): boolean {
-  // After a failure, the queue's back-off decides when to go on.
-  if (sync.writes >= MAX_WRITES && sync.errors.length === 0) sync.timers.recheckIn(0);
-  return sync.writes < MAX_WRITES;
-}
-
-/** Resolves to whether the write went through. */
-async function attempt(sync: Sync, write: Promise<void>): Promise<boolean> {
-  sync.writes++;
-  try {
-    await write;
-    return true;
-  } catch (error) {
-    sync.errors.push(error);
-    return false;
-  }
-}
-
-/** Whether the daemon could still claim an order, because its withdrawal is not stored. */
-function hasOpenOrder(request: RecreateRequest): boolean {
-  return (
-    !isCompletedOrDeleted(request) &&
-    containerRecordsOf(request).some(({ order, report, reloadOrder }) =>
-      reloadOrder ? !reportOn(request.status, reloadOrder) : order && isUnclaimed(report),
-    )
-  );
 }

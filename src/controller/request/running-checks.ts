@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import type { Cause } from '../../api/condition.ts';
 import { LABEL } from '../../api/names.ts';
 import type { ActionOrder, RecreateRequest } from '../../api/request.ts';
-import { describeSource, objectOf, versionsOf, type Sources } from '../../domain/config-assessment.ts';
+import { describeSource, objectOf, versionsOf, type Sources } from '../../domain/config-volumes.ts';
 import { configUsesOf } from '../../domain/config.ts';
 import { checksOf } from '../../domain/declared.ts';
 import { containerOf, containerStatusOf } from '../../domain/pod.ts';

@@ -102,8 +102,8 @@ function summaryOf(states: readonly ContainerState[]): string {
 }
 
 /**
- * Stored format 1 has neither observedGeneration nor the conditions for GitOps tools, which would wait for ever. It may
- * also show a container as Recreating whose stop ended after the verdict.
+ * Release 0.1.0 stored neither observedGeneration nor the conditions for GitOps tools, which would wait for ever. Its
+ * status may also show a container as Recreating whose stop ended after the verdict.
  */
 export function migrated(input: PlanInput): RequestStatus {
   const { status = {} } = input.request;

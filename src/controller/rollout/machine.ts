@@ -7,7 +7,8 @@
 //   3. propose.ts gives the next Pods a request, as far as the ledger, room.ts, pace.ts and last.ts allow.
 // reconciler.ts then makes the reads and the requests that the plan asks for, through snapshot.ts, and writes the status.
 //
-// A run either restarts or reloads. The two differ only in `requestSpecFor` in src/domain/rollout.ts, and in room.ts.
+// A reload takes the same course as a restart. It differs mainly in its request (`requestSpecFor` in src/domain/rollout.ts)
+// and in its pace (room.ts). A run that replaces Pods takes another course, in replacement.ts.
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { isResumed } from '../../domain/resume.ts';

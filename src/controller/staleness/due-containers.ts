@@ -9,15 +9,8 @@ import { isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
 import { runSpecOf } from '../../domain/rollout.ts';
 import { followedPodOf, type FollowedPod } from '../../domain/staleness/followed-pod.ts';
-import {
-  asReplaced,
-  changeMsOf,
-  isDue,
-  isHeld,
-  isOutgoing,
-  Judge,
-  staleReasonOf,
-} from '../../domain/staleness/judge.ts';
+import { Judge } from '../../domain/staleness/judge.ts';
+import { asReplaced, changeMsOf, isDue, isHeld, isOutgoing, staleReasonOf } from '../../domain/staleness/reason.ts';
 import { workloadOf } from '../../kube/owners.ts';
 import type { PodView } from '../../kube/resources.ts';
 import { msOf } from '../../kube/time.ts';

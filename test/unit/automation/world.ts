@@ -1,8 +1,8 @@
 // One automation, taken through plans. The test plays the sources, the Pods and the rollouts' controller.
 import { ANNOTATION } from '../../../src/api/names.ts';
-import { readingOf } from '../../../src/controller/automation/content.ts';
 import { sourceNeedsOf } from '../../../src/controller/automation/needs.ts';
 import { planAutomation } from '../../../src/controller/automation/plan.ts';
+import { readingOf } from '../../../src/controller/automation/reading.ts';
 import { parsePodKey } from '../../../src/controller/cache/pod-key.ts';
 import { specForPodOf } from '../../../src/controller/staleness/due-containers.ts';
 import { PodRecords } from '../../../src/controller/staleness/records.ts';

@@ -99,7 +99,7 @@ describe('a new leader', () => {
     expect([course.plan(60.999).reason, course.plan(61).reason]).toEqual(['WaitingForReplacement', reason]);
   });
 
-  test('takes a request in stored format 1 as drained if it has ordered a stop', () => {
+  test('takes a request of release 0.1.0 as drained if it has ordered a stop', () => {
     const course = new Course(podWith(instance(0)), { strategy: { unreadyGracePeriodSeconds: 5 } });
     course.plan(0);
     const { drainStartTime: _start, drainEndTime: _end, ...status } = course.plan(5).status;
@@ -564,7 +564,7 @@ describe('the conditions for GitOps tools', () => {
     expect(summaryOf(Course.stopped(3).plan(5, podWith(status)).status)).toEqual([1, ...conditions]);
   });
 
-  test('are added to a finished request in stored format 1, and nothing else of it changes', () => {
+  test('are added to a finished request of release 0.1.0, and nothing else of it changes', () => {
     const course = Course.stopped(3);
     const { status } = course.plan(5, podWith(instance(6)));
     course.request = trimRequest({
