@@ -3,21 +3,9 @@ import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { NAMESPACES, PODS } from '../../src/kube/resources.ts';
 import { attempt, BUSYBOX, kube, kubectl, OPERATOR_NAMESPACE, refusalOf, until } from '../support/cluster.ts';
 import { container, execHook, pod, sidecar } from '../support/pods.ts';
+import { expectRefusals, warningsOf } from '../support/requests.ts';
 import { scenario } from '../support/scenario.ts';
 import { createRollout, createWorkload } from '../support/workloads.ts';
-
-async function expectRefusals(box, cases) {
-  for (const [podName, containers, options, cause] of cases) {
-    expect((await refusalOf(box.request(podName, containers, options))).message).toMatch(cause);
-  }
-  expect(await box.list(REQUESTS)).toEqual([]);
-}
-
-async function warningsOf(box, podName, containers, options) {
-  const warnings = [];
-  await box.request(podName, containers, { ...options, dryRun: true, onWarning: (text) => warnings.push(text) });
-  return warnings;
-}
 
 scenario('bad requests are refused by cause, and nothing is stored', async (box) => {
   const initContainers = [{ name: 'setup', image: BUSYBOX, command: ['true'] }, sidecar('mesh')];

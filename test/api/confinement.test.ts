@@ -1,24 +1,15 @@
 // What each component's token may do, and what nobody may change or learn.
-import { randomBytes } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { ANNOTATION, COMPONENT, DIGEST_KEY_SECRET, LABEL } from '../../src/api/names.ts';
 import { AUTOMATIONS, REQUESTS } from '../../src/api/resources.ts';
-import { succeededConditionOf } from '../../src/domain/condition.ts';
 import { SECRETS } from '../../src/kube/resources.ts';
 import { createAutomation, grantSecrets } from '../support/automations.ts';
 import { kube, OPERATOR_NAMESPACE, refusalOf } from '../support/cluster.ts';
 import { userOf } from '../support/operator.ts';
-import { container, execHook, pod } from '../support/pods.ts';
+import { queuedRequest } from '../support/requests.ts';
 import { scenario } from '../support/scenario.ts';
+import { newValue, readerOf, storeSecret } from '../support/secrets.ts';
 import { createWorkload } from '../support/workloads.ts';
-
-/** A request that waits in the queue behind a long drain, so that nobody else writes its status. */
-async function queuedRequest(box, options) {
-  await box.start(pod('web', [container('app', { lifecycle: execHook() })], { nodeName: 'node1' }));
-  await box.request('web', ['app'], { name: 'ahead', strategy: { unreadyGracePeriodSeconds: 600 } });
-  await box.request('web', ['app'], { name: 'queued', ...options });
-  return box.until(REQUESTS, 'queued', 'queued', (request) => succeededConditionOf(request)?.reason === 'Queued');
-}
 
 scenario('a component may read only its own Secret; nobody may exec or delete a Pod', async (box) => {
   const may = async (component, resourceAttributes) => {
@@ -72,24 +63,6 @@ scenario('our labels and annotations are frozen, even for an admin', async (box)
   const { metadata } = await box.patch(REQUESTS, 'queued', { metadata: { labels: { team: 'a' } } });
   expect(metadata.labels.team).toBe('a');
 });
-
-const newValue = () => randomBytes(18).toString('base64url');
-
-/** Through `kubectl apply`, which copies the content into an annotation too. */
-function storeSecret(box, name, password) {
-  const input = { apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData: { password } };
-  return box.kubectl(['apply', '-f', '-'], { input });
-}
-
-/** It reads the Secret as a file and as a variable. */
-function readerOf(name, spec) {
-  const app = container('app', {
-    env: [{ name: 'PASSWORD', valueFrom: { secretKeyRef: { name, key: 'password' } } }],
-    volumeMounts: [{ name: 'secret', mountPath: '/secret' }],
-    onStart: 'echo $PASSWORD $(cat /secret/password) >/witness/read',
-  });
-  return pod(name, [app], { volumes: [{ name: 'secret', secret: { secretName: name } }], ...spec });
-}
 
 scenario("a guess in one's own Secret cannot be compared with another's digest", async (box) => {
   const value = newValue();

@@ -5,17 +5,11 @@ import { BUDGETS, NAMESPACES, resource } from '../../src/kube/resources.ts';
 import { kube, refusalOf, until } from '../support/cluster.ts';
 import { reportAllRunning } from '../support/pod-status.ts';
 import { container, pod, sidecar } from '../support/pods.ts';
+import { FORCE, NO_FORCE, rulesIn, selector, startWeb } from '../support/policies.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
 import { policyScenario, scenario } from '../support/scenario.ts';
 import { may, onlyIn, untilRefused, user } from '../support/users.ts';
 import { createRollout, createWorkload, startWorkload } from '../support/workloads.ts';
-
-const selector = { matchLabels: { app: 'web' } };
-const FORCE = { forceRecreate: true };
-const NO_FORCE = { allowForce: false };
-const startWeb = (box, options?) =>
-  box.start(pod('web', [container('app'), container('vault-agent')], { labels: selector.matchLabels, ...options }));
-const rulesIn = ({ message }) => [...message.matchAll(/, rule (\w+):/g)].map(([, rule]) => rule);
 
 policyScenario(
   'each rule has a denied and an allowed case, for both request versions and for rollouts',

@@ -4,21 +4,9 @@ import { containerStatusOf, isFinished } from '../../src/domain/pod.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { BUSYBOX, KUBERNETES_MINOR, refusalOf } from '../support/cluster.ts';
 import { container, execHook, pod, sidecar } from '../support/pods.ts';
+import { expectRefusals, warningsOf } from '../support/requests.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
 import { scenario, scenarioIf } from '../support/scenario.ts';
-
-async function expectRefusals(box, cases) {
-  for (const [podName, containers, options, cause] of cases) {
-    expect((await refusalOf(box.request(podName, containers, options))).message).toMatch(cause);
-  }
-  expect(await box.list(REQUESTS)).toEqual([]);
-}
-
-async function warningsOf(box, podName, containers, options) {
-  const warnings = [];
-  await box.request(podName, containers, { ...options, dryRun: true, onWarning: (text) => warnings.push(text) });
-  return warnings;
-}
 
 scenario('neither a refusal nor a dry run stops anything', async (box) => {
   await box.start(pod('web', [container('app', { lifecycle: execHook() })], { initContainers: [sidecar('mesh')] }));

@@ -1,5 +1,5 @@
 // An automation tells nobody a Secret's content, and is no way round RBAC or policy.
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { expect } from '@jest/globals';
 import { ANNOTATION, COMPONENT, LABEL } from '../../src/api/names.ts';
 import { AUTOMATIONS, ROLLOUTS } from '../../src/api/resources.ts';
@@ -11,26 +11,9 @@ import { refusalOf, run, until } from '../support/cluster.ts';
 import { askStatus, inOperator, logLinesOf, podsOf } from '../support/operator.ts';
 import { container, pod } from '../support/pods.ts';
 import { policyScenario, scenario } from '../support/scenario.ts';
+import { newValue, readerOf, storeSecret } from '../support/secrets.ts';
 import { may, untilRefused, user } from '../support/users.ts';
 import { createRollout, startWorkload, stoppedPods } from '../support/workloads.ts';
-
-const newValue = () => randomBytes(18).toString('base64url');
-
-/** Through `kubectl apply`, which copies the content into an annotation too. */
-function storeSecret(box, name, password) {
-  const input = { apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData: { password } };
-  return box.kubectl(['apply', '-f', '-'], { input });
-}
-
-/** It reads the Secret as a file and as a variable. */
-function readerOf(name, spec) {
-  const app = container('app', {
-    env: [{ name: 'PASSWORD', valueFrom: { secretKeyRef: { name, key: 'password' } } }],
-    volumeMounts: [{ name: 'secret', mountPath: '/secret' }],
-    onStart: 'echo $PASSWORD $(cat /secret/password) >/witness/read',
-  });
-  return pod(name, [app], { volumes: [{ name: 'secret', secret: { secretName: name } }], ...spec });
-}
 
 /** What the controller would store if its key were empty, as it is for a ConfigMap. */
 function unkeyedDigestsOf(namespace, password) {

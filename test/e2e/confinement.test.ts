@@ -6,7 +6,8 @@ import { pathOf } from '../../src/kube/client.ts';
 import { PODS, SECRETS } from '../../src/kube/resources.ts';
 import { impersonating, kube, refusalOf, withToken } from '../support/cluster.ts';
 import { askStatus, daemonOn, inOperator, podsOf, userOf } from '../support/operator.ts';
-import { container, execHook, pod } from '../support/pods.ts';
+import { container, pod } from '../support/pods.ts';
+import { queuedRequest } from '../support/requests.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
 
@@ -16,14 +17,6 @@ const REPORTS = { stopReports: [{ name: 'app', phase: 'Waiting', message: 'from 
 async function asDaemon(node) {
   const bound = node ? ['--bound-object-kind=Pod', `--bound-object-name=${(await daemonOn(node)).metadata.name}`] : [];
   return withToken((await inOperator('create', 'token', COMPONENT.daemon, '--duration=10m', ...bound)).trim());
-}
-
-/** A request that waits in the queue behind a long drain, so that nobody else writes its status. */
-async function queuedRequest(box, options) {
-  await box.start(pod('web', [container('app', { lifecycle: execHook() })], { nodeName: 'node1' }));
-  await box.request('web', ['app'], { name: 'ahead', strategy: { unreadyGracePeriodSeconds: 600 } });
-  await box.request('web', ['app'], { name: 'queued', ...options });
-  return box.until(REQUESTS, 'queued', 'queued', (request) => succeededConditionOf(request)?.reason === 'Queued');
 }
 
 /** Each way to set fields of a request's status. */

@@ -3,18 +3,11 @@ import { ANNOTATION, LABEL } from '../../src/api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { BUDGETS } from '../../src/kube/resources.ts';
 import { refusalOf } from '../support/cluster.ts';
-import { container, pod } from '../support/pods.ts';
+import { FORCE, NO_FORCE, rulesIn, selector, startWeb } from '../support/policies.ts';
 import { REQUESTS_V1ALPHA1 } from '../support/sandbox.ts';
 import { policyScenario } from '../support/scenario.ts';
 import { untilRefused, user } from '../support/users.ts';
 import { createRollout, finished, startBudget, waitingFor } from '../support/workloads.ts';
-
-const selector = { matchLabels: { app: 'web' } };
-const FORCE = { forceRecreate: true };
-const NO_FORCE = { allowForce: false };
-const startWeb = (box, options?) =>
-  box.start(pod('web', [container('app'), container('vault-agent')], { labels: selector.matchLabels, ...options }));
-const rulesIn = ({ message }) => [...message.matchAll(/, rule (\w+):/g)].map(([, rule]) => rule);
 
 policyScenario(
   'neither a forged requester, nor a claim to be from a rollout, nor an update gets round',
