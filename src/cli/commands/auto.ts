@@ -17,6 +17,7 @@ import { targetText } from '../restart-object.ts';
 import type { Line } from '../terminal/printer.ts';
 import { RECOVERY_MS } from '../view/currency.ts';
 import type { Connect, Verb } from '../verb.ts';
+import { actionOf } from '../view/model.ts';
 
 export const autoVerb: Verb<AutoFlags> = {
   name: 'auto',
@@ -100,7 +101,7 @@ function timeLines({ spec: { schedule, window, rollout } }: Automation, nowMs: n
   };
   const names = rollout.containers?.map(({ name }) => name).join(', ');
   return [
-    ...(schedule ? [[`It restarts ${names} at ${next(schedule)}.`]] : []),
+    ...(schedule ? [[`It ${actionOf(rollout).name}s ${names} at ${next(schedule)}.`]] : []),
     ...(window ? [[`Runs start only in the window that opens at ${next(window)}.`]] : []),
   ];
 }

@@ -109,10 +109,12 @@ async function cancelOne(first: RestartView, { client, kubectl }: Session): Prom
   }
   // The garbage collector deletes the requests too, but when it is busy a draining Pod would be stopped meanwhile.
   const deleted = await deleteAll(client, [...before, ...(await runningRequests())]);
+  const goesOn = `  ${view.subject} goes on replacing its Pods by itself. Go back: ${kubectl`rollout undo ${view.subject}`}`;
   const hold = `  crra/${owner} can start another run. Hold it: ${kubectl`crr pause crra/${owner ?? ''}`}`;
   return [
     `${reference} cancelled, with ${view.result}.`,
     ...deleted.map(aftermathOf),
+    ...(view.object.status?.replacedAt === undefined ? [] : [goesOn]),
     ...(owner && labels[LABEL.automationUid] ? [hold] : []),
     ...reapplyWarning(object),
   ];

@@ -41,7 +41,8 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
   PodNotRecovered: (failure) =>
     `a preStop hook may have harmed the unready container; restart that one too. See ${describe(failure)}`,
   Restored: () => 'it came from a backup or a copy; run the restart command again, if you want one',
-  Superseded: (failure) => `a forced restart took over; see its result with ${history(failure)}`,
+  Superseded: (failure) =>
+    `${failure.reference.startsWith('crro/') ? 'a later restart or run takes its place' : 'a forced restart took over'}; see its result with ${history(failure)}`,
   Uninstalled: () => 'install crr-operator again, then run this command again',
   Refused: (failure) =>
     `meet the rule that is named above. To try first, add --dry-run=server, or run ${doctor(failure)}`,

@@ -45,3 +45,16 @@ test.each([
   });
   expect(codes).toEqual([code]);
 });
+
+test.each([
+  ['', 'restarts'],
+  [' --signal HUP', 'reloads'],
+])('auto --schedule%s says that it %s', async (flag, verb) => {
+  const { stdout } = await crr(`auto web-0 -c a --schedule @daily --no-wait${flag}`, ({ method, url, body }) => {
+    if (url.includes('/clusterrolebindings/')) return [200, { subjects: [{ namespace: 'ops' }] }];
+    if (url.includes('/clusterroles/')) return [200, { rules: [{ resources: ['containerrecreateautomations'] }] }];
+    if (url.includes('/leases/')) return [200, { spec: { holderIdentity: 'a_reloads', renewTime: new Date() } }];
+    return method === 'POST' ? [201, body] : undefined;
+  });
+  expect(stdout).toContain(`It ${verb} a at "@daily"`);
+});

@@ -44,3 +44,13 @@ test("a rollout's request that could not be deleted is not said to be spared", a
   expect(stdout.text).not.toContain('pod/a');
   expect(stderr.text).toMatch(/crro\/web may still be running: .*crr\/web-a .*etcd is down/);
 });
+
+test.each([
+  ['has changed the Pod template', '2026-01-01T00:00:00Z', true],
+  ['has yet to change it', undefined, false],
+])('a run that replaces Pods and %s', async (_, replacedAt, goesOn) => {
+  const run = rollout({ ...RUNNING, replacedAt }, { spec: { cause: { replacesPods: true } } });
+  const { cancel, stdout } = cluster({ rollouts: [run] });
+  expect(await cancel('crro/web')).toBe(0);
+  expect(/deploy\/web goes on replacing its Pods.*kubectl rollout undo deploy\/web/.test(stdout.text)).toBe(goesOn);
+});

@@ -219,6 +219,11 @@ describe('a failure', () => {
     expect(textOfLines(lines)).toContain('(exit code 7): you may not read it');
   });
 
+  test('blames a forced restart only for a superseded request, since a change or a trigger also ends a run', () => {
+    expect(nextStep('Superseded', { reference: 'crr/web', kubectl })).toContain('a forced restart took over');
+    expect(nextStep('Superseded', { reference: 'crro/web', kubectl })).not.toContain('forced');
+  });
+
   test('has a step of its own for each known reason', () => {
     const reasons = [...REQUEST_FAILURE_REASONS, ...ROLLOUT_FAILURE_REASONS, 'FromALaterVersion'];
     const steps = reasons.map((reason) => nextStep(reason, { reference: 'crro/web', kubectl }));
