@@ -652,6 +652,9 @@ spec:
                     id:
                       type: string
                       description: The order that this answers.
+                    revision:
+                      type: string
+                      description: Changes whenever the kubelet writes one of the volumes. It says nothing of their content.
                     publicKey:
                       type: string
                       description: The daemon's X25519 key, made for this one report.
@@ -1575,6 +1578,9 @@ spec:
                     id:
                       type: string
                       description: The order that this answers.
+                    revision:
+                      type: string
+                      description: Changes whenever the kubelet writes one of the volumes. It says nothing of their content.
                     publicKey:
                       type: string
                       description: The daemon's X25519 key, made for this one report.

@@ -123,7 +123,8 @@ export function assessConfig(pod: Pod, chosen: Chosen, sources: Sources): Config
       return [{ container, index, path: cleanPath(mount.subPath ?? ''), isAbsent: isLacking || undefined }];
     });
     const files = isRead && !result.isTooLarge ? expectedFilesOf(pod, volume, sources) : undefined;
-    if (!files && subPaths.length === 0) continue;
+    // Even of files that cannot be compared, a reload needs to hear when the kubelet writes them.
+    if (!files && subPaths.length === 0 && !isReload({ containers: chosen })) continue;
     const type = (volume.projected && 'projected') ?? (volume.secret ? 'secret' : 'configmap');
     const isOptional = projectionsOf(volume).some(({ optional }) => optional);
     result.volumes.push({ name: volume.name, type, skip: [], subPaths, isOptional, ...files });

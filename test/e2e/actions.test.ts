@@ -4,7 +4,7 @@ import { describe, expect } from '@jest/globals';
 import { COMPONENT } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
 import { commandDigestOf } from '../../src/domain/declared.ts';
-import { CONFIG_MAPS, PODS } from '../../src/kube/resources.ts';
+import { CONFIG_MAPS, PODS, SECRETS } from '../../src/kube/resources.ts';
 import { impersonating, refusalOf, until } from '../support/cluster.ts';
 import { logLinesOf, podsOf, userOf } from '../support/operator.ts';
 import { container, execHook, pod, shell } from '../support/pods.ts';
@@ -71,6 +71,29 @@ describe('a reload', () => {
     await box.until(PODS, 'web', 'running', ({ status }) => status.containerStatuses[0].state.running);
     const { verdict } = await box.restart('web', reload(), { strategy: { minStartedSeconds: 100 } });
     expect(verdict).toMatchObject({ reason: 'ReloadFailed', message: expect.stringContaining('exited with code 3') });
+  });
+
+  scenario('is repeated for a Secret that the operator may not read, if its file arrives afterwards', async (box) => {
+    await box.create(SECRETS, { metadata: { name: 'config' }, stringData: { v: 'old' } });
+    const template = server({});
+    template.spec.volumes = [{ name: 'config', secret: { secretName: 'config' } }];
+    await box.start(template);
+    await box.saw('app', 'up');
+    const request = await box.request('web', reload('SIGHUP'), { strategy: { minStartedSeconds: 20 } });
+    await box.saw('app', 'HUP old');
+    await box.patch(SECRETS, 'config', { stringData: { v: 'new' } });
+    // Each change to the Pod makes the kubelet look at its volumes.
+    await until(
+      'the new file to be reloaded',
+      async () => {
+        await box.patch(PODS, 'web', { metadata: { annotations: { prompt: String(Date.now()) } } });
+        return since(box).includes('HUP new');
+      },
+      { everyMs: 1000 },
+    );
+    const { verdict, status } = await box.settled(request);
+    expect([verdict.reason, status.warnings[0].reason]).toEqual(['Reloaded', 'ConfigNotChecked']);
+    expect(since(box)).toEqual(['HUP old', 'HUP new']);
   });
 
   scenario('fails if the container turns unready', async (box) => {

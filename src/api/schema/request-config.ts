@@ -43,6 +43,9 @@ export const checkedInstance = {
 export const configReport = Fields(
   {
     id: text('The order that this answers.'),
+    revision: Optional(
+      text('Changes whenever the kubelet writes one of the volumes. It says nothing of their content.'),
+    ),
     publicKey: text("The daemon's X25519 key, made for this one report."),
     volumes: List(
       Fields({

@@ -1,7 +1,7 @@
 // Whether an automation's sources run everywhere, have failed to, or may yet.
 import type { Automation } from '../../api/automation.ts';
 import { CONDITION } from '../../api/names.ts';
-import type { RequestFailureReason } from '../../api/reasons.ts';
+import type { RolloutFailureReason } from '../../api/reasons.ts';
 import { conditionOf } from '../../domain/condition.ts';
 import { isBlocked, readinessOf } from './automation.ts';
 
@@ -16,10 +16,11 @@ export const RECOVERY_MS = 12_000;
 
 /** The automation tries such a run again for ever, since it harmed nothing. A pipeline must not wait for that. */
 const NEEDS_A_FIX: readonly string[] = [
+  'Refused',
   'ConfigRejected',
   'ReloadFailed',
   'ReloadUnsupported',
-] satisfies RequestFailureReason[];
+] satisfies RolloutFailureReason[];
 
 /** `unseen` are the sources whose latest change the status does not reflect. Undefined means to wait. */
 export function verdictOf(

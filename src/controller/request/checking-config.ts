@@ -8,7 +8,7 @@ import { assessConfig, configRefusalOf } from '../../domain/config-assessment.ts
 import { checksOf } from '../../domain/declared.ts';
 import { containerStatusOf } from '../../domain/pod.ts';
 import { isReload } from '../../domain/reload.ts';
-import { hasBegun, isCompleted, isOfRollout, isUrgent } from '../../domain/request.ts';
+import { hasBegun, isCompleted, isOfRollout, isUrgent, reportOn } from '../../domain/request.ts';
 import { containerRecordsOf } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
 import { compareFiles, orderFor } from '../config/files.ts';
@@ -89,8 +89,25 @@ export function checkConfig(input: StageInput, isDrained: boolean): Step {
       replaced,
     assessment.volumes.length > 0,
   );
-  const ended = { configOrder: undefined, configReport: undefined, configCheckEndTime: time, lastProgressTime: time };
+  // The daemon goes on following files that may still be on their way to a reload.
+  const withdrawn =
+    isReload(request.spec) && findings.cannotCompareFiles ? {} : { configOrder: undefined, configReport: undefined };
+  const ended = { ...withdrawn, configCheckEndTime: time, lastProgressTime: time };
   return { status: withOutcome(input, { ...checked.status, ...ended, containerRecreateStates: states }, outcome) };
+}
+
+/**
+ * Files that we may not compare can arrive after their reload. The request then begins again, with the check. That ends
+ * after a time, because a volume that always changes would keep it from its verdict.
+ */
+export function repeatForLateFiles({ request, status, timers, time }: StageInput): Step | undefined {
+  const revision = status.configReport?.revision;
+  const reloads = status.actionOrders?.filter(({ action }) => action === 'Reload') ?? [];
+  const isLate = revision !== undefined && reloads.some(({ id }) => id !== revision);
+  const areDone = reloads.every((order) => reportOn(request.status, order)?.phase === 'Succeeded');
+  if (!isLate || !areDone || timers.isPast(status.startTime ?? time, REQUIRED_WAIT_SECONDS)) return undefined;
+  const undone = { actionOrders: undefined, containerRecreateStates: undefined, configCheckEndTime: undefined };
+  return { status: { ...status, ...undone, configCheckStartTime: time } };
 }
 
 /** Waits, or ends the request. Undefined means that the request may go on. */

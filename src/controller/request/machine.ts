@@ -12,7 +12,7 @@ import type { RequestStatus } from '../../api/request.ts';
 import { containerStageOf, requestStageOf, type ContainerStage, type RequestStage } from '../../domain/stage.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 import { whileActive } from './active.ts';
-import { checkConfig } from './checking-config.ts';
+import { checkConfig, repeatForLateFiles } from './checking-config.ts';
 import { followReload, orderReload } from './container/reloading.ts';
 import { awaitReplacement, settle } from './container/replacing.ts';
 import { awaitClaim, awaitInstance, awaitReport, recordReport } from './container/stopping.ts';
@@ -67,8 +67,14 @@ function advanceRequest(stage: RequestStage, input: PlanInput, timers: Timers, o
     case 'Draining':
       return whileActive(input, timers, (active) => drain(active, stage.seconds));
     case 'Restarting':
-      return whileActive(input, timers, (active) =>
-        restartContainers(active, (container, isItsTurn) => planContainer(active, container, isItsTurn, onTransition)),
+      return whileActive(
+        input,
+        timers,
+        (active) =>
+          repeatForLateFiles(active) ??
+          restartContainers(active, (container, isItsTurn) =>
+            planContainer(active, container, isItsTurn, onTransition),
+          ),
       );
     case 'WaitingForNeighbours':
       return whileActive(input, timers, awaitNeighbours);

@@ -21,11 +21,14 @@ const MAX_REPEAT_SECONDS = 120;
 
 /**
  * Without a `wait` or a verdict, the request may go on. The orders' ID covers the sources' versions, so a change
- * repeats the checks, and the second look after a drain does not. `areFilesUnseen` repeats them in any case.
+ * repeats the checks, and the second look after a drain does not. With `areFilesUnseen`, any new look or write does.
  */
 export function runChecks(input: StageInput, sources: Sources, areFilesUnseen: boolean): Step {
   const { request, pod, status, timers, time } = input;
-  const facts = JSON.stringify([versionsOf(sources), areFilesUnseen && status.configCheckStartTime]);
+  const facts = JSON.stringify([
+    versionsOf(sources),
+    areFilesUnseen && (status.configReport?.revision ?? status.configCheckStartTime),
+  ]);
   const id = hash('sha256', facts).slice(0, 16);
   const actionOrders: ActionOrder[] = [];
   for (const { name, way } of checksOf(request.spec, pod)) {

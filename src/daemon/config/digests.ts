@@ -1,4 +1,5 @@
 // Answers each configOrder, and answers it again whenever the kubelet refreshes one of its volumes. It changes nothing.
+import { hash } from 'node:crypto';
 import type { ConfigOrder, ConfigReport } from '../../api/request.ts';
 import { DigestKey } from '../../domain/config-digest.ts';
 import { isCompletedOrDeleted, podUidOf } from '../../domain/request.ts';
@@ -68,6 +69,7 @@ async function report(
   if ((await revisionOf(context, request, order)) !== revision) return false;
   const configReport: ConfigReport = {
     id: order.id,
+    revision: hash('sha256', revision).slice(0, 16),
     publicKey: key.publicKey,
     volumes: order.volumes.map(({ name }, index) => {
       const reading = readings[index];

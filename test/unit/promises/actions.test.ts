@@ -132,3 +132,26 @@ test('a rollout stops nothing to reload, counts each Pod once, and loses one Pod
   });
   expect([...ends]).toEqual(expect.arrayContaining(['Reloaded 4', 'ReloadFailed 1', 'ConfigRejected 0']));
 });
+
+test.each([
+  { deliveryMs: 200, files: ['new'] },
+  { deliveryMs: 8000, files: ['first', 'new'] },
+])(
+  'a source that may not be read, and arrives after $deliveryMs ms, is checked and reloaded',
+  async ({ deliveryMs, files }) => {
+    const { node, api } = await play({
+      isHealthy: true,
+      forbidsSources: true,
+      deliveryMs,
+      commandMs: 50,
+      annotations: { 'check.crr-operator.dev/a': '["check"]' },
+      setUp: (world) => world.api.patch('ConfigMap', 'files', { data: { v: 'new' } }),
+      requests: [
+        { pod: 0, atMs: 100, containers: ['a'], reload: { signal: 'SIGHUP' }, strategy: { minStartedSeconds: 10 } },
+      ],
+    });
+    const expected = files.flatMap((file) => [`check ${file}`, `reload ${file}`]);
+    expect(node.actions.map(({ what, file }) => `${what} ${file}`)).toEqual(expected);
+    expect(succeededConditionOf(checks.lastVersions({ api })[0]).reason).toBe('Reloaded');
+  },
+);

@@ -136,7 +136,7 @@ export class Node {
   }
 
   reload(id) {
-    this.actions.push({ what: 'reload', id });
+    this.actions.push({ what: 'reload', id, file: this.files.get(this.byId(id).pod) });
     if (this.#plot.isReloadFatal) setTimeout(() => this.exit(this.byId(id), 129), 100);
   }
 

@@ -22,7 +22,7 @@ const RUNS = Number(process.env.RUNS ?? 250);
 /** The arrows of the two diagrams of stages. actions.test.ts has those of a reload. */
 const DRAWN = [...readFileSync('docs/architecture.md', 'utf8').matchAll(/^ +(\w+ --> \w+)/gm)]
   .map(([, edge]) => edge)
-  .filter((edge) => !edge.includes('Reloading'))
+  .filter((edge) => !/Reloading|Restarting --> CheckingConfig/.test(edge))
   .sort();
 
 const isOfConfigCheck = (edge) => edge.includes('CheckingConfig');

@@ -203,7 +203,10 @@ class World {
         throw new ApiError(500, { message: 'no endpoints available' });
       });
     life.client = {
-      get: ({ kind }, { name }) => callApi(() => this.api.get(kind, name)),
+      get: ({ kind }, { name }) =>
+        kind === 'ConfigMap' && this.plot.forbidsSources
+          ? Promise.reject(new ApiError(403, {}))
+          : callApi(() => this.api.get(kind, name)),
       patch: ({ kind }, { name }, patch, options) => callApi(() => this.api.patch(kind, name, patch, options)),
       delete: ({ kind }, { name }, preconditions) => callApi(() => this.api.delete(kind, name, preconditions)),
       create: ({ kind }, draft) =>

@@ -10,7 +10,7 @@ metadata:
   labels: {{- include "crr.labels" $self | nindent 4 }}
 rules:
   - {apiGroups: [apps.kruise.io], resources: [containerrecreaterequests], verbs: [get, list, watch]}
-  # An admission policy narrows this to stopReports and configReport, on the daemon's own node.
+  # An admission policy narrows this to stopReports, configReport and actionReports, on the daemon's own node.
   - {apiGroups: [apps.kruise.io], resources: [containerrecreaterequests/status], verbs: [patch]}
 ---
 {{ include "crr.binding" (append $self "ClusterRole") }}

@@ -15,7 +15,11 @@ export function orderReload(input: StageInput, container: ContainerStep): Contai
   const { name } = container.spec;
   const way = reloadWayOf(input.pod.metadata.annotations, container.spec) ?? { problem: undeclaredReload(name) };
   if ('problem' in way) return failed(container, reloadFailed(way.problem), input.time);
-  const reloadOrder = actionOrderFor(input, { action: 'Reload', name, id: 'reload' }, way);
+  const reloadOrder = actionOrderFor(
+    input,
+    { action: 'Reload', name, id: input.status.configReport?.revision ?? 'reload' },
+    way,
+  );
   return doing({ ...container, reloadOrder }, 'Reloading');
 }
 
