@@ -64,6 +64,7 @@ test.each([
   [{ observedGeneration: 0 }, undefined],
   [retrying('DaemonUnavailable'), undefined],
   [retrying('ConfigRejected'), 'failed'],
+  [retrying('Refused'), 'failed'],
   [{ ...retrying('ConfigRejected'), progress: 'Settling' }, undefined],
 ])('the verdict on %j is %s, and none while a change is unseen', (fields, outcome) => {
   expect(verdictOf(state(fields), { unseen: [], waitedMs: 0 })?.outcome).toBe(outcome);
