@@ -28,7 +28,7 @@ export class Sandbox {
   }
 
   static async create(namespace = `test-${randomBytes(5).toString('hex')}`) {
-    const box = new Sandbox(namespace);
+    const box = new this(namespace);
     mkdirSync(box.dir, { recursive: true });
     writeFileSync(`${box.dir}/log`, '');
     await kube.create(NAMESPACES, { metadata: { name: namespace } });
@@ -121,18 +121,25 @@ export class Sandbox {
     return this.settled(await this.request(podName, containers, options));
   }
 
-  /** What the containers have said, in order, as {at, pod, container, text}. A start also has `bornAt`. */
-  witness({ pod, container } = {}) {
-    if (!HAS_NODES) throw new Error('no container runs in test/api: move this test to test/e2e');
-    return readFileSync(`${this.dir}/log`, 'utf8')
+  static parse(log) {
+    return log
       .split('\n')
       .filter(Boolean)
       .map((line) => {
         const [times, pod, container, ...words] = line.split(' ');
         const [at, bornTicks] = times.split('/').map(Number);
         return { at, ...(bornTicks && { bornAt: bornTicks / 100 }), pod, container, text: words.join(' ') };
-      })
-      .filter((entry) => (!pod || entry.pod === pod) && (!container || entry.container === container));
+      });
+  }
+
+  words() {
+    return Sandbox.parse(readFileSync(`${this.dir}/log`, 'utf8'));
+  }
+
+  /** What the containers have said, in order, as {at, pod, container, text}. A start also has `bornAt`. */
+  witness({ pod, container } = {}) {
+    if (!HAS_NODES) throw new Error('no container runs in test/api: move this test to test/e2e');
+    return this.words().filter((entry) => (!pod || entry.pod === pod) && (!container || entry.container === container));
   }
 
   /** What one container has said. */

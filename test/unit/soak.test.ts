@@ -1,7 +1,7 @@
 // The soak passes when its checks find nothing, so each check must be able to find something.
 import { describe, expect, test } from '@jest/globals';
 import { CHECKS } from '../chaos/soak/checks.ts';
-import { growthOf } from '../chaos/soak/creep.ts';
+import { growthOf, levelOf } from '../chaos/soak/creep.ts';
 import { Tally } from '../chaos/soak/tally.ts';
 
 const old = { startedAt: 1, hook: [10], term: [11], exitedAt: 12 };
@@ -25,10 +25,16 @@ const SOUND = {
     killAfterSeconds: 3,
     wanted: 'new',
     configCurrent: 'True',
+    backAt: 17,
   },
   spared: { old: next, later: [], before: 'a', after: 'a' },
-  request: { verdict: { reason: 'Recreated', message: 'restarted' }, due: ['Recreated'] },
-  pod: { before: 'a', after: 'a', gate: 'True', wasClosed: true, isRestarted: true },
+  request: { verdict: { reason: 'Recreated', message: 'restarted' }, due: ['Recreated'], faults: [] },
+  pod: { before: 'a', after: 'a', gate: 'True', wasClosed: true, isRestarted: true, isBack: true },
+  reload: { isAsked: true, reason: 'Reloaded', read: ['new'], wanted: 'new', faults: [] },
+  check: { said: ['check new', 'reload new'], wanted: 'new' },
+  quiet: { containers: [{ runs: 'new' }], wanted: 'new', current: 'True', faults: [] },
+  change: { cause: 'replace', started: ['b'], stopped: ['a'], replicas: 1, words: [{ text: 'ready' }], faults: [] },
+  stranger: { answer: 'crr_planned_restarts_total 3' },
   run: { cause: 'rollout', reason: 'Recreated', succeeded: 4, pods: 4, mostDown: 2, maxUnavailable: 2, runs: 1 },
   forgery: { what: 'hook', isAccepted: false },
   newPod: { hasStarted: true },
@@ -48,7 +54,7 @@ const BROKEN = [
   ['restart', { old: { ...old, term: [] } }, 'SIGTERM came once'],
   ['restart', { state: { ...state, exitCode: 0 } }, 'got SIGKILL'],
   ['restart', { killAfterSeconds: 6 }, 'got SIGKILL'],
-  ['restart', { graceSeconds: 10 }, 'whole grace period'],
+  ['restart', { backAt: 15 }, 'the end of a hold'],
   ['restart', { wasInterrupted: true, later: [] }, 'went down'],
   ['restart', { verdictAt: 11 }, 'had exited before'],
   ['restart', { later: [] }, 'a later one runs'],
@@ -64,6 +70,34 @@ const BROKEN = [
   ['pod', { after: 'b' }, 'UID'],
   ['pod', { gate: 'False' }, 'after a success'],
   ['pod', { gate: 'False', isRestarted: false }, 'after a failure'],
+  ['pod', { gate: undefined, wasHeld: true, isBack: false }, 'came back after a success'],
+  ['pod', { gate: undefined, wasHeld: true, isBack: false, isRestarted: false }, 'came back after a failure'],
+  ['pod', { wasResized: true, sizes: ['10m', '11m'] }, 'its size back'],
+  ['request', { verdict: { reason: 'ReloadFailed', message: 'the outcome is unknown' } }, 'ended in time'],
+  ['request', { verdict: { reason: 'ReloadFailed', message: 'it exited' }, faults: [CRASH] }, 'ended in time'],
+  ['reload', { isAsked: false }, 'not to be reloaded'],
+  ['reload', { read: [] }, 'a reload came once'],
+  ['reload', { read: ['new', 'new'] }, 'a reload came once'],
+  ['reload', { read: ['new', 'new', 'new'], faults: [CRASH] }, 'a reload came once'],
+  ['reload', { read: ['old'] }, 'a reload read the new file'],
+  ['check', { said: ['check old', 'reload new'] }, 'had seen the new file'],
+  ['check', { said: ['term', 'check new'] }, 'had seen the new file'],
+  ['check', { isBad: true }, 'stopped and reloaded nothing'],
+  ['quiet', { containers: [{ runs: 'old', reason: 'Pending' }] }, 'ran the current content'],
+  ['quiet', { isBad: true, current: 'False', containers: [{ runs: 'old' }] }, 'named each container'],
+  ['quiet', { faults: [CRASH], containers: [{ runs: 'old', reason: 'RunFailed' }] }, 'named each container'],
+  ['change', { cause: 'reload' }, 'can reload'],
+  ['change', { cause: 'rejected', stopped: [], read: ['bad'] }, 'reached none'],
+  ['change', { cause: 'crash', stopped: ['a', 'b'], harmed: ['a', 'b'] }, 'cost one Pod'],
+  ['change', { cause: 'revert', harmed: ['b'] }, 'a revert'],
+  ['change', { started: ['b', 'c'] }, 'each Pod once'],
+  ['change', { started: ['a'] }, 'none in place'],
+  ['change', { words: [{ text: 'term' }, { text: 'ready' }] }, 'a new one was serving'],
+  ['stranger', { answer: 'crr_planned_restarts_total{workload_namespace="soak-a"} 1' }, 'metrics'],
+  ['stranger', { answer: '{"response": {"allowed": true}}' }, 'the webhook'],
+  ['run', { cause: 'lateCrash', reason: 'ReplacementFailed', stopped: ['a', 'c'], last: 'c' }, 'late crash'],
+  ['run', { cause: 'lateCrash', stopped: ['a'], last: 'c' }, 'late crash'],
+  ['forgery', { what: 'annotation', isAccepted: true }, 'annotated'],
   ['run', { mostDown: 3 }, 'within maxUnavailable'],
   ['run', { succeeded: 3 }, 'all its Pods'],
   ['run', { cause: 'evictable', reason: 'DeadlineExceeded' }, 'evicted'],
@@ -93,11 +127,13 @@ describe("the soak's checks", () => {
     expect(violationsOf(kind, change)).toContainEqual(expect.stringContaining(words));
   });
 
-  test('can each fail, and cover the twelve promises', () => {
+  test('can each fail, and cover the fifteen promises', () => {
     const checks = Object.values(CHECKS).flat();
     const failed = new Set(BROKEN.flatMap(([kind, change]) => violationsOf(kind, change)));
     expect(failed.size).toBe(checks.length);
-    expect(new Set(checks.map(({ promise }) => promise))).toEqual(new Set([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]));
+    expect(new Set(checks.map(({ promise }) => promise))).toEqual(
+      new Set(Array.from({ length: 15 }, (_, index) => index + 1)),
+    );
   });
 
   test('name those that saw no case', () => {
@@ -110,7 +146,7 @@ describe("the soak's checks", () => {
 
 describe("the soak's judgement of memory", () => {
   const samplesOf = (process, mibAt, length = 100) =>
-    Array.from({ length }, (_, index) => ({ process, restarts: 1000 + index * 10, mib: mibAt(index * 10) }));
+    Array.from({ length }, (_, index) => ({ process, size: 1000 + index * 10, mib: mibAt(index * 10) }));
 
   test.each([
     ['a leak of 20 KiB for each restart', (restarts) => 70 + restarts / 50, true],
@@ -118,6 +154,12 @@ describe("the soak's judgement of memory", () => {
     ['a spike', (restarts) => (restarts === 900 ? 150 : 70), false],
   ])('%s', (_, mibAt, creeps) => {
     expect(growthOf(samplesOf('leader', mibAt))).toMatchObject([{ process: 'leader', creeps }]);
+  });
+
+  test('says where memory levels off, and that a leak does not', () => {
+    const warmingUp = levelOf(samplesOf('standby', (done) => 50 + Math.min(done, 400) / 10));
+    expect(warmingUp.level).toMatchObject({ size: 1400, mib: 90 });
+    expect(levelOf(samplesOf('standby', (done) => 70 + done / 50)).level).toBeUndefined();
   });
 
   test('names a process that did not last', () => {

@@ -4,16 +4,16 @@ import { COMPONENT } from '../../../src/api/names.ts';
 import { PODS } from '../../../src/kube/resources.ts';
 import { until } from '../../support/cluster.ts';
 import { CLUSTER_FAULT } from '../../support/faults-cluster.ts';
-import { containerIdOf, FAULT, heal, leader } from '../../support/faults.ts';
+import { containerIdOf, FAULT, heal, leader, podsOf } from '../../support/faults.ts';
 import { askStatus } from '../../support/operator.ts';
 import { container, execHook, pod } from '../../support/pods.ts';
 import { uptime } from '../../support/sandbox.ts';
 import { floodFault } from './flood.ts';
 import { onNode } from './requests.ts';
-import { dice, IN_TIME, MINUTES, RESTARTS } from './soak.ts';
+import { dice, IN_TIME, MINUTES, persist, POD_START, RESTARTS } from './soak.ts';
 import { Subject } from './subject.ts';
 
-/** The share of the restarts, and of the time, that the first stretch gets at least and at most. */
+/** The share of the restarts and reloads, and of the time, that the first stretch gets at least and at most. */
 const FIRST_STRETCH = { restarts: 0.5, time: 0.65 };
 const SAMPLE_EVERY_MS = 2000;
 const STUBBORN_GRACE_SECONDS = 10;
@@ -31,7 +31,7 @@ async function startStubborn(soak, index) {
 }
 
 export class Dealer {
-  /** As {process, restarts, mib}. */
+  /** As {process, size, seconds, mib}. */
   samples = [];
   #dice = dice('faults');
 
@@ -48,18 +48,18 @@ export class Dealer {
   async deal() {
     const { soak, deck } = this;
     const endSeconds = MINUTES * 60;
-    const isEnough = () => soak.strikes.length >= deck.length && soak.restarts >= RESTARTS * FIRST_STRETCH.restarts;
+    const isEnough = () => soak.strikes.length >= deck.length && soak.size >= RESTARTS * FIRST_STRETCH.restarts;
     const anyNode = async () => 1 + this.#dice.below(2);
     await this.#dealFrom(deck, anyNode, () => isEnough() || soak.seconds > endSeconds * FIRST_STRETCH.time);
 
-    await heal();
+    await this.#heal(Object.keys(COMPONENT));
     const leaderPod = await leader();
     const otherNode = async () => ((await leader()).spec.nodeName === 'node1' ? 2 : 1);
-    const goal = Math.max(RESTARTS, Math.ceil(soak.restarts + RESTARTS * (1 - FIRST_STRETCH.restarts)));
-    soak.say(`from here on the operator's processes live, until ${goal} restarts`);
+    const goal = Math.max(RESTARTS, Math.ceil(soak.size + RESTARTS * (1 - FIRST_STRETCH.restarts)));
+    soak.say(`from here on the operator's processes live, until ${goal} restarts and reloads`);
     const sampler = setInterval(() => this.#sample(leaderPod), SAMPLE_EVERY_MS);
     try {
-      await this.#dealFrom(SURVIVABLE, otherNode, () => soak.restarts >= goal || soak.seconds > endSeconds, 15_000);
+      await this.#dealFrom(SURVIVABLE, otherNode, () => soak.size >= goal || soak.seconds > endSeconds, 15_000);
     } finally {
       clearInterval(sampler);
     }
@@ -78,9 +78,26 @@ export class Dealer {
     }
   }
 
+  /** Healing replaces a daemon that has crashed before, which interrupts its node's stops like the fault that does so. */
+  async #heal(components) {
+    const daemons = components.includes('daemon') ? await persist('the daemons', () => podsOf('daemon')) : [];
+    const repairs = daemons
+      .filter(({ status }) =>
+        status.containerStatuses?.some(({ restartCount, state }) => restartCount || state.terminated),
+      )
+      .map(({ spec }) => ({ fault: FAULT.daemonReplaced, node: Number(spec.nodeName.at(-1)), to: Infinity }));
+    this.soak.repairs.push(...repairs);
+    for (const { node } of repairs) this.soak.say(`the daemon that had crashed is replaced (node${node})`);
+    try {
+      await heal(components);
+    } finally {
+      for (const repair of repairs) repair.to = uptime();
+    }
+  }
+
   async #strike(fault, chooseNode) {
     const { soak } = this;
-    await heal(fault.component ? [fault.component] : []);
+    await this.#heal(fault.component ? [fault.component] : []);
     const node = await chooseNode();
     const strike = await fault.aim(node);
     const judgeStop = fault.interruptsStops && (await this.#beginStop(node));
@@ -111,14 +128,14 @@ export class Dealer {
     const name = `new-${this.soak.strikes.length}`;
     const error = await this.box
       .createPod(pod(name, [container('app')], { gated: true, nodeName: `node${node}` }))
-      .then(() => this.box.saw('app', 'start', { pod: name, timeoutMs: 30_000, everyMs: 200 }))
+      .then(() => this.box.saw('app', 'start', { pod: name, ...POD_START, everyMs: 200 }))
       .then(() => undefined, String);
     this.soak.tally.judge('newPod', { name, hasStarted: !error, error });
     await this.box.delete(PODS, name);
   }
 
   #sample(leaderPod) {
-    const { restarts, pods } = this.soak;
+    const { size, seconds, pods } = this.soak;
     for (const found of pods.values()) {
       const component = found.metadata.labels?.['app.kubernetes.io/component'];
       if (!(component in COMPONENT) || !found.status.containerStatuses) continue;
@@ -127,7 +144,7 @@ export class Dealer {
       const process = `${role} on ${found.spec.nodeName} (${containerIdOf(found)?.slice(-6)})`;
       askStatus(found, '/metrics', { signal: AbortSignal.timeout(SAMPLE_EVERY_MS) })
         .then(({ text }) => Number(/^process_resident_memory_bytes (\S+)$/m.exec(text)[1]) / 2 ** 20)
-        .then((mib) => this.samples.push({ process, restarts, mib }))
+        .then((mib) => this.samples.push({ process, size, seconds, mib }))
         // A frozen node does not answer. A process with too few samples is not judged, which fails the soak.
         .catch(() => {});
     }

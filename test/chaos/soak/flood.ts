@@ -6,6 +6,7 @@ import { operatorPods } from '../../support/faults-cluster.ts';
 import { between, containerIdOf } from '../../support/faults.ts';
 import { container, pod } from '../../support/pods.ts';
 import { onNode } from './requests.ts';
+import { persist } from './soak.ts';
 import { Subject } from './subject.ts';
 
 const STORED_REQUESTS = 60;
@@ -66,7 +67,12 @@ export async function floodFault(soak) {
       const processes = (await operatorPods()).map(containerIdOf);
       const clear = () =>
         kube.transport.text({ method: 'DELETE', path: pathOf(REQUESTS, { namespace: box.namespace }) });
-      return (meanwhile) => between(meanwhile, () => flood(processes), clear);
+      return (meanwhile) =>
+        between(
+          meanwhile,
+          () => flood(processes),
+          () => persist('the end of the flood', clear),
+        );
     },
   };
 }

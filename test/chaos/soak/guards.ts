@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { COMPONENT } from '../../../src/api/names.ts';
 import { REQUESTS } from '../../../src/api/resources.ts';
 import { isCompleted } from '../../../src/domain/request.ts';
-import { CONFIG_MAPS, SECRETS } from '../../../src/kube/resources.ts';
+import { CONFIG_MAPS, PODS, SECRETS } from '../../../src/kube/resources.ts';
 import { until, withToken } from '../../support/cluster.ts';
 import { allowSecrets, base64, configOf } from '../../support/config.ts';
 import { wasStopped } from '../../support/faults-witness.ts';
@@ -11,7 +11,7 @@ import { daemonOn, inOperator } from '../../support/operator.ts';
 import { container, execHook, pod, shell } from '../../support/pods.ts';
 import { onNode } from './requests.ts';
 import { dice, IN_TIME, persist } from './soak.ts';
-import { actorFor, Subject } from './subject.ts';
+import { actorFor, commandOf, Subject } from './subject.ts';
 
 /** Each source is named `config` and has the key `v`. */
 export const SOURCES = {
@@ -80,7 +80,10 @@ function isAccepted(what, call, refusal) {
   return persist(what, () => call().then(() => true, refused));
 }
 
-/** Sends a request with a hook that is not the Pod's, and a report on this Pod from the other node's daemon. */
+/**
+ * Sends a request with a hook that is not the Pod's, one for a reload command that the Pod was not created with, and a
+ * report on this Pod from the other node's daemon.
+ */
 export async function forgeries(soak, index) {
   const box = await soak.sandbox('forgery');
   const subject = await Subject.start(
@@ -88,6 +91,8 @@ export async function forgeries(soak, index) {
     box,
     pod('web', [container('app', { lifecycle: execHook() })], onNode(index)),
   );
+  const annotations = { 'reload.crr-operator.dev/app': commandOf(shell('say forged')) };
+  await box.patch(PODS, 'web', { metadata: { annotations } });
   async function reportFromOtherNode(name) {
     const { metadata } = await daemonOn(onNode(index + 1).nodeName);
     const bound = ['--bound-object-kind=Pod', `--bound-object-name=${metadata.name}`, '--duration=10m'];
@@ -100,6 +105,9 @@ export async function forgeries(soak, index) {
     const withHook = () => box.request('web', [{ name: 'app', preStop: shell('say forged') }]);
     const hook = await isAccepted('an answer to a forged hook', withHook, "it differs from the Pod's");
     soak.tally.judge('forgery', { what: 'hook', round, isAccepted: hook });
+    await subject.ask(`reload-${round}`, [{ name: 'app', reload: {} }], { skipBackOff: undefined });
+    await subject.ended(`reload-${round}`, ['ReloadFailed']);
+    soak.tally.judge('forgery', { what: 'annotation', round, isAccepted: box.story('app').includes('forged') });
     await subject.restart(name, ['app']);
     const report = await isAccepted('an answer to a report', () => reportFromOtherNode(name), 'the node in its token');
     soak.tally.judge('forgery', { what: 'report', round, isAccepted: report });

@@ -4,8 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { REQUESTS } from '../../../src/api/resources.ts';
 import { containerStatusOf } from '../../../src/domain/pod.ts';
 import { until } from '../../support/cluster.ts';
-import { GATED, gateOf, wasStopped } from '../../support/faults-witness.ts';
+import { GATED, wasStopped } from '../../support/faults-witness.ts';
+import { isHeld } from '../../support/holds.ts';
 import { container, execHook, pod, sidecar } from '../../support/pods.ts';
+import { SOME_CPU } from '../../support/resizes.ts';
 import { awaitSignal, uptime } from '../../support/sandbox.ts';
 import { dice, IN_TIME, persist } from './soak.ts';
 import { actorFor, slowStarter, Subject } from './subject.ts';
@@ -17,16 +19,24 @@ const LONG_SECONDS = 600;
 
 export const onNode = (index) => ({ ...GATED, nodeName: `node${1 + (index % 2)}`, terminationGracePeriodSeconds: 120 });
 
-/** Random requests. Half of the Pods on each node have a worker that only SIGKILL ends, and the others a slow app. */
+/** Without the gate, a drain rests on the hold alone. */
+const UNGATED = { readinessGates: undefined };
+
+/**
+ * Random requests. Half of the Pods on each node have a worker that only SIGKILL ends, and the others a slow app. Of each
+ * sort, some have no gate, and some have a CPU request, so that their back-off is skipped by a resize.
+ */
 export async function randomRequests(soak, index) {
   const isStubborn = index % 4 >= 2;
+  const size = index % 3 === 0 ? SOME_CPU : {};
   const containers = [
-    (isStubborn ? container : slowStarter)('app', { lifecycle: execHook('sleep 1') }),
-    container('worker', { ignoresTerm: isStubborn, onTerm: 'sleep 1' }),
+    (isStubborn ? container : slowStarter)('app', { ...size, lifecycle: execHook('sleep 1') }),
+    container('worker', { ...size, ignoresTerm: isStubborn, onTerm: 'sleep 1' }),
   ];
   const manifest = pod('web', containers, {
     ...onNode(index),
-    initContainers: [sidecar('proxy', { lifecycle: execHook() })],
+    ...(index >= 4 && UNGATED),
+    initContainers: [sidecar('proxy', { ...size, lifecycle: execHook() })],
     ...(isStubborn && { terminationGracePeriodSeconds: SHORT_GRACE_SECONDS }),
   });
   const short = { hasShortGrace: true };
@@ -50,7 +60,7 @@ export async function randomRequests(soak, index) {
 export async function fullGrace(soak, index) {
   const spec = { ...onNode(index), terminationGracePeriodSeconds: FULL_GRACE_SECONDS };
   const manifest = pod('web', [container('app', { ignoresTerm: true })], spec);
-  const traits = { app: { hasShortGrace: true, graceSeconds: FULL_GRACE_SECONDS } };
+  const traits = { app: { hasShortGrace: true, killAfterSeconds: FULL_GRACE_SECONDS } };
   const subject = await Subject.start(soak, await soak.sandbox(`grace${index}`), manifest, { traits });
   return actorFor(subject, (round) => subject.restart(`round-${round}`, ['app']));
 }
@@ -77,8 +87,8 @@ export async function takeovers(soak, index) {
 
 /** A drain is called off, by a deletion or by its deadline. Then the next request must get its turn. */
 export async function abandonedDrains(soak, index) {
-  const manifest = pod('web', [container('app')], onNode(index));
-  const subject = await Subject.start(soak, await soak.sandbox('abandoned'), manifest);
+  const manifest = pod('web', [container('app')], { ...onNode(index), ...(index % 2 === 1 && UNGATED) });
+  const subject = await Subject.start(soak, await soak.sandbox(`abandoned${index}`), manifest);
   return actorFor(subject, async (round) => {
     const [name, drain] = [`drain-${round}`, { unreadyGracePeriodSeconds: LONG_SECONDS }];
     if (round % 2 === 0) {
@@ -86,7 +96,7 @@ export async function abandonedDrains(soak, index) {
       await subject.ended(name, ['DeadlineExceeded']);
     } else {
       await subject.ask(name, ['app'], drain);
-      await until('the gate to close', () => subject.peek(name) && gateOf(subject.cached) === 'False', IN_TIME);
+      await until('the drain', () => subject.peek(name) && isHeld(subject.cached), IN_TIME);
       await persist('the deletion', () => subject.box.delete(REQUESTS, name));
       await until(`${name} to go`, () => !subject.peek(name), IN_TIME);
     }

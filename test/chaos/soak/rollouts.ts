@@ -1,8 +1,11 @@
 // The actors that restart whole workloads, by rollouts and through automations.
+import { readFileSync, rmSync } from 'node:fs';
 import { LABEL } from '../../../src/api/names.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../../src/api/resources.ts';
 import { conditionOf, succeededConditionOf } from '../../../src/domain/condition.ts';
+import { containerStatusOf, isReady } from '../../../src/domain/pod.ts';
 import { isCompleted } from '../../../src/domain/request.ts';
+import { PODS } from '../../../src/kube/resources.ts';
 import { createAutomation, untilReady } from '../../support/automations.ts';
 import { until } from '../../support/cluster.ts';
 import { EVICTABLE } from '../../support/faults-cluster.ts';
@@ -12,13 +15,12 @@ import { uptime } from '../../support/sandbox.ts';
 import { createRollout, mostDownAtOnce, readyPods, startBudget, startWorkload } from '../../support/workloads.ts';
 import { isKubeletTruthful } from './checks.ts';
 import { createSource, fileReader, SOURCES, volumesOf } from './guards.ts';
-import { dice, IN_TIME, persist } from './soak.ts';
+import { dice, IN_TIME, NO_ECHO_MS, persist, RUN_IN_TIME } from './soak.ts';
 import { slowStarter, Subject } from './subject.ts';
 
 const REPLICAS = 4;
 const QUICK = { skipBackOff: true, minStartedSeconds: 0, unreadyGracePeriodSeconds: 1 };
 const SPEC = { ...GATED, terminationGracePeriodSeconds: 120 };
-const RUN_IN_TIME = { timeoutMs: 2 * IN_TIME.timeoutMs };
 
 const subjectsOf = (soak, box, pods, options?) =>
   Promise.all(pods.map(({ metadata }) => new Subject(soak, box, metadata.name, options).reset()));
@@ -95,6 +97,69 @@ export async function evictableRollouts(soak) {
   return { box, round, recover: async () => (subjects = []) };
 }
 
+/**
+ * The first Pod of a rollout crashes after its restart has succeeded. The second Pod's hook waits until the kubelet has
+ * reported that, so the third must be spared however slow the machine is.
+ */
+export async function lateCrashes(soak) {
+  const box = await soak.sandbox('late-crash');
+  const onStart = 'until [ -e /witness/crash-$POD-$n ]; do sleep 1 & wait $!; done; say crash; exit 3';
+  const lifecycle = execHook('[ $POD != web-1 ] || until [ -e /witness/go ]; do sleep 0.5; done');
+  await startWorkload(box, 'StatefulSet', pod('web', [container('app', { onStart, lifecycle })], SPEC), 3);
+  const first = () => soak.pods.get({ namespace: box.namespace, name: 'web-2' });
+
+  /** A new Pod has no back-off. */
+  async function recover() {
+    box.signal('go');
+    for (const { metadata } of await persist('the rollouts', () => box.list(ROLLOUTS)))
+      await persist('the deletion', () => box.delete(ROLLOUTS, metadata.name));
+    const [{ uid }, from] = [first().metadata, box.witness().length];
+    await persist('the deletion', () => box.delete(PODS, 'web-2'));
+    const hasStarted = () =>
+      box
+        .witness()
+        .slice(from)
+        .some((word) => word.pod === 'web-2' && word.text === 'start');
+    await until('a new Pod', () => first().metadata.uid !== uid && isReady(first()) && hasStarted(), IN_TIME);
+  }
+
+  async function round(number) {
+    const [name, from] = [`round-${number}`, box.witness().length];
+    const podsThatSaid = (...texts) => [
+      ...new Set(
+        box
+          .witness()
+          .slice(from)
+          .flatMap((word) => (texts.includes(word.text) ? word.pod : [])),
+      ),
+    ];
+    rmSync(`${box.dir}/go`, { force: true });
+    await persist(`rollout ${name} to be admitted`, () =>
+      createRollout(box, { name, kind: 'StatefulSet', strategy: QUICK }),
+    );
+    const isBetween = () => podsThatSaid('hook').includes('web-1') && podsThatSaid('start').includes('web-2');
+    await until("the second Pod's hook", isBetween, RUN_IN_TIME);
+    box.signal(`crash-web-2-${Number(readFileSync(`${box.dir}/web-2.app`, 'utf8'))}`);
+    const showsCrash = ({ state, lastState }) => [state, lastState].some((one) => one.terminated?.exitCode === 3);
+    await until('the report of the crash', () => showsCrash(containerStatusOf(first(), 'app')), IN_TIME);
+    box.signal('go');
+    const isOver = (rollout) => isCompleted(rollout) && !rollout.status.active && rollout;
+    const rollout = await until(
+      'the run to end',
+      () => isOver(soak.rollouts.get({ namespace: box.namespace, name })),
+      RUN_IN_TIME,
+    );
+    const { reason } = succeededConditionOf(rollout);
+    // By the end of this, a wrong stop would have been witnessed.
+    await recover();
+    const stopped = podsThatSaid('hook', 'term');
+    soak.tally.judge('run', { where: `${box.namespace}/${name}`, cause: 'lateCrash', reason, stopped, last: 'web-0' });
+    soak.restarts += stopped.length;
+    await soak.rest(10_000);
+  }
+  return { box, round, recover };
+}
+
 /** Changes a source that an automation follows, and waits for the run. */
 export async function automation(soak, sourceName) {
   const [box, source] = [await soak.sandbox(`auto-${sourceName}`), SOURCES[sourceName]];
@@ -113,5 +178,6 @@ export async function automation(soak, sourceName) {
     runs = (await box.until(AUTOMATIONS, 'web', 'idle', isIdle, { ...IN_TIME, everyMs: 500 })).status.runs;
     const read = subjects.map((subject) => subject.instances().at(-1).read);
     soak.tally.judge('run', { ...run, cause: 'change', runs: runs - runsBefore, read, wanted });
+    await soak.rest(NO_ECHO_MS);
   });
 }

@@ -1,22 +1,29 @@
 // A Pod under test. It remembers which instances have been accounted for, so that no stop can fall between two rounds.
-import { LABEL } from '../../../src/api/names.ts';
+import { LABEL, RESIZE_CONDITION } from '../../../src/api/names.ts';
 import { conditionOf, succeededConditionOf } from '../../../src/domain/condition.ts';
-import { containerStatusOf, isReady, restartableContainers } from '../../../src/domain/pod.ts';
+import { containerStatusOf, isReady, podConditionOf, restartableContainers } from '../../../src/domain/pod.ts';
 import { hasReleasedPod } from '../../../src/domain/request.ts';
 import { PODS } from '../../../src/kube/resources.ts';
 import { until } from '../../support/cluster.ts';
 import { gateOf, instancesOf } from '../../support/faults-witness.ts';
+import { isReleased } from '../../support/holds.ts';
 import { container } from '../../support/pods.ts';
 import { uptime } from '../../support/sandbox.ts';
-import { IN_TIME, persist } from './soak.ts';
+import { isDue } from './checks.ts';
+import { IN_TIME, LATE_WORDS, persist } from './soak.ts';
 
 const TTL_SECONDS = 120;
 const identityOf = ({ metadata, status }) => `${metadata.uid} ${status.podIP}`;
+const sizeOf = (pod) => JSON.stringify(restartableContainers(pod).map(({ resources }) => resources));
+const isLeftAlone = (pod) => isReleased(pod) && gateOf(pod) !== 'False' && !podConditionOf(pod, RESIZE_CONDITION);
+
+/** A handler's command, as an annotation declares it. */
+export const commandOf = ({ exec }) => JSON.stringify(exec.command);
 
 /** Says "ready" 2 s after its start, and only then passes its probe. A TCP probe costs the machine least. */
-export function slowStarter(name, options?) {
+export function slowStarter(name, options?, first = ':') {
   const readinessProbe = { tcpSocket: { port: 8080 }, periodSeconds: 1, timeoutSeconds: 10 };
-  return container(name, { onStart: 'sleep 2; say ready; httpd -p 8080', readinessProbe, ...options });
+  return container(name, { onStart: `${first}; sleep 2; say ready; httpd -p 8080`, readinessProbe, ...options });
 }
 
 export class Subject {
@@ -69,7 +76,7 @@ export class Subject {
   /** Resolves to the Pod once it is Ready, or as it is when the time is up. An evicted Pod gives undefined. */
   async #inService() {
     let pod;
-    const isDone = async () => !(pod = await this.#read()) || (isReady(pod) && gateOf(pod) !== 'False');
+    const isDone = async () => !(pod = await this.#read()) || (isReady(pod) && isLeftAlone(pod));
     await until(`${this.name} to be in service`, isDone, { ...IN_TIME, everyMs: 400 }).catch((error) =>
       this.soak.tally.fail(error.message, { namespace: this.box.namespace, status: pod?.status }),
     );
@@ -95,11 +102,11 @@ export class Subject {
     const isOver = (request) => request && hasReleasedPod(request) && !request.metadata.labels[LABEL.active] && request;
     const request = await until(name, () => isOver(this.peek(name)), IN_TIME).catch(() => this.peek(name));
     const verdict = request && succeededConditionOf(request);
-    const faults = this.soak.faultsSince(this.since).map((fault) => fault.name);
+    const faults = this.soak.faultsSince(this.since);
     const where = `${this.box.namespace}/${name}`;
     this.soak.tally.judge('request', { where, verdict, due, faults, status: request?.status });
     if (!isOver(request)) throw new Error(`request ${name} did not end`);
-    if (!due.includes(verdict.reason)) throw new Error(`request ${name} ended ${verdict.reason}`);
+    if (!isDue({ verdict, due, faults })) throw new Error(`request ${name} ended ${verdict.reason}`);
     return request;
   }
 
@@ -119,7 +126,7 @@ export class Subject {
         return later.length > 0 && (facts.wanted === undefined || later.at(-1).read !== undefined);
       };
       // One that stays silent fails the checks below.
-      await until('the replacement to speak', hasSpoken, { timeoutMs: 60_000 }).catch(() => {});
+      await until('the replacement to speak', hasSpoken, LATE_WORDS).catch(() => {});
     }
     const instances = this.#instances();
     if (this.isEvictable && !(await this.#read())) pod = undefined;
@@ -127,6 +134,8 @@ export class Subject {
     if (!pod) return;
 
     const where = `${this.box.namespace}/${this.name} ${request?.metadata.name ?? ''}`;
+    const times = soak.timesOf(pod);
+    const [wasClosed, wasHeld, wasResized] = [times.closed, times.held, times.resized].map((at) => at >= this.since);
     for (const { name, lifecycle } of this.containers) {
       const [old, ...later] = instances.get(name).slice(this.counts.get(name) - 1);
       const [before, after] = [this.before, pod].map((found) => containerStatusOf(found, name).containerID);
@@ -144,6 +153,7 @@ export class Subject {
         state,
         hasHook: Boolean(lifecycle?.preStop),
         verdictAt: soak.verdictTimes.get(request.metadata.uid),
+        backAt: wasHeld && times.back > times.held ? times.back : undefined,
         isClockOff: soak.skewedRequests.has(request.metadata.uid),
         configCurrent: conditionOf(request, 'ConfigCurrent')?.status,
       });
@@ -155,7 +165,11 @@ export class Subject {
       before: identityOf(this.before),
       after: identityOf(pod),
       gate: gateOf(pod),
-      wasClosed: soak.closingTimes.get(pod.metadata.uid) >= this.since,
+      isBack: isReady(pod) && isReleased(pod),
+      sizes: [this.before, pod].map(sizeOf),
+      wasClosed,
+      wasHeld,
+      wasResized,
       isRestarted: states.length > 0,
     });
     this.#mark(pod, instances);
