@@ -66,9 +66,12 @@ export async function readConfigObjects(
   );
 }
 
-/** When a manager of its data last wrote to a ConfigMap or a Secret. Its metadata is enough to tell. */
+/**
+ * When a manager of its data last wrote to a ConfigMap or a Secret. Its metadata is enough to tell. A server-side apply,
+ * such as Helm 4's, records a Secret's `stringData` under that name, although it is stored as `data`.
+ */
 export function dataWriteTimeOf(object: KubeObject): string | undefined {
-  return lastWriteOf(object, (fields) => 'f:data' in fields || 'f:binaryData' in fields);
+  return lastWriteOf(object, (fields) => ['f:data', 'f:binaryData', 'f:stringData'].some((key) => key in fields));
 }
 
 export function digestConfigObject(kind: SourceName['kind'], object: RawConfigObject): ConfigObject {
