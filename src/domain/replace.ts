@@ -33,12 +33,13 @@ function strategyOf({ spec }: Workload): V1DeploymentStrategy & V1StatefulSetUpd
   return spec?.strategy ?? (spec as { updateStrategy?: object } | undefined)?.updateStrategy ?? {};
 }
 
+export const isOnDelete = (workload: Workload): boolean => strategyOf(workload).type === 'OnDelete';
+
 /** Why a new template would not replace all the Pods. */
 export function obstacleToReplacing(workload: Workload): string | undefined {
-  const { type, rollingUpdate } = strategyOf(workload);
   if (workload.spec?.paused) return 'the Deployment is paused';
-  if (type === 'OnDelete') return "the workload's update strategy is OnDelete";
-  return rollingUpdate?.partition ? 'the StatefulSet has a partition' : undefined;
+  if (isOnDelete(workload)) return "the workload's update strategy is OnDelete";
+  return strategyOf(workload).rollingUpdate?.partition ? 'the StatefulSet has a partition' : undefined;
 }
 
 /** How many Pods the workload takes down at once. */

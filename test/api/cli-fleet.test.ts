@@ -3,7 +3,7 @@ import { beforeAll, expect } from '@jest/globals';
 import { parse } from 'yaml';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { AUTOMATIONS } from '../../src/api/resources.ts';
-import { NAMESPACES, resource, SECRETS } from '../../src/kube/resources.ts';
+import { NAMESPACES, PODS, resource, SECRETS } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
 import { createAutomation, grantSecrets } from '../support/automations.ts';
 import { crr } from '../support/cli.ts';
@@ -230,4 +230,46 @@ scenario("an Argo Rollout that refers to a Deployment takes that one's template 
   expect(parse(stdout).items).toMatchObject([
     { spec: { rollout: { targetRef: { kind: 'Rollout' } }, onConfigChange: { ignore: [{ name: 'settings' }] } } },
   ]);
+});
+
+scenario("--all leaves out an owner whose Pods run once, such as a pipeline's run", async (box) => {
+  const { uid } = (await createMap(box, 'settings', { a: '1' })).metadata;
+  for (const [name, restartPolicy] of Object.entries({ database: 'Always', pipeline: 'Never' })) {
+    const ownerReferences = [{ apiVersion: 'example.com/v1', kind: 'App', name, uid, controller: true }];
+    const { spec } = box.withWitness(pod(name, [reader('app', 'settings', 'a')], { restartPolicy }));
+    await box.create(PODS, { metadata: { name, ownerReferences }, spec });
+  }
+  const { stdout } = await crr(box, 'auto --all --on-config-change --dry-run=client');
+  expect(parse(stdout).items.map(({ metadata }) => metadata.name)).toEqual(['database']);
+});
+
+scenario('--from-reloader adds no restart under OnDelete, and names what is left over or not followed', async (box) => {
+  await createSources(box);
+  const containers = [APP, reader('proxy', 'settings', 'a')];
+  await Promise.all([
+    create(box, 'vault', { kind: 'StatefulSet', annotations: AUTO }),
+    create(box, 'off', { annotations: AUTO }),
+    create(box, 'part', { annotations: AUTO, containers }),
+    create(box, 'whole', { annotations: AUTO, containers }),
+  ]);
+  const updateStrategy = { type: 'OnDelete', rollingUpdate: null };
+  await box.patch(workloadResource('StatefulSet'), 'vault', { spec: { updateStrategy } });
+  await crr(box, 'auto deploy/part -c proxy --on-config-change --no-wait');
+  await crr(box, 'auto deploy/whole --on-config-change --no-wait');
+  const { stdout, stderr } = await crr(box, 'auto --from-reloader --no-wait');
+  expect(rowsOf(stdout)).toEqual([
+    'deploy/off|crra/off|created',
+    'deploy/part|crra/part|left as it is',
+    'deploy/whole|crra/whole|left as it is',
+    'sts/vault|-|skipped',
+  ]);
+  expect(stderr).toContain('sts/vault: under the update strategy OnDelete');
+  expect(stderr).toContain('deploy/part: its automation does not follow ConfigMap settings for app');
+  expect(stderr).not.toContain('deploy/whole');
+
+  await box.kubectl(['annotate', '--overwrite', 'deploy', 'off', 'reloader.stakater.com/auto=false']);
+  expect((await crr(box, 'auto deploy/off --from-reloader')).stderr).toContain(
+    `still acts; to remove that: kubectl delete crra/off -n ${box.namespace}`,
+  );
+  expect((await crr(box, 'auto --from-reloader --as nobody')).stderr).toContain('no workload that you may list has');
 });

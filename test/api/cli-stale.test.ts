@@ -2,9 +2,11 @@ import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { AUTOMATIONS } from '../../src/api/resources.ts';
 import { PODS, SECRETS } from '../../src/kube/resources.ts';
-import { createAutomation, untilReady } from '../support/automations.ts';
+import { workloadResource } from '../../src/kube/workloads.ts';
+import { createAutomation, grantSecrets, untilReady } from '../support/automations.ts';
 import { crr, grant } from '../support/cli.ts';
 import { CONFIG_MAPS, createMap, editMap, nextSecond, reader } from '../support/followed.ts';
+import { reportAllRunning } from '../support/pod-status.ts';
 import { container, pod } from '../support/pods.ts';
 import { scenario } from '../support/scenario.ts';
 import { startWorkload } from '../support/workloads.ts';
@@ -32,7 +34,7 @@ scenario('without an automation, a write to a key that a container reads counts,
   expect(await crr(box, 'stale')).toEqual({
     code: 0,
     stdout: '',
-    stderr: expect.stringContaining('No container is behind, in 2 Pods.'),
+    stderr: expect.stringContaining(`No container is behind, in 2 Pods of namespace ${box.namespace}.`),
   });
 
   await nextSecond();
@@ -55,7 +57,9 @@ scenario('without an automation, a write to a key that a container reads counts,
     'WORKLOAD|CONTAINER|PODS|REASON|JUDGED BY|SOURCES',
     'deploy/web|proxy|2|OlderThanSource|times|ConfigMap web',
   ]);
-  expect(stderr).toMatch(/2 containers of 1 workload.*is an estimate.*kubectl crr restart deploy\/web -c proxy/s);
+  expect(stderr).toMatch(
+    /2 containers of 1 workload.*is an estimate.*kubectl crr restart deploy\/web -c proxy --require-current-config/s,
+  );
   expect(await crr(box, 'stale -o name')).toMatchObject({ code: 1, stdout: 'deploy/web\n' });
   expect((await stale(box, '-A')).rows).toHaveLength(2);
   expect(await crr(box, 'stale deploy/wob')).toMatchObject({ code: 2, stderr: expect.stringContaining('It has: web') });
@@ -193,4 +197,77 @@ scenario('a source whose writes are not dated is not called current', async (box
   await box.start(pod('web', [reader('app', 'web', 'a')]));
   await box.patch(CONFIG_MAPS, 'web', { metadata: { managedFields: [{}] } });
   expect(await stale(box)).toMatchObject({ code: 3, unchecked: [expect.stringContaining('no managedFields')] });
+});
+
+/** As Helm 4 writes a chart's Secret. */
+function applySecret(box, key) {
+  const input = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'tls' }, stringData: { key } };
+  return box.kubectl(['apply', '--server-side', '-f', '-'], { input });
+}
+
+for (const [when, make] of Object.entries({
+  'made it': (box) => applySecret(box, '1'),
+  'came after another manager': createSecret,
+}))
+  scenario(`a change to stringData counts, from a server-side apply that ${when}`, async (box) => {
+    await make(box);
+    await startWorkload(box, 'Deployment', pod('web', [container('app', SECRET)]), 1);
+    await nextSecond();
+    await applySecret(box, '2');
+    expect(await stale(box)).toMatchObject({ code: 1, rows: ['deploy/web app OlderThanSource - Secret tls'] });
+
+    await grantSecrets(box);
+    await createAutomation(box);
+    await untilReady(box);
+    // The automation came too late to see what the container read.
+    expect(await stale(box)).toMatchObject({
+      rows: ['deploy/web app OlderThanSource web Secret tls'],
+      stderr: expect.stringContaining('is an estimate'),
+    });
+  });
+
+scenario('stringData that is applied again unchanged makes nothing stale, for an automation either', async (box) => {
+  await applySecret(box, '1');
+  await nextSecond();
+  await startWorkload(box, 'Deployment', pod('web', [container('app', SECRET)]), 1);
+  await nextSecond();
+  await applySecret(box, '1');
+  expect(await stale(box)).toMatchObject({ code: 0, rows: [] });
+
+  await grantSecrets(box);
+  await createAutomation(box);
+  await untilReady(box);
+  expect(await stale(box)).toMatchObject({ code: 0, rows: [] });
+});
+
+scenario('no restart is advised for a container that runs once', async (box) => {
+  await createMap(box, 'web', { a: '1' });
+  await box.start(pod('task', [reader('app', 'web', 'a')], { restartPolicy: 'Never' }));
+  await nextSecond();
+  await editMap(box, 'web', { a: '2' });
+  const { rows, stderr } = await stale(box);
+  expect(rows).toEqual(['pod/task app NeedsNewPod - ConfigMap web']);
+  expect(stderr).not.toContain('crr restart');
+});
+
+scenario("the owner of a ReplicaSet is the workload, whatever the ReplicaSet's name", async (box) => {
+  const { metadata } = await createMap(box, 'web', { a: '1' });
+  await nextSecond();
+  const targetRef = { apiVersion: 'example.com/v1', kind: 'App', name: 'shop' };
+  const labels = { app: 'web' };
+  await box.create(workloadResource('ReplicaSet'), {
+    metadata: { name: 'web', ownerReferences: [{ ...targetRef, uid: metadata.uid, controller: true }] },
+    spec: {
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: box.withWitness(pod('web', [reader('app', 'web', 'a')])).spec },
+    },
+  });
+  await reportAllRunning({ namespace: box.namespace, labelSelector: 'app=web' }, 1);
+  const made = await crr(box, 'auto --all --on-config-change --suspend -o json');
+  expect(JSON.parse(made.stdout).items).toMatchObject([{ spec: { rollout: { targetRef } } }]);
+
+  await nextSecond();
+  await editMap(box, 'web', { a: '2' });
+  await box.until(AUTOMATIONS, 'shop', 'the edit', ({ status }) => status.stale === 1);
+  expect((await stale(box)).rows).toEqual(['app.example.com/shop app Pending shop ConfigMap web']);
 });

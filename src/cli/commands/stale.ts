@@ -36,6 +36,15 @@ Exit codes: 0 none is stale, 1 some are, 2 it could not look,
     if (flags.allNamespaces && words.length > 0) {
       throw new CliError('a name cannot be looked up in all namespaces', 'Give the name with -n, or -A alone.');
     }
+    if (flags.allNamespaces && io.format === 'name') {
+      throw new CliError(
+        '-o name prints no namespaces, so with -A a later command could act on the wrong workloads',
+        'Give -o json, or -n.',
+      );
+    }
+    // An unset variable must not let a pipeline's check pass in the kubeconfig's default namespace.
+    if (flags.namespace === '' && !flags.allNamespaces)
+      throw new CliError('--namespace is empty', 'Give a value, or leave the flag out to use the default.');
     const session = await connect();
     const survey = new Survey(session, flags.allNamespaces, io.stderr);
     const { stale, podCount, unchecked, notes } = await survey.run(() => findStale(words, survey));
@@ -59,10 +68,11 @@ Exit codes: 0 none is stale, 1 some are, 2 it could not look,
       return EXIT.failed;
     }
     const pods = count(podCount, 'Pod');
+    const where = survey.namespace ? ` of ${survey.where}` : '';
     io.stderr.line(
       unchecked.length > 0
         ? 'What could be checked shows no stale container, but the rest may have some.'
-        : `No container is behind, in ${pods}.`,
+        : `No container is behind, in ${pods}${where}.`,
     );
     return unchecked.length > 0 ? EXIT.stillRunning : EXIT.succeeded;
   },
@@ -90,12 +100,20 @@ function adviceLines(items: readonly StaleContainer[], anywhere: Kubectl): Line[
     else if (reason === 'SourceMissing')
       texts.set(reason, 'SourceMissing: the source is gone. Restore it before anything restarts.');
     else if (reason === 'NeedsNewPod')
-      texts.set(reason, 'NeedsNewPod: an init container read the source, so replace the Pods.');
-    else texts.set(reason, `To restart one: ${kubectl`crr restart ${workload} -c ${container}`}`);
+      texts.set(
+        reason,
+        "NeedsNewPod: only a new Pod helps, because the reader is an init container or runs once, as a Job's does.",
+      );
+    else
+      texts.set(reason, `To restart one: ${kubectl`crr restart ${workload} -c ${container} --require-current-config`}`);
   }
+  // An automation cannot compare what a container read before the automation was made.
+  const isEstimate = items.some(
+    ({ automation, reason }) => reason === 'OlderThanSource' || (reason === 'NeedsNewPod' && !automation),
+  );
   const caveat = [
-    ['"times" is an estimate: the container started before the last write to its source.'],
-    ['That write may have changed nothing that matters, or the program may reread its files.'],
+    'A row with OlderThanSource or "times" is an estimate: the container started before the last write to its source.',
+    'That write may have changed only a label, as a Helm upgrade does, or the program may reread its files.',
   ];
-  return [...(items.some(({ automation }) => !automation) ? caveat : []), ...[...texts.values()].map((text) => [text])];
+  return [...(isEstimate ? caveat : []), ...texts.values()].map((text) => [text]);
 }

@@ -35,7 +35,7 @@ export async function autoForEach(
       covers,
       gap,
     } = await survey.list(AUTOMATIONS, { trim: (one) => ({ ...one, status: undefined }) });
-    const automationsOf = await indexAutomations(automations, session);
+    const automationsOf = await indexAutomations(automations, survey);
     const around = { automations, automationsOf, covers, sources: reloader?.sources, nowMs: session.nowMs() };
     const planned = planFleet({ ...fleet, members: reloader?.members ?? fleet.members }, flags, around);
     return { items: planned, gaps: [...fleet.gaps, ...(reloader?.gaps ?? []), gap], others: reloader?.remarks ?? [] };
@@ -43,7 +43,7 @@ export async function autoForEach(
   for (const gap of gaps) if (gap) io.warn(`${gap}, so some may be left out`);
   if (items.length + fleet.missing.length + others.length === 0) {
     const what = flags.fromReloader ? "has Reloader's annotations" : 'matches';
-    throw new CliError(`no workload ${what} in ${survey.where}`);
+    throw new CliError(`no workload ${gaps.some(Boolean) ? 'that you may list ' : ''}${what} in ${survey.where}`);
   }
   const isDryRun = flags.dryRun === 'client' || flags.dryRun === 'server';
   const results: Result[] =

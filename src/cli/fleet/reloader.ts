@@ -41,6 +41,9 @@ const typedKey = (kind: Kind): string => `${kind.toLowerCase()}.${DOMAIN}/auto`;
 const excludeKey = (kind: Kind): string => `${kind.toLowerCase()}s.exclude.${DOMAIN}/reload`;
 const switchesOf = (kind: Kind): string[] => [AUTO, SEARCH, listKey(kind), typedKey(kind)];
 
+const ON_DELETE =
+  'under the update strategy OnDelete Reloader restarts nothing, so it gets no automation; to restart it on a change, name it with --on-config-change';
+
 const NAME = /^[a-z0-9][-.a-z0-9]{0,252}$/;
 const MAX_PATTERN_LENGTH = 2000;
 const LINEAR: string = 'l';
@@ -60,6 +63,8 @@ export function sourcesToRead(member: Member): PlacedSource[] {
 export function translate(member: Member, sources: Sources): Translation {
   const { namespace, owner, annotations = {}, template, pods } = member;
   if (!template) throw new CliError('it has no Pod template that you may read');
+  // People choose OnDelete for a program that must not restart unattended, such as a Vault that would come up sealed.
+  if (member.isOnDelete) return { notes: [ON_DELETE] };
   const notes = unreadKeysOf(member).map((where) => `${where} is not carried over`);
   const inTemplate = new Set(usedBy([template]).map(sourceKeyOf));
   const [followed, excluded]: [SourceName[], SourceName[]] = [[], []];

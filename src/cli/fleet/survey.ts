@@ -2,7 +2,8 @@
 import { SOURCES, type SourceName } from '../../kube/config-objects.ts';
 import { hasStatus, ignoring } from '../../kube/errors.ts';
 import type { KubeObject, Metadata } from '../../kube/object.ts';
-import { NAMESPACES, type Resource } from '../../kube/resources.ts';
+import { TopOwners, workloadOf, type Owner } from '../../kube/owners.ts';
+import { NAMESPACES, type PodSummary, type Resource } from '../../kube/resources.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import { getMetadata, listMetadata, METADATA_ONLY } from '../cluster/metadata.ts';
 import type { Session } from '../cluster/session.ts';
@@ -38,6 +39,7 @@ export class Survey {
   readonly namespace: string | undefined;
   readonly #printer: Printer;
   readonly #region: LiveRegion | undefined;
+  readonly #owners = new Map<PodSummary, Owner | undefined>();
   #shownMs = performance.now();
   #namespaces: Promise<string[] | undefined> | undefined;
 
@@ -94,6 +96,18 @@ export class Survey {
     const tried = `all namespaces, nor the namespaces themselves, so ${allowed.has(own) ? `only ${own}` : 'none'} was read`;
     const gap = denied?.length === 0 ? undefined : `${refusal} ${denied ? listSome(denied) : tried}`;
     return { items, covers: (namespace) => allowed.has(namespace), gap };
+  }
+
+  /** A ReplicaSet's name tells only of a Deployment or an Argo Rollout, so this reads the others. */
+  async readOwners(pods: readonly PodSummary[]): Promise<void> {
+    const topOwners = new TopOwners(this.session.client);
+    const unknown = pods.filter((pod) => workloadOf(pod)?.kind === 'ReplicaSet');
+    await this.each('Reading owners', unknown, async (pod) => this.#owners.set(pod, await topOwners.of(pod)));
+  }
+
+  /** The Pod's workload, once `readOwners` has seen the Pod. */
+  ownerOf(pod: PodSummary): Owner | undefined {
+    return this.#owners.get(pod) ?? workloadOf(pod);
   }
 
   /** Reads metadata only. Where the user may not list a kind, it asks for each of the `wanted` by name. */

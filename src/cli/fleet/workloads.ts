@@ -1,9 +1,10 @@
 // Finds the workloads that `auto` makes automations for, whether or not they have Pods.
-import { isLive, isOfJob, isStaticPod } from '../../domain/pod.ts';
+import { alwaysComesBack, isLive, isStaticPod } from '../../domain/pod.ts';
+import { isOnDelete } from '../../domain/replace.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { servedKinds } from '../../kube/kinds.ts';
 import type { Metadata } from '../../kube/object.ts';
-import { workloadOf, type Owner } from '../../kube/owners.ts';
+import type { Owner } from '../../kube/owners.ts';
 import { PODS, resource, type Pod, type Resource } from '../../kube/resources.ts';
 import { workloadResource, type Workload } from '../../kube/workloads.ts';
 import { isOfOperator } from '../restart/search.ts';
@@ -14,6 +15,8 @@ export interface Member {
   namespace: string;
   owner: Required<Owner>;
   annotations?: Metadata['annotations'];
+  /** Whether a new template replaces no Pod until someone deletes it. */
+  isOnDelete?: boolean;
   /** A Pod as its template describes it, if its kind has one. */
   template?: Pod;
   /** Its live Pods, which may have injected containers, and the template. */
@@ -41,8 +44,9 @@ export async function readMembers(survey: Survey, choice: Choice): Promise<{ mem
   const kinds = choice.kinds ?? [...USUAL_KINDS, ...(await served(survey, [ARGO_ROLLOUTS]))];
   const listed = await survey.list(PODS);
   const pods = listed.items.filter(isLive);
+  await survey.readOwners(pods);
   const byPlace = Map.groupBy(
-    pods.flatMap((pod) => placesOf(pod).map((place) => ({ place, pod }))),
+    pods.flatMap((pod) => placesOf(pod, survey).map((place) => ({ place, pod }))),
     ({ place }) => place,
   );
   const gaps = [listed.gap];
@@ -61,16 +65,19 @@ export async function readMembers(survey: Survey, choice: Choice): Promise<{ mem
   }
   // Other kinds, such as a database operator's, are known only by their Pods.
   for (const pod of choice.kinds || labelSelector ? [] : pods) {
-    const { apiVersion = '', kind = '', name } = workloadOf(pod) ?? {};
+    const { apiVersion = '', kind = '', name } = survey.ownerOf(pod) ?? {};
     const isListed = kinds.some((one) => one.kind === kind && one.apiVersion === apiVersion);
-    if (name && !isListed && !isOfJob(pod) && !isStaticPod(pod))
+    // A Job or a pipeline's run soon goes, and would leave an automation that is never ready again.
+    const isLasting = pod.spec.containers.some((container) => alwaysComesBack(pod, container));
+    if (name && !isListed && isLasting && !isStaticPod(pod))
       add({ namespace: pod.metadata.namespace ?? '', owner: { apiVersion, kind, name } });
   }
   const sorted = [...members].sort(([a], [b]) => (a < b ? -1 : 1));
   return { members: sorted.map(([, member]) => member), gaps: gaps.filter((gap) => gap !== undefined) };
 }
 
-function memberOf({ apiVersion, kind }: Resource, { metadata, spec }: Workload): Omit<Member, 'pods'> {
+function memberOf({ apiVersion, kind }: Resource, workload: Workload): Omit<Member, 'pods'> {
+  const { metadata, spec } = workload;
   const { namespace = '', name, uid, annotations } = metadata;
   const owner = { apiVersion, kind, name };
   const { metadata: own, spec: podSpec } = spec?.template ?? {};
@@ -80,7 +87,7 @@ function memberOf({ apiVersion, kind }: Resource, { metadata, spec }: Workload):
     metadata: { ...metadata, labels, annotations: podAnnotations, ownerReferences },
     spec: podSpec,
   };
-  return { namespace, owner, annotations, template };
+  return { namespace, owner, annotations, template, isOnDelete: isOnDelete(workload) };
 }
 
 /** An Argo Rollout may take its template from a Deployment. Reloader's annotations are then on that, too. */

@@ -1,11 +1,11 @@
 // Says which containers of a Pod are behind. An automation's word counts for each source that it has compared. For any
 // other source, the time at which the container read it is compared with the time of its last write.
 import type { Automation, StaleReason } from '../../api/automation.ts';
-import { followedReadersOf, readersOf, type Reader } from '../../domain/automation.ts';
-import { sourceKeyOf, type ConfigUse } from '../../domain/config.ts';
+import { followedReadersOf, readersOf, usesOf, type FollowedUse, type Reader } from '../../domain/automation.ts';
+import { sourceKeyOf } from '../../domain/config.ts';
 import { containerStatusOf } from '../../domain/pod.ts';
 import type { Checks } from '../../domain/staleness/checks.ts';
-import { workloadOf } from '../../kube/owners.ts';
+import type { Owner } from '../../kube/owners.ts';
 import type { Pod } from '../../kube/resources.ts';
 import type { SourceMetadata, Sources } from '../fleet/survey.ts';
 import { formatWorkload } from '../input/reference.ts';
@@ -24,6 +24,7 @@ export interface StaleContainer {
 }
 
 export interface Knowledge {
+  owner: Owner | undefined;
   /** Those that take the Pod, each with what it knows. */
   automations: (readonly [Automation, Follower | undefined])[];
   sources: Sources;
@@ -34,16 +35,15 @@ export interface Knowledge {
 interface Dependency {
   container: string;
   reader: string;
-  use: ConfigUse;
+  use: FollowedUse;
 }
 
 const idOf = ({ container, reader, use }: Dependency): string => `${container} ${reader} ${sourceKeyOf(use)}`;
 
 /** `unknown` are the sources of which nothing can be said, each with the reason. */
 export function judgePod(pod: Pod, knowledge: Knowledge): { stale: StaleContainer[]; unknown: [string, string][] } {
-  const { automations, sources, checks } = knowledge;
+  const { owner, automations, sources, checks } = knowledge;
   const { namespace = '', name, creationTimestamp } = pod.metadata;
-  const owner = workloadOf(pod);
   const place = { namespace, workload: owner ? formatWorkload(owner) : `pod/${name}`, pod: name };
   const readers = readersOf(pod);
   const stale: StaleContainer[] = [];
@@ -91,7 +91,7 @@ export function judgePod(pod: Pod, knowledge: Knowledge): { stale: StaleContaine
       const [createdMs, writeMs] = [Date.parse(metadata.creationTimestamp), lastWriteMs(metadata, use.keys)];
       // Times count whole seconds. In a tie, only a source that the container had to wait for is sure to have come first.
       if (writeMs > readMs || (writeMs === readMs && (use.optional || writeMs > createdMs)))
-        return [{ container, source, reason: reader === container ? 'OlderThanSource' : 'NeedsNewPod' }];
+        return [{ container, source, reason: use.obstacle ? 'NeedsNewPod' : 'OlderThanSource' }];
       if (!metadata.managedFields) unknown.push([source, 'it has no managedFields, which date its writes']);
       return [];
     },
@@ -108,24 +108,29 @@ function dependenciesOf(readers: readonly Reader[]): Dependency[] {
   return readers
     .filter(({ obstacle }) => obstacle !== 'InitContainer')
     .flatMap((own) =>
-      [
+      usesOf([
         own,
         ...initial.filter(({ sharedVolumes }) => sharedVolumes.some((volume) => own.sharedVolumes.includes(volume))),
-      ].flatMap(({ container: reader, uses }) => uses.map((use) => ({ container: own.container, reader, use }))),
+      ]).map((use) => ({ container: own.container, reader: use.container, use })),
     );
 }
 
 /**
  * The latest time at which one of these keys, or any key, can have changed. The API server dates each manager's last
  * write. Whoever changes a value takes it from its other managers, so the earliest of a key's managers bounds its change.
+ * An applied `stringData` is apart from that: it changes a value without taking it from the managers of `data`.
  */
 function lastWriteMs({ creationTimestamp, managedFields = [] }: SourceMetadata, keys?: readonly string[]): number {
   const byField = new Map<string, number>();
-  for (const { fieldsV1 = {}, time = creationTimestamp } of managedFields) {
-    const { 'f:data': data, 'f:binaryData': binaryData } = fieldsV1 as Record<string, object | undefined>;
-    for (const field of Object.keys({ ...data, ...binaryData }))
-      byField.set(field, Math.min(Date.parse(time), byField.get(field) ?? Infinity));
-  }
+  const note = (sections: string[], choose: (a: number, b: number) => number): void => {
+    for (const { fieldsV1 = {}, time = creationTimestamp } of managedFields) {
+      const ms = Date.parse(time);
+      for (const field of sections.flatMap((name) => Object.keys((fieldsV1 as Record<string, object>)[name] ?? {})))
+        byField.set(field, choose(ms, byField.get(field) ?? ms));
+    }
+  };
+  note(['f:data', 'f:binaryData'], Math.min);
+  note(['f:stringData'], Math.max);
   // A key that is absent may have been removed by any of those writes.
   const own = keys?.every((key) => byField.has(`f:${key}`))
     ? keys.map((key) => byField.get(`f:${key}`) ?? 0)

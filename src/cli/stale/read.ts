@@ -33,11 +33,12 @@ export async function findStale(words: readonly string[], survey: Survey): Promi
   const pods = listed.items.filter(isLive);
   const absent = pods.length === 0 && survey.namespace && (await missingNamespace(session));
   if (absent) throw absent;
+  await survey.readOwners(pods);
 
   const { items: all, gap: withoutAutomations } = await survey.list(AUTOMATIONS);
   const automationsOf = await indexAutomations(
     all.filter(({ spec }) => spec.onConfigChange),
-    session,
+    survey,
   );
   const taken = pods.map((pod) => ({ pod, automations: automationsOf(pod) }));
   const wanted = taken.flatMap(({ pod, automations }) => {
@@ -59,8 +60,8 @@ export async function findStale(words: readonly string[], survey: Survey): Promi
 
   const verdicts = taken.map(({ pod, automations }) => {
     const checks = checksOf(pod.metadata.annotations ?? {}, requestsOf.get(pod.metadata.uid) ?? []);
-    const knowledge = { sources, checks, automations: automations.map((one) => [one, followers.get(one)] as const) };
-    return { pod, ...judgePod(pod, knowledge) };
+    const known = automations.map((one) => [one, followers.get(one)] as const);
+    return { pod, ...judgePod(pod, { owner: survey.ownerOf(pod), sources, checks, automations: known }) };
   });
   const unknown = verdicts.flatMap(({ pod, unknown: some }) =>
     some.map(([source, why]) => ({ why, name: survey.namespace ? source : `${source} in ${pod.metadata.namespace}` })),
@@ -80,7 +81,7 @@ export async function findStale(words: readonly string[], survey: Survey): Promi
     stale: verdicts.flatMap(({ stale }) => stale),
     podCount: pods.length,
     unchecked: [...(listed.gap ? [listed.gap] : []), ...unread],
-    notes: notes.flatMap((note) => note || []),
+    notes: pods.length > 0 ? notes.flatMap((note) => note || []) : [],
   };
 }
 

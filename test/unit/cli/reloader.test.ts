@@ -132,6 +132,8 @@ test.each([
   ['auto --from-reloader --ignore cm/a', 'cannot be used with'],
   ['auto deploy/a pod/b --on-config-change', 'only workloads'],
   ['stale deploy/a -A', 'in all namespaces'],
+  ['stale -A -o name', 'prints no namespaces'],
+  ['stale --namespace=', '--namespace is empty'],
 ])('%s is refused', async (line, text) => {
   expect(await crr(line)).toMatchObject({ code: 2, stderr: expect.stringContaining(text) });
 });
