@@ -103,7 +103,7 @@ export function translate(member: Member, sources: Sources): Translation {
   const settle = Math.min(seconds, MAX_SETTLE_SECONDS) || undefined;
   const caveats = [
     closed &&
-      `a ${closed} that its Pods begin to use later will be followed, though Reloader might not; run this again then`,
+      `a ${closed} that its Pods begin to use later will be followed, though Reloader might not; to prevent that, add it to ignore`,
     also.length > 0 &&
       `its Pods do not use ${listSome(also.map(sourceKeyOf))}, so a change there restarts all containers that the template has today`,
     unserved.length > 0 &&
