@@ -53,6 +53,12 @@ export function isReady(pod: PodSummary): boolean {
   return podConditionOf(pod, 'Ready')?.status === 'True';
 }
 
+/** Whether the running instance has yet to be ready for the first time. */
+export function hasNeverBeenReady(pod: PodSummary, { ready, state }: Partial<ContainerStatus> = {}): boolean {
+  const unreadySince = podConditionOf(pod, 'Ready')?.lastTransitionTime ?? '';
+  return !ready && !(Date.parse(unreadySince) > Date.parse(state?.running?.startedAt ?? ''));
+}
+
 export function isFinished({ status }: PodSummary): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
 }

@@ -4,6 +4,7 @@ import type { AutomationSpec } from '../api/automation.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { apiGroupOf, type Owner } from '../kube/owners.ts';
 import { resource, type Resource, type Workload } from '../kube/resources.ts';
+import { declaredWay } from './declared.ts';
 
 const KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 
@@ -51,6 +52,7 @@ export function maxUnavailableOfWorkload(workload: Workload): number | string {
 /**
  * Whether it is a Deployment of one replica that keeps the old Pod until a new one is ready. A claim may be
  * ReadWriteOnce, and a host port has one user. A second Pod would then hang, or write to the files of the first.
+ * Without a probe the old Pod goes as soon as the new one starts, so a declared check is all that could save it.
  */
 export function canSpareOnlyReplica(workload: Workload): boolean {
   const { replicas, strategy, template } = workload.spec ?? {};
@@ -58,8 +60,13 @@ export function canSpareOnlyReplica(workload: Workload): boolean {
   // A Deployment rounds its surge up, and its maxUnavailable down.
   const staysUp = typeof maxUnavailable === 'number' ? maxUnavailable === 0 : Number.parseInt(maxUnavailable, 10) < 100;
   const { volumes = [], containers = [], initContainers = [], hostNetwork } = template?.spec ?? {};
+  const all = [...containers, ...initContainers];
   const isExclusive =
     volumes.some(({ persistentVolumeClaim }) => persistentVolumeClaim) ||
-    [...containers, ...initContainers].some(({ ports }) => ports?.some(({ hostPort }) => hostPort));
-  return replicas === 1 && Number.parseInt(String(maxSurge), 10) > 0 && staysUp && !hostNetwork && !isExclusive;
+    all.some(({ ports }) => ports?.some(({ hostPort }) => hostPort));
+  const needsCheck =
+    all.some(({ name }) => declaredWay(template?.metadata?.annotations, 'Check', name)) &&
+    !all.some(({ readinessProbe, startupProbe }) => readinessProbe ?? startupProbe);
+  const canSurge = Number.parseInt(String(maxSurge), 10) > 0 && !hostNetwork && !isExclusive;
+  return replicas === 1 && canSurge && staysUp && !needsCheck;
 }

@@ -165,6 +165,28 @@ describe('a check', () => {
     ]);
   });
 
+  scenario('that fails on an old variable keeps the new one only from a container that has been ready', async (box) => {
+    await box.create(CONFIG_MAPS, { metadata: { name: 'config' }, data: { v: 'bad' } });
+    const env = [{ name: 'V', valueFrom: { configMapKeyRef: { name: 'config', key: 'v' } } }];
+    const readinessProbe = { ...shell('[ $V = good ]'), periodSeconds: 1, timeoutSeconds: 20 };
+    const annotations = { [CHECK]: command('[ $V = good ]') };
+    await box.createPod(pod('broken', [container('app', { env, readinessProbe })], { annotations }));
+    await box.start(pod('serving', [container('app', { env })], { annotations }));
+    await box.until(PODS, 'broken', 'running', ({ status }) => status.containerStatuses?.[0].state.running);
+    const started = Date.now();
+    await until('the next second', () => Date.now() > started + 1000);
+    await change(box, 'good');
+    const [broken, serving] = await Promise.all(['broken', 'serving'].map((name) => box.restart(name, ['app'])));
+    expect([broken.verdict.reason, broken.status.warnings]).toMatchObject([
+      'Recreated',
+      [{ reason: 'ConfigNotChecked' }],
+    ]);
+    expect(serving.verdict).toMatchObject({
+      reason: 'ConfigRejected',
+      message: expect.stringContaining('cannot see a change to a variable'),
+    });
+  });
+
   scenario('gives way to a forced restart', async (box) => {
     await start(box, { [CHECK]: command(`say check; ${awaitSignal('never')}`) });
     const checking = await box.request('web', ['app']);

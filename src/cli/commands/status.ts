@@ -111,12 +111,10 @@ async function showAutomation(
   const { object, reference, containers } = view;
   const { unseen } = await sourceChecker(session)(object);
   const { row } = automationView(object, unseen);
+  // For a change, the Pod's annotation and the way that the key is read decide.
+  const verb = object.spec.onConfigChange ? 'restarts or reloads' : `${actionOf(object.spec.rollout).name}s`;
   report.lines([
-    heading(
-      view,
-      `${actionOf(object.spec.rollout).name}s ${containers.join(', ') || 'the containers that use what changed'}, set up`,
-      session,
-    ),
+    heading(view, `${verb} ${containers.join(', ') || 'the containers that use what changed'}, set up`, session),
     ...frameOf({ whole: trustedRow(row, outage), parts: [] }, { nowMs: session.nowMs(), width: report.width }),
     ...(outage ? [[`Next: ${outage.remedy}`]] : triggerLines(object)),
   ]);

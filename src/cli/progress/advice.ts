@@ -32,7 +32,7 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
     `restore what is named above, then run this command again. See what exists with ${kubectl`get configmaps,secrets`}`,
   ConfigNotDelivered: (failure) =>
     `do what is said above${failure.isReload ? '' : ', or restart on the old files without --require-current-config'}. See ${describe(failure)}`,
-  ConfigRejected: () => 'fix the configuration, then run this command again',
+  ConfigRejected: () => 'fix the configuration, then run this command again. To skip the check, add --force-recreate',
   ReloadFailed: (failure) => `fix what is named above, or restart the container. See ${describe(failure)}`,
   ReloadUnsupported: () => 'declare a reload command in the Pod template, or restart the container',
   DaemonUnavailable: (failure) => `check the node's daemon with ${doctor(failure)}`,

@@ -6,7 +6,7 @@ import type { ActionOrder, RecreateRequest } from '../../api/request.ts';
 import { describeSource, objectOf, versionsOf, type Sources } from '../../domain/config-volumes.ts';
 import { configUsesOf } from '../../domain/config.ts';
 import { checksOf } from '../../domain/declared.ts';
-import { containerOf, containerStatusOf } from '../../domain/pod.ts';
+import { containerOf, containerStatusOf, hasNeverBeenReady } from '../../domain/pod.ts';
 import { isReload, withFoldersOnly, withoutFolders } from '../../domain/reload.ts';
 import { containerRecordsOf } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
@@ -47,15 +47,17 @@ export function runChecks(input: StageInput, sources: Sources, areFilesUnseen: b
     if (!answer)
       wait ??= { reason: 'CheckingConfig', message: `running the check of container ${order.name}`, isBounded: true };
     else if ('reason' in answer) return rejected(ordered, order.name, answer);
-    else if (answer.phase === 'Failed')
-      return rejected(ordered, order.name, {
-        reason: 'ConfigRejected',
-        message: `its check failed: ${answer.message}`,
-      });
+    else if (answer.phase === 'Failed') {
+      const unseen = unseenChangeOf(request, pod, sources, [order]);
+      // The change that the check cannot see may be the fix, and an instance that has never been ready has no service to lose.
+      if (unseen && !isReload(request.spec) && hasNeverBeenReady(pod, containerStatusOf(pod, order.name))) continue;
+      const message = `its check failed: ${answer.message}${unseen ? `; ${unseen.message}` : ''}`;
+      return rejected(ordered, order.name, { reason: 'ConfigRejected', message });
+    }
   }
   if (wait) return { status: ordered.status, wait };
 
-  const unseen = unseenChangeOf(request, pod, sources);
+  const unseen = unseenChangeOf(request, pod, sources, isReload(request.spec) ? request.spec.containers : actionOrders);
   if (unseen?.isAllThatChanged && isReload(request.spec) && !request.spec.strategy?.forceRecreate)
     return rejected(ordered, unseen.name, { reason: 'ReloadFailed', message: `${unseen.message}; restart it` });
   return { status: { ...ordered.status, warnings: unseen && [warningOf(request, unseen)] } };
@@ -78,10 +80,15 @@ interface UnseenChange {
 }
 
 /** A running container does not see a new variable or subPath file, so neither does its check or its reload. */
-function unseenChangeOf({ metadata, spec }: RecreateRequest, pod: PodView, sources: Sources): UnseenChange | undefined {
+function unseenChangeOf(
+  { metadata, spec }: RecreateRequest,
+  pod: PodView,
+  sources: Sources,
+  among: readonly { name: string }[],
+): UnseenChange | undefined {
   // An automation knows which keys have changed, and reloads only for those of a folder.
   if (isReload(spec) && metadata.labels?.[LABEL.automationUid]) return undefined;
-  for (const { name } of isReload(spec) ? spec.containers : checksOf(spec, pod)) {
+  for (const { name } of among) {
     const container = containerOf(pod, name);
     const startedAt = containerStatusOf(pod, name)?.state?.running?.startedAt;
     if (!container || !startedAt) continue;

@@ -21,7 +21,8 @@ export function fixOf(namespace: string, pod = 'POD', failure = ''): string {
     ConfigNotDelivered: `if a source or its key is missing, restore it; otherwise see to the node's kubelet, or replace the Pod: ${replace}`,
     DaemonUnavailable: `check the node's daemon: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
     StopFailed: `check the node's runtime: ${shell`kubectl crr doctor --namespace ${namespace} ${pod}`}`,
-    ConfigRejected: 'fix the configuration, or the check; the containers still run on what they had',
+    ConfigRejected:
+      'fix the configuration; the containers still run on what they had. If the check is wrong, or needs a new variable, replace the Pods with `kubectl rollout restart`',
     ReloadFailed: 'fix the configuration, or the way that the container is reloaded',
     ReloadUnsupported: 'declare a reload command in place of the signal',
     Refused: 'meet the policy or correct the annotation, or leave the container out',
@@ -63,7 +64,11 @@ export function staleAdviceOf(
           ? `replace the Pod yourself: ${replace}`
           : `set onConfigChange.replacePods to IfNeeded, or replace the Pods, with \`kubectl rollout restart\` or ${replace}`,
     },
-    RunFailed: { why: 'the run for this content failed', remedy: `${fix}. To go on with this content: ${trigger}` },
+    RunFailed: {
+      why: 'the run for this content failed',
+      // A triggered run would meet the same check.
+      remedy: failure === 'ConfigRejected' ? fix : `${fix}. To go on with this content: ${trigger}`,
+    },
     RunCancelled: {
       why: 'the run for this content was cancelled',
       remedy: `take the change back, or go on: ${trigger}`,

@@ -4,7 +4,7 @@ import { named } from '../../kube/object.ts';
 import type { ContainerStatus } from '../../kube/resources.ts';
 import { expectedBackOffSeconds } from '../back-off.ts';
 import { reloadWayOf } from '../declared.ts';
-import { podConditionOf } from '../pod.ts';
+import { hasNeverBeenReady } from '../pod.ts';
 import { canBeSignalled } from '../reload.ts';
 import type { FollowedPod } from './followed-pod.ts';
 
@@ -30,6 +30,5 @@ export function whyRestart(
 function isUp(pod: FollowedPod, status: ContainerStatus, nowMs: number): boolean {
   const { running } = status.state ?? {};
   if (!running || status.ready) return running !== undefined;
-  const unreadySince = podConditionOf(pod, 'Ready')?.lastTransitionTime ?? '';
-  return Date.parse(unreadySince) > Date.parse(running.startedAt ?? '') && expectedBackOffSeconds(status, nowMs) === 0;
+  return !hasNeverBeenReady(pod, status) && expectedBackOffSeconds(status, nowMs) === 0;
 }

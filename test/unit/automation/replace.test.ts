@@ -11,6 +11,13 @@ const workloadOf = (spec = {}, podSpec = {}) => ({
   metadata: {},
   spec: { replicas: 1, strategy: SURGE, template: { spec: { containers: APP, ...podSpec } }, ...spec },
 });
+const checked = (probes) =>
+  workloadOf({
+    template: {
+      metadata: { annotations: { 'check.crr-operator.dev/app': '["check"]' } },
+      spec: { containers: [{ name: 'app', ...probes }] },
+    },
+  });
 const ofSet = (updateStrategy) => ({ strategy: undefined, updateStrategy });
 const mounts = (...names) => ({ volumeMounts: names.map((name) => ({ name, mountPath: `/${name}` })) });
 const volumes = [
@@ -72,6 +79,8 @@ test.each([
   ],
   ['IfNeeded', 'variable', 'a claim', 'restart', workloadOf({}, { volumes: [{ persistentVolumeClaim: {} }] })],
   ['IfNeeded', 'variable', 'a host port', 'restart', workloadOf({}, { containers: [{ ports: [{ hostPort: 80 }] }] })],
+  ['IfNeeded', 'variable', 'a check and no probe', 'restart', checked({})],
+  ['IfNeeded', 'variable', 'a check and a probe', 'replace', checked({ readinessProbe: {} })],
   ['IfNeeded', 'variable', "the host's network", 'restart', workloadOf({}, { hostNetwork: true })],
   ['IfNeeded', 'variable', 'a StatefulSet of one', 'restart', workloadOf(ofSet({ rollingUpdate: { partition: 0 } }))],
   ['Always', 'folder', 'two replicas', 'replace', workloadOf({ replicas: 2 })],
