@@ -332,7 +332,7 @@ spec:
                       default: 0
                     canarySeconds:
                       type: integer
-                      description: Watch the first Pods this long after their restart. By default 0 for a reload, and 60 in an automation's restart for a change. Otherwise as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.
+                      description: Watch the first Pods this long after their restart. By default 60 in an automation's restart for a change. Otherwise as long as a readiness probe needs to fail, after a reload or where a hook may have harmed another container. 0 turns it off.
                       format: int64
                       minimum: 0
                       maximum: 604800

@@ -104,7 +104,7 @@ export const rolloutFields = {
   maxFailures: Optional(integer('How many Pods may fail. One more ends the run.', { minimum: 0, default: 0 })),
   canarySeconds: Optional(
     seconds(
-      "Watch the first Pods this long after their restart. By default 0 for a reload, and 60 in an automation's restart for a change. Otherwise as long as a readiness probe needs to fail, where a hook may have harmed another container. 0 turns it off.",
+      "Watch the first Pods this long after their restart. By default 60 in an automation's restart for a change. Otherwise as long as a readiness probe needs to fail, after a reload or where a hook may have harmed another container. 0 turns it off.",
       LIMIT.waitSeconds,
     ),
   ),

@@ -16,7 +16,8 @@ const REPORT_SECONDS = 3;
 
 /** How long to watch the Pod after its request has succeeded, if at all. */
 export function canarySecondsFor(spec: RolloutSpec, pod: PodView, request: RequestSpec): number | undefined {
-  if (spec.canarySeconds !== undefined || isReload(request)) return spec.canarySeconds || undefined;
+  if (spec.canarySeconds !== undefined) return spec.canarySeconds || undefined;
+  if (isReload(request)) return secondsAfterReload(pod, request);
   if (spec.cause && (spec.cause.changes || causeTypeOf(spec.cause) !== 'Schedule')) return DEFAULT_SECONDS;
   // An unready Pod cannot show what a hook has done, and without a grace period none runs.
   if (isOutOfService(pod) || request.strategy?.terminationGracePeriodSeconds === 0) return undefined;
@@ -32,6 +33,19 @@ export function canarySecondsFor(spec: RolloutSpec, pod: PodView, request: Reque
   if (seconds > 0) return seconds;
   // A Pod that serves while it settles would let the next one begin during that time, unless it counts as a canary.
   return request.strategy?.serveWhileSettling ? 1 : undefined;
+}
+
+/**
+ * A reloaded container stays ready until its probe has failed often enough, and then all the other Pods follow at once.
+ * The probe's timeout is left out, because a generous one would slow down every reload.
+ */
+function secondsAfterReload(pod: PodView, { strategy }: RequestSpec): number | undefined {
+  const periods = restartableContainers(pod).flatMap(({ readinessProbe: probe }) =>
+    probe ? (probe.periodSeconds ?? 10) * (probe.failureThreshold ?? 3) : [],
+  );
+  if (!strategy?.minStartedSeconds || periods.length === 0) return undefined;
+  const seconds = Math.min(DEFAULT_SECONDS, Math.max(...periods) + REPORT_SECONDS) - strategy.minStartedSeconds;
+  return seconds > 0 ? seconds : undefined;
 }
 
 function secondsToTurnUnready({ readinessProbe }: Container): number {

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { canarySecondsFor } from '../../../src/controller/rollout/canary.ts';
 import { World } from './world.ts';
 
 const RUNNING = { running: {} };
@@ -46,6 +47,21 @@ test.each([
   world.reconcile();
   expect(world.held).toEqual(after);
 });
+
+test.each([
+  [{}, 10, 23],
+  [{ periodSeconds: 5, failureThreshold: 2 }, 10, 3],
+  [{ periodSeconds: 300 }, 10, 50],
+  [{ periodSeconds: 1, timeoutSeconds: 5 }, 10, undefined],
+  [undefined, 10, undefined],
+  [{}, 0, undefined],
+])(
+  'with the probe %j and %i s to settle, the first Pod is watched for a further %s s',
+  (readinessProbe, minStartedSeconds, seconds) => {
+    const spec = { containers: [{ name: 'app', reload: {} }], strategy: { minStartedSeconds } };
+    expect(canarySecondsFor(spec, { spec: { containers: [{ name: 'app', readinessProbe }] } }, spec)).toBe(seconds);
+  },
+);
 
 test('a container that is not running is skipped, even by a forced run', () => {
   const world = begun({ strategy: { forceRecreate: true } });
