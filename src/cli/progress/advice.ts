@@ -39,7 +39,7 @@ const NEXT_STEPS: Record<RolloutFailureReason, (failure: Failure) => string> = {
   StopFailed: (failure) => `check the node's container runtime with ${doctor(failure)}`,
   NotRestarted: (failure) => `the kubelet will not start it again, so replace the Pod. See ${describe(failure)}`,
   PodNotRecovered: (failure) =>
-    `a preStop hook may have harmed the unready container; restart that one too. See ${describe(failure)}`,
+    `${failure.isReload ? 'fix the configuration, and reload again' : 'a preStop hook may have harmed the unready container; restart that one too'}. See ${describe(failure)}`,
   Restored: () => 'it came from a backup or a copy; run the restart command again, if you want one',
   Superseded: (failure) =>
     `${failure.reference.startsWith('crro/') ? 'a later restart or run takes its place' : 'a forced restart took over'}; see its result with ${history(failure)}`,

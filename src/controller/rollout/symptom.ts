@@ -65,7 +65,7 @@ export function symptomOf(restart: Restart, pod: PodView, others: readonly Recre
   const wereUnready = containers.length - restart.instances.length - restart.readyNeighbours;
   if (restarted.length === 0 && unready.length <= wereUnready) return undefined;
   const names = clip((restarted.length > 0 ? restarted : unready).map(({ name }) => name).join(', '), 200);
-  const hint = restarted.length > 0 ? '' : '; a preStop hook may have harmed it';
+  const hint = restarted.length > 0 || restart.action === 'reload' ? '' : '; a preStop hook may have harmed it';
   const message = `container ${names} turned unready after the ${restart.action}, and stayed so for ${UNREADY_SECONDS} s${hint}`;
   return { reason: 'PodNotRecovered', message };
 }

@@ -15,7 +15,7 @@ export function fixOf(namespace: string, pod = 'POD', failure = ''): string {
     ReplacementFailed: `fix the configuration, and the next run repairs that Pod first. If the configuration is right, replace the Pod, whose volumes may hold leftovers: ${replace}`,
     DeadlineExceeded:
       'if a container does not turn ready, fix the configuration; if the run waited for other Pods, repair those',
-    PodNotRecovered: `a preStop hook may have harmed another container; restart that one too, or replace the Pod: ${replace}`,
+    PodNotRecovered: `fix the configuration. If that is right, a preStop hook may have harmed another container; restart that one too, or replace the Pod: ${replace}`,
     NotRestarted: `replace the Pod: ${replace}`,
     ConfigMissing: 'restore the source or its key',
     ConfigNotDelivered: `if a source or its key is missing, restore it; otherwise see to the node's kubelet, or replace the Pod: ${replace}`,

@@ -35,7 +35,9 @@ test.each([
   const { ready } = running().fail(20, reason).run(20);
   expect(ready).toMatchObject({ reason: 'RunFailed', message: expect.stringContaining(remedy) });
   expect(ready.message).toContain('kubectl crr trigger --namespace default crra/web');
-  expect(ready.message.includes('fix the configuration')).toBe(/ReplacementFailed|DeadlineExceeded/.test(reason));
+  expect(ready.message.includes('fix the configuration')).toBe(
+    /ReplacementFailed|DeadlineExceeded|PodNotRecovered/.test(reason),
+  );
 });
 
 test('Current is as specific about the remedy as Ready', () => {
