@@ -96,6 +96,9 @@ spec:
                               - SIGUSR1
                               - SIGUSR2
                             description: SIGHUP, SIGUSR1 or SIGUSR2. By default the signal or command in the Pod's annotation reload.crr-operator.dev/CONTAINER.
+                          checkOnly:
+                            type: boolean
+                            description: "Internal: the request ends after its checks, and reloads no container."
                         description: Reload the container in place of a restart. All containers have it, or none.
                       preStop:
                         type: object
@@ -1022,6 +1025,9 @@ spec:
                               - SIGUSR1
                               - SIGUSR2
                             description: SIGHUP, SIGUSR1 or SIGUSR2. By default the signal or command in the Pod's annotation reload.crr-operator.dev/CONTAINER.
+                          checkOnly:
+                            type: boolean
+                            description: "Internal: the request ends after its checks, and reloads no container."
                         description: Reload the container in place of a restart. All containers have it, or none.
                       preStop:
                         type: object

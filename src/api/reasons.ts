@@ -2,6 +2,7 @@
 
 export const SUCCESS_REASON = 'Recreated';
 export const RELOAD_SUCCESS_REASON = 'Reloaded';
+export const CHECK_SUCCESS_REASON = 'Checked';
 
 export const REQUEST_FAILURE_REASONS = [
   'DeadlineExceeded',

@@ -1,5 +1,10 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import { RELOAD_SUCCESS_REASON, REQUEST_FAILURE_REASONS, SUCCESS_REASON } from '../api/reasons.ts';
+import {
+  CHECK_SUCCESS_REASON,
+  RELOAD_SUCCESS_REASON,
+  REQUEST_FAILURE_REASONS,
+  SUCCESS_REASON,
+} from '../api/reasons.ts';
 import type { RecreateRequest } from '../api/request.ts';
 import { REQUESTS, ROLLOUTS } from '../api/resources.ts';
 import { succeededConditionOf } from '../domain/condition.ts';
@@ -77,6 +82,7 @@ export class ControllerMetrics {
     else recordStops();
     if (isCompleted(before) || !isCompleted(after)) return;
     const result = succeededConditionOf(after)?.reason ?? '';
+    if (result === CHECK_SUCCESS_REASON) return;
     this.#requests.inc({ result });
     if (!SUCCESSES.includes(result)) this.#failures.record(after.metadata.namespace ?? '', REQUESTS.kind, result);
     this.#recordSteps(after);

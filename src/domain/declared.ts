@@ -56,7 +56,10 @@ export function undeclaredReload(container: string): string {
 }
 
 /** The checks that a request runs. A forced one runs none. */
-export function checksOf(spec: RequestSpec, pod: Pick<Pod, 'metadata'>): { name: string; way: Way }[] {
+export function checksOf(
+  spec: Pick<RequestSpec, 'containers' | 'strategy'>,
+  pod: Pick<Pod, 'metadata'>,
+): { name: string; way: Way }[] {
   return (spec.strategy?.forceRecreate ? [] : spec.containers).flatMap(({ name }) => {
     const way = declaredWay(pod.metadata.annotations, 'Check', name);
     return way ? { name, way } : [];

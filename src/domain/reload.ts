@@ -9,6 +9,12 @@ export function isReload(spec: object): boolean {
   return (spec as { containers?: Pick<RequestedContainer, 'reload'>[] }).containers?.[0]?.reload !== undefined;
 }
 
+/** A run asks for this before it replaces Pods. It takes the course of a reload, and ends before anything is sent. */
+export function isCheckOnly(spec: object): boolean {
+  const { containers = [] } = spec as { containers?: Pick<RequestedContainer, 'reload'>[] };
+  return containers.some(({ reload }) => reload?.checkOnly);
+}
+
 /** What applies to a reload, of a strategy that may have been written for restarts. */
 export function reloadStrategyOf(strategy: Strategy = {}): Strategy {
   const { minStartedSeconds, failurePolicy, orderedRecreate, forceRecreate } = strategy;

@@ -4,7 +4,7 @@ import type { AutomationSpec } from '../api/automation.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { apiGroupOf, type Owner } from '../kube/owners.ts';
 import { resource, type Resource, type Workload } from '../kube/resources.ts';
-import { declaredWay } from './declared.ts';
+import { maxUnavailableOf } from './rollout.ts';
 
 const KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 
@@ -52,7 +52,6 @@ export function maxUnavailableOfWorkload(workload: Workload): number | string {
 /**
  * Whether it is a Deployment of one replica that keeps the old Pod until a new one is ready. A claim may be
  * ReadWriteOnce, and a host port has one user. A second Pod would then hang, or write to the files of the first.
- * Without a probe the old Pod goes as soon as the new one starts, so a declared check is all that could save it.
  */
 export function canSpareOnlyReplica(workload: Workload): boolean {
   const { replicas, strategy, template } = workload.spec ?? {};
@@ -64,9 +63,16 @@ export function canSpareOnlyReplica(workload: Workload): boolean {
   const isExclusive =
     volumes.some(({ persistentVolumeClaim }) => persistentVolumeClaim) ||
     all.some(({ ports }) => ports?.some(({ hostPort }) => hostPort));
-  const needsCheck =
-    all.some(({ name }) => declaredWay(template?.metadata?.annotations, 'Check', name)) &&
-    !all.some(({ readinessProbe, startupProbe }) => readinessProbe ?? startupProbe);
   const canSurge = Number.parseInt(String(maxSurge), 10) > 0 && !hostNetwork && !isExclusive;
-  return replicas === 1 && canSurge && staysUp && !needsCheck;
+  return replicas === 1 && canSurge && staysUp;
+}
+
+/** The containers whose probe would halt a replacement with a bad configuration while some old Pod still serves. */
+export function guardedContainersOf(workload: Workload, wantedPods: number): string[] {
+  const hasSpare = maxUnavailableOf({ maxUnavailable: maxUnavailableOfWorkload(workload) }, wantedPods) < wantedPods;
+  if (!(hasSpare && wantedPods > 1) && !canSpareOnlyReplica(workload)) return [];
+  const { containers = [], initContainers = [] } = workload.spec?.template?.spec ?? {};
+  return [...containers, ...initContainers].flatMap((one) =>
+    (one.readinessProbe ?? one.startupProbe) ? one.name : [],
+  );
 }

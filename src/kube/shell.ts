@@ -27,5 +27,5 @@ function quoted(word: string): string {
   if (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
   if (/^[\p{L}\p{N}_@%+=:,./\\~ -]*$/u.test(word)) return `'${word}'`;
   const bytes = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '\\x$&');
-  return `$'${word.replace(/[^\w@%+=:,./-]+/g, bytes)}'`;
+  return `$'${word.replace(/[^\w@%+=:,./ -]+/g, bytes)}'`;
 }

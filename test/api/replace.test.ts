@@ -137,6 +137,33 @@ scenario('admission says where replacing would help, and where it cannot', async
   expect((await refusalOf(narrowed)).message).toContain('leave out rollout.podNames');
 });
 
+scenario('admission warns of a check that cannot work, and of replaced Pods that a Service still uses', async (box) => {
+  await createMap(box, 'web', { v: '1' });
+  const app = container('app', { volumeMounts: [{ name: 'config', mountPath: '/v', subPath: 'v' }] });
+  const volumes = [{ name: 'config', configMap: { name: 'web' } }];
+  const annotations = { 'check.crr-operator.dev/app': '["nginx -t"]' };
+  const [{ metadata }] = await startWorkload(box, 'Deployment', pod('web', [app], { volumes, annotations }), 2);
+  const warnings = await warningsOf(box, replacing('Always'));
+  expect(warnings).toContain('the check of app cannot see a change to a file that is mounted with subPath');
+  expect(warnings).toContain('has one word with spaces');
+  expect(warnings).not.toContain('preStop sleep');
+  expect((await crr(box, `doctor ${metadata.name}`)).stdout).toContain('one word with spaces');
+  await box.kubectl(['create', 'service', 'clusterip', 'web', '--tcp=80']);
+  expect(await warningsOf(box, replacing('Always'))).toContain('give it a preStop sleep');
+  expect(await warningsOf(box, replacing())).not.toContain('preStop sleep');
+});
+
+policyScenario('a policy against reloads lets a request through that only checks', async (box, addPolicy) => {
+  await startWeb(box);
+  await addPolicy({ rules: { allowReload: false } });
+  const [{ metadata }] = await box.list(PODS);
+  const request = (reload) => box.request(metadata.name, [{ name: 'vault', reload }]);
+  await untilRefused(() => request({ signal: 'SIGHUP' }), 'reloading is forbidden');
+  const { name } = (await request({ checkOnly: true })).metadata;
+  const isChecked = (one) => succeededConditionOf(one)?.reason === 'Checked';
+  expect((await box.until(REQUESTS, name, 'its verdict', isChecked)).status.actionOrders).toBeUndefined();
+});
+
 scenario('two automations change the template once, and leave it alone when that is undone', async (box) => {
   await startWeb(box);
   await Promise.all(['web', 'other'].map((name) => follow(box, { name, ...replacing() })));

@@ -9,7 +9,7 @@ import { BUSYBOX } from '../support/cluster.ts';
 import { createMap, editMap, follow, idleAfter, nextSecond, QUICK, reader, untilReason } from '../support/followed.ts';
 import { untilStale, valuesRead, verdictOf } from '../support/followed.ts';
 import { SERVES_HTTP, startService, underLoad } from '../support/load.ts';
-import { container, pod } from '../support/pods.ts';
+import { container, pod, shell } from '../support/pods.ts';
 import { scenario } from '../support/scenario.ts';
 import { readyPods, startWorkload, stoppedPods } from '../support/workloads.ts';
 
@@ -95,6 +95,55 @@ scenario('a configuration that an init container renders arrives, also after one
   expect(stoppedPods(box)).toEqual([]);
   await editMap(box, 'web', { v: '2' });
   expect(await settledValues(box, 2, 2)).toEqual(['2', '2']);
+});
+
+const VOLUMES = [{ name: 'config', configMap: { name: 'web' } }];
+const MOUNTS = [{ name: 'config', mountPath: '/config' }];
+const checkOf = (name, script) => ({ [`check.crr-operator.dev/${name}`]: JSON.stringify(shell(script).exec.command) });
+const probe = (script) => ({ ...shell(script), periodSeconds: 1, timeoutSeconds: 20 });
+
+for (const [replacePods, replicas, readinessProbe] of [
+  ['IfNeeded', 1, probe('true')],
+  ['Always', 2, undefined],
+] as const) {
+  scenario(`with ${replacePods}, a file that the check rejects costs no Pod, and its fix goes on`, async (box) => {
+    await createMap(box, 'web', { v: '1', file: 'good' });
+    const proxy = container('proxy', { volumeMounts: MOUNTS, onStart: "trap 'say HUP' HUP" });
+    const annotations = checkOf('proxy', 'say check $(cat /config/file); grep -q good /config/file');
+    const template = pod('web', [proxy, reader('app', 'web', 'v', { readinessProbe })], {
+      volumes: VOLUMES,
+      annotations,
+    });
+    await startWorkload(box, 'Deployment', template, replicas);
+    await followWith(box, replacePods);
+
+    await editMap(box, 'web', { v: '2', file: 'bad' });
+    const { code, stderr } = await crr(box, 'wait crra/web');
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/ConfigRejected.*kubectl exec web-\S+ -c proxy/s)]);
+    expect((await box.get(AUTOMATIONS, 'web')).status.failing.result).toBe('ConfigRejected');
+    const { metadata } = await box.get(workloadResource('Deployment'), 'web');
+    expect([metadata.generation, stoppedPods(box)]).toEqual([1, []]);
+
+    await editMap(box, 'web', { file: 'good-2' });
+    await box.saw('app', 'read 2', { nth: replicas });
+    expect(await settledValues(box, 2, replicas)).toEqual(Array(replicas).fill('2'));
+    expect(box.story('proxy').filter((text) => /HUP|good/.test(text))).toEqual(['check good-2']);
+    const reasons = (await box.list(REQUESTS)).map((one) => succeededConditionOf(one).reason);
+    expect(reasons.filter((reason) => reason !== 'ConfigRejected')).toEqual(['Checked']);
+    expect((await crr(box, 'history')).stdout).not.toContain('Reload');
+  });
+}
+
+scenario('a file and a variable that must change together reach new Pods', async (box) => {
+  await createMap(box, 'web', { v: '1' });
+  const app = reader('app', 'web', 'v', { volumeMounts: MOUNTS, readinessProbe: probe('true') });
+  const annotations = checkOf('app', '[ $V = $(cat /config/v) ]');
+  await startWorkload(box, 'Deployment', pod('web', [app], { volumes: VOLUMES, annotations }), 2);
+  await followWith(box, 'IfNeeded');
+  await editMap(box, 'web', { v: '2' });
+  expect(await settledValues(box, 1, 2)).toEqual(['2', '2']);
+  const messages = (await box.list(ROLLOUTS)).map((one) => succeededConditionOf(one).message);
+  expect([messages, await box.list(REQUESTS)]).toEqual([['replaced 2 Pods'], []]);
 });
 
 for (const kind of ['StatefulSet', 'DaemonSet']) {

@@ -1,10 +1,12 @@
 // A check and a reload are actions on a running container. They share one order and one report.
 import { Type } from 'typebox';
-import { containerName, integer, oneOf, text, time } from './fields.ts';
+import { containerName, flag, integer, oneOf, text, time } from './fields.ts';
 
 const { Object: Fields, Optional } = Type;
 
 export const SIGNALS = ['SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const;
+
+const RELOAD = 'Reload the container in place of a restart. All containers have it, or none.';
 
 export const reload = Fields(
   {
@@ -15,7 +17,15 @@ export const reload = Fields(
       ),
     ),
   },
-  { description: 'Reload the container in place of a restart. All containers have it, or none.' },
+  { description: RELOAD },
+);
+
+export const reloadOfRequest = Fields(
+  {
+    ...reload.properties,
+    checkOnly: Optional(flag('Internal: the request ends after its checks, and reloads no container.')),
+  },
+  { description: RELOAD },
 );
 
 export const ALL_OR_NONE_RELOAD: [string, string] = [

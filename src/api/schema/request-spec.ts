@@ -1,6 +1,6 @@
 import { Type } from 'typebox';
 import { LIMIT } from '../limits.ts';
-import { ALL_OR_NONE_RELOAD, reload } from './action.ts';
+import { ALL_OR_NONE_RELOAD, reloadOfRequest } from './action.ts';
 import {
   containerName,
   flag,
@@ -55,7 +55,7 @@ const port = Fields({
 
 const container = Fields({
   name: containerName,
-  reload: Optional(reload),
+  reload: Optional(reloadOfRequest),
   preStop: Optional(preStop),
   ports: Optional(List(port, { description: "The container's ports. Copied from the Pod at admission." })),
   statusContext: Optional(

@@ -52,12 +52,12 @@ export function listBlocks(views: readonly View[], options: ListOptions): Line[]
 
 function cellsOf(view: View, { nowMs, controller = {} }: ListOptions): Record<Heading, Span> {
   const row = trustedRow(view.row, outageOf(view, controller));
-  const isReload = view.kind !== 'Automation' && view.action === ACTIONS.reload;
+  const action = view.kind !== 'Automation' && [ACTIONS.reload, ACTIONS.check].find((one) => one === view.action);
   return {
     NAMESPACE: view.namespace,
     NAME: view.reference,
     TARGET: view.subject,
-    CONTAINERS: (view.containers.join(',') || '-') + (isReload ? ' (reload)' : ''),
+    CONTAINERS: (view.containers.join(',') || '-') + (action ? ` (${action.name})` : ''),
     AGE: formatDuration((nowMs - view.startMs) / 1000),
     STATE: { text: row.state, style: TONES[row.tone].style },
     DETAIL: detailOf(row, nowMs),

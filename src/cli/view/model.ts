@@ -2,7 +2,7 @@ import { ANNOTATION } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import type { Way } from '../../domain/declared.ts';
-import { isReload } from '../../domain/reload.ts';
+import { isCheckOnly, isReload } from '../../domain/reload.ts';
 import { isCompleted } from '../../domain/request.ts';
 import type { Query } from '../../kube/client.ts';
 import { shell } from '../../kube/shell.ts';
@@ -32,6 +32,7 @@ export const ACTIONS = {
     actedOn: 'reloaded',
     outcome: 'reloaded',
   },
+  check: { name: 'check', title: 'Check', doing: 'checking', done: 'checked', actedOn: 'stopped', outcome: 'checked' },
   replace: {
     name: 'replace',
     title: 'Replace',
@@ -46,6 +47,7 @@ export type Action = (typeof ACTIONS)[keyof typeof ACTIONS];
 
 /** Of a spec, or of the flags that will make one. */
 export function actionOf(of: { isReload?: boolean; containers?: unknown }): Action {
+  if (isCheckOnly(of)) return ACTIONS.check;
   return of.isReload || isReload(of) ? ACTIONS.reload : ACTIONS.restart;
 }
 

@@ -113,6 +113,7 @@ function containerDoing(request: RecreateRequest, container: ContainerRecord, ac
   const tookSeconds = secondsBetween(request.status?.startTime, state.completionTime);
   if (stage === 'Failed') return { tone: 'bad', state: 'failed', detail: state.reason, tookSeconds };
   if (stage === 'Succeeded') {
+    if (action === ACTIONS.check) return { tone: 'good', state: action.done, tookSeconds };
     const detail =
       state.isKilled || state.reloadTime ? hook : `it had been replaced already, so it was not ${action.actedOn}`;
     return { tone: 'good', state: state.reloadTime ? action.done : 'ready', detail, tookSeconds };

@@ -52,6 +52,8 @@ export interface Template {
     labels?: Record<string, string>;
     isOrdered?: boolean;
     canSpareOnlyReplica?: boolean;
+    /** See `guardedContainersOf`. */
+    guarded?: string[];
   };
 }
 

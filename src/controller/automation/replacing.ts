@@ -1,4 +1,5 @@
 // Whether a workload's run replaces its Pods. Such a run is a rollout too, which ../rollout/replacement.ts carries out.
+import { checksOf } from '../../domain/declared.ts';
 import { isReady } from '../../domain/pod.ts';
 import { mayReplace, NOT_REPLACEABLE } from '../../domain/replace.ts';
 import { isOutgoing } from '../../domain/staleness/reason.ts';
@@ -17,7 +18,7 @@ export function obstacleOf({ automation: { spec }, templates }: Planning, key: s
 
 export function shouldReplace({ automation: { spec }, templates }: Planning, workload: Workload): boolean {
   const { key, state, due, obstacle } = workload;
-  const { isOrdered, canSpareOnlyReplica = false } = templates.get(key)?.replacing ?? {};
+  const { isOrdered, canSpareOnlyReplica = false, guarded = [] } = templates.get(key)?.replacing ?? {};
   if (!mayReplace(spec) || obstacle) return false;
   // Such a StatefulSet replaces no Pod while one is unready, so a fix must reach that Pod in place.
   const isRepair = due.some(
@@ -25,7 +26,17 @@ export function shouldReplace({ automation: { spec }, templates }: Planning, wor
   );
   if (isOrdered && isRepair) return false;
   if (spec.onConfigChange?.replacePods === 'Always') return true;
-  return due.some((one) => one.needsNewPod || isOutgoing(one, state) || (canSpareOnlyReplica && one.whyRestart));
+  if (due.some((one) => one.needsNewPod || isOutgoing(one, state))) return true;
+  // A check that sees a new file with an old variable may reject a good change, and only a new Pod can try both. But
+  // where no probe guards the workload, that check is all that keeps a bad file from taking it down.
+  const halfSeen = due.filter(
+    ({ pod, container: name, sight, whyRestart }) =>
+      sight === 'Some' &&
+      whyRestart !== 'NotRunning' &&
+      checksOf({ containers: [{ name }], strategy: spec.rollout.strategy }, pod).length > 0,
+  );
+  if (halfSeen.length > 0) return halfSeen.every(({ container }) => guarded.includes(container));
+  return canSpareOnlyReplica && due.some((one) => one.whyRestart);
 }
 
 /** New Pods would read every source, also content that was meant for a template which has been taken back. */

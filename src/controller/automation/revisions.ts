@@ -5,14 +5,14 @@ import type {
   V1PodTemplateSpec,
   V1StatefulSetSpec,
 } from '@kubernetes/client-node';
-import { canSpareOnlyReplica, obstacleToReplacing, replacedAtOf } from '../../domain/replace.ts';
+import { canSpareOnlyReplica, guardedContainersOf, obstacleToReplacing, replacedAtOf } from '../../domain/replace.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { controllerOf, isSameJson, lastWriteOf, type Wire } from '../../kube/object.ts';
 import { REVISION_LABEL, type Owner } from '../../kube/owners.ts';
 import { resource, type Stored } from '../../kube/resources.ts';
 import { formatSelector } from '../../kube/selector.ts';
 import { msOf } from '../../kube/time.ts';
-import { workloadKindOf, workloadResource, type Workload } from '../../kube/workloads.ts';
+import { wantedPodsOf, workloadKindOf, workloadResource, type Workload } from '../../kube/workloads.ts';
 import type { Template } from './input.ts';
 
 const REVISIONS = resource<Stored<V1ControllerRevision>>('apps/v1', 'ControllerRevision', 'controllerrevisions');
@@ -40,6 +40,7 @@ export function templateOf(workload: Workload | undefined, revision?: Revision):
     labels: spec?.template?.metadata?.labels,
     isOrdered: (spec as Partial<V1StatefulSetSpec> | undefined)?.podManagementPolicy === 'OrderedReady',
     canSpareOnlyReplica: canSpareOnlyReplica(workload),
+    guarded: guardedContainersOf(workload, wantedPodsOf(workload)),
   };
   if ((status.observedGeneration ?? 0) < (metadata.generation ?? 0)) return { state: 'Unobserved', replacing };
   const { updatedNumberScheduled, currentNumberScheduled } = status as Partial<V1DaemonSetStatus>;

@@ -15,7 +15,7 @@ import { compareFiles, orderFor } from '../config/files.ts';
 import { NO_ANSWER, outcomeOf, replacedCause, staleCause, unreadCause, type Outcome } from '../config/outcome.ts';
 import { DAEMON_TIMEOUT_SECONDS, type StageInput, type Step, type Wait } from './input.ts';
 import { runChecks } from './running-checks.ts';
-import { completed, daemonWait, superseded } from './status.ts';
+import { completed, daemonWait, nothingDone, superseded } from './status.ts';
 
 /** How long the kubelet and the daemon get. Both need a fraction of a second, unless something is wrong. */
 const WAIT_SECONDS = 5;
@@ -210,7 +210,7 @@ function refuse(input: StageInput, reason: 'ConfigMissing' | 'ConfigNotDelivered
   const status = withOutcome(input, input.status, outcomeOfObstacle(cause));
   return completed(input, status, {
     reason,
-    message: `nothing was ${isReload(input.request.spec) ? 'reloaded' : 'stopped'}: ${cause.message}`,
+    message: `${nothingDone(input.request.spec)}: ${cause.message}`,
   });
 }
 

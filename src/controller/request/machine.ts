@@ -9,6 +9,7 @@
 // a container of `advanceContainer`. If the node must act on a running container, that is one more action beside the
 // check and the reload: action.ts orders it, and src/daemon/actions.ts carries it out.
 import type { RequestStatus } from '../../api/request.ts';
+import { isCheckOnly } from '../../domain/reload.ts';
 import { containerStageOf, requestStageOf, type ContainerStage, type RequestStage } from '../../domain/stage.ts';
 import { Timers, type Stopwatches } from '../timers.ts';
 import { whileActive } from './active.ts';
@@ -24,6 +25,7 @@ import type { ContainerStep, PlanInput, StageInput, Step } from './input.ts';
 import { awaitNeighbours } from './neighbours.ts';
 import { begin } from './pending.ts';
 import { restartContainers } from './restarting.ts';
+import { endAfterChecks } from './running-checks.ts';
 import { migrated } from './status.ts';
 
 export interface RequestPlan {
@@ -67,6 +69,7 @@ function advanceRequest(stage: RequestStage, input: PlanInput, timers: Timers, o
     case 'Draining':
       return whileActive(input, timers, (active) => drain(active, stage.seconds));
     case 'Restarting':
+      if (isCheckOnly(input.request.spec)) return whileActive(input, timers, endAfterChecks);
       return whileActive(
         input,
         timers,

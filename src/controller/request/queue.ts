@@ -1,6 +1,6 @@
 import { LABEL } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
-import { isReload } from '../../domain/reload.ts';
+import { isCheckOnly, isReload } from '../../domain/reload.ts';
 import {
   hasOrderedChange,
   isCompleted,
@@ -77,6 +77,7 @@ export function waitToStop({ caches, ledger }: ControllerContext, request: Recre
   const { namespace = '', name, labels } = request.metadata;
   const rolloutUid = labels?.[LABEL.rolloutUid];
   if (rolloutUid === undefined || isCompleted(request) || hasOrderedChange(request)) return undefined;
+  if (isCheckOnly(request.spec)) return undefined;
   const rollout = caches.rolloutByUid(rolloutUid);
   const group = ledger.groupOf(namespace, rolloutUid);
   const isListed = rollout?.status?.inHand?.some((entry) => entry.request === name);

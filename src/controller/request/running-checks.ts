@@ -12,9 +12,9 @@ import { containerRecordsOf } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
 import type { Container, PodView } from '../../kube/resources.ts';
 import { actionOrderFor, answerTo } from './action.ts';
-import { failed } from './container/state.ts';
+import { failed, succeeded } from './container/state.ts';
 import type { Failure, StageInput, Step, Wait } from './input.ts';
-import { completed } from './status.ts';
+import { completed, nothingDone } from './status.ts';
 
 /** A check is repeated if a source changes meanwhile, but only for this long. */
 const MAX_REPEAT_SECONDS = 120;
@@ -63,12 +63,17 @@ export function runChecks(input: StageInput, sources: Sources, areFilesUnseen: b
   return { status: { ...ordered.status, warnings: unseen && [warningOf(request, unseen)] } };
 }
 
+export function endAfterChecks(input: StageInput): Step {
+  const containerRecreateStates = containerRecordsOf(input.request).map((one) => succeeded(one, input.time).state);
+  return completed(input, { ...input.status, containerRecreateStates }, undefined);
+}
+
 function rejected(input: StageInput, name: string, failure: Failure): Step {
   const { request, status, time } = input;
   const containerRecreateStates = containerRecordsOf(request).map(
     (container) => (container.spec.name === name ? failed(container, failure, time) : container).state,
   );
-  const message = `nothing was ${isReload(request.spec) ? 'reloaded' : 'stopped'}: container ${name}: ${failure.message}`;
+  const message = `${nothingDone(request.spec)}: container ${name}: ${failure.message}`;
   return completed(input, { ...status, containerRecreateStates }, { ...failure, message });
 }
 

@@ -1,9 +1,14 @@
 import type { Cause, Condition } from '../../api/condition.ts';
-import { RELOAD_SUCCESS_REASON, SUCCESS_REASON, type RequestFailureReason } from '../../api/reasons.ts';
-import type { ContainerState, RecreateRequest, RequestStatus } from '../../api/request.ts';
+import {
+  CHECK_SUCCESS_REASON,
+  RELOAD_SUCCESS_REASON,
+  SUCCESS_REASON,
+  type RequestFailureReason,
+} from '../../api/reasons.ts';
+import type { ContainerState, RecreateRequest, RequestSpec, RequestStatus } from '../../api/request.ts';
 import { lastLogNotes } from '../../domain/back-off.ts';
 import { succeededConditionOf, withSucceededCondition } from '../../domain/condition.ts';
-import { isReload } from '../../domain/reload.ts';
+import { isCheckOnly, isReload } from '../../domain/reload.ts';
 import { isObserved, isUnclaimed } from '../../domain/request.ts';
 import { containerRecordsOf, isInStage, isJudged, type ContainerRecord } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
@@ -41,11 +46,18 @@ export function completed(input: PlanInput, status: RequestStatus, failure: Fail
     configReport: undefined,
     stopOrders: status.stopOrders?.filter(({ name }) => !isUnclaimed(named(status.stopReports, name))),
   };
+  const [reason, summary] = isCheckOnly(request.spec)
+    ? [CHECK_SUCCESS_REASON, `checked ${states.map(({ name }) => name).join(', ')}`]
+    : [isReload(request.spec) ? RELOAD_SUCCESS_REASON : SUCCESS_REASON, summaryOf(states)];
   const cause = failure ?? {
-    reason: isReload(request.spec) ? RELOAD_SUCCESS_REASON : SUCCESS_REASON,
-    message: [summaryOf(states), ...warnings.map(({ message }) => message), ...lastLogNotes(states)].join('; '),
+    reason,
+    message: [summary, ...warnings.map(({ message }) => message), ...lastLogNotes(states)].join('; '),
   };
   return { status: judged(input, ended, failure ? 'False' : 'True', cause) };
+}
+
+export function nothingDone(spec: RequestSpec): string {
+  return `nothing was ${isReload(spec) && !isCheckOnly(spec) ? 'reloaded' : 'stopped'}`;
 }
 
 export function superseded(input: PlanInput, status: RequestStatus, by: RecreateRequest): Step {

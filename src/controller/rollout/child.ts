@@ -17,11 +17,11 @@ const CHILD_TTL_SECONDS = 7 * 86_400;
 export type Child = Draft<RecreateRequest> & { metadata: { name: string } };
 
 /** The request that restarts one Pod in the current run. Its name is always the same, so it cannot be made twice. */
-export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec): Child {
+export function childOf(rollout: Rollout, pod: PodSummary, spec: RequestSpec, variant = ''): Child {
   const { name, namespace, uid, annotations } = rollout.metadata;
   const { targetRef } = rollout.spec;
   const automationUid = rollout.metadata.labels?.[LABEL.automationUid];
-  const digest = hash('sha256', `${uid}/${rollout.status?.run}/${pod.metadata.uid}`);
+  const digest = hash('sha256', `${uid}/${rollout.status?.run}/${pod.metadata.uid}${variant}`);
   return {
     metadata: {
       name: `${stemOf(name, 50)}-${digest.slice(0, 12)}`,

@@ -1,8 +1,9 @@
-// The course of a run that replaces Pods. It changes one annotation of the workload's Pod template, once, and then only
-// watches: the workload's own controller does the rest, at its own pace.
+// The course of a run that replaces Pods. After the checks it changes one annotation of the workload's Pod template, once,
+// and then only watches: the workload's own controller does the rest, at its own pace.
 import { ANNOTATION } from '../../api/names.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { isLive, isReady, lastRestartOf, podConditionOf } from '../../domain/pod.ts';
+import { isCheckOnly } from '../../domain/reload.ts';
 import { replacedAtOf } from '../../domain/replace.ts';
 import { hasNewTrigger } from '../../domain/rollout.ts';
 import { CLOCK_ERROR_MS, type Instant } from '../../kube/clock.ts';
@@ -21,6 +22,8 @@ import { exitCodeOf } from '../request/container/instance.ts';
 import { CANNOT_START } from '../request/container/replacing.ts';
 import { specForPodOf, type SpecForPod } from '../staleness/due-containers.ts';
 import { Timers } from '../timers.ts';
+import type { Child } from './child.ts';
+import { checkRequestOf, runCheck, type CheckOutcome } from './replacement-check.ts';
 import {
   ended,
   podsFailure,
@@ -41,6 +44,8 @@ export interface ReplacementInput {
   specFor: SpecForPod;
   /** A Pod that a request or another run has in hand. */
   busyPod: string | undefined;
+  /** How the request stands that the last plan gave as `toCheck`. */
+  check?: CheckOutcome;
   isUninstalling: boolean;
   stallSeconds: number;
   now: Instant;
@@ -51,9 +56,16 @@ const PATIENCE_SECONDS = 60;
 /** Each poll reads this many of the Pods that are too large for the cache. */
 const MAX_LARGE_PODS = 3;
 
-/** With `shouldPatch`, write the run's start time to the template, and then store it in the status as `replacedAt`. */
-export function planReplacement(input: ReplacementInput): { status: RunStatus; shouldPatch?: boolean } {
-  const { rollout, workload, template, pods, views, specFor, busyPod, now } = input;
+/**
+ * With `toCheck`, plan again with that request's outcome. With `shouldPatch`, write the run's start time to the template,
+ * and then store it in the status as `replacedAt`.
+ */
+export function planReplacement(input: ReplacementInput): {
+  status: RunStatus;
+  toCheck?: Child;
+  shouldPatch?: boolean;
+} {
+  const { rollout, workload, template, pods, views, specFor, busyPod, check, now } = input;
   const { cause, paused, canarySeconds = PATIENCE_SECONDS, activeDeadlineSeconds = Infinity } = rollout.spec;
   const timers = new Timers(now);
   let status = rollout.status as RunStatus;
@@ -89,6 +101,13 @@ export function planReplacement(input: ReplacementInput): { status: RunStatus; s
     const isAskedFor = cause?.type === 'Manual' || status.run !== 1;
     if (isAskedFor || views.some((pod) => specFor(pod).containers.length > 0)) {
       if (busyPod) return waitInTime('WaitingForAvailability', `Pod ${busyPod} is being restarted in place`);
+      const toCheck = checkRequestOf(rollout, views, specFor);
+      if (toCheck && !check) return { status, toCheck };
+      if (check === 'Running') return waitInTime('Progressing', `running the check in Pod ${toCheck?.spec.podName}`);
+      if (typeof check === 'object') {
+        status = withFailure({ ...status, total: wantedPodsOf(workload) }, check);
+        return end(podsFailure(status));
+      }
       // Any later leader must be able to tell by a new Pod's creation time, in whole seconds, that it has read the change.
       if (cause?.changeTime && !timers.isPast(cause.changeTime, CLOCK_ERROR_MS / 1000 + 1.5))
         return wait('Progressing', 'about to change the Pod template');
@@ -171,10 +190,16 @@ export async function advanceReplacement(context: ControllerContext, rollout: Ro
   const inHand = new Set(
     caches.rollouts.values().flatMap(({ status }) => status?.inHand?.map((one) => one.podUID) ?? []),
   );
-  const busy = pods.find(({ metadata }) => inHand.has(metadata.uid) || caches.requestsOfPod(podKey(metadata))[0]);
+  const busy = pods.find(
+    ({ metadata }) =>
+      inHand.has(metadata.uid) || caches.requestsOfPod(podKey(metadata)).some(({ spec }) => !isCheckOnly(spec)),
+  );
   const specFor = await specForPodOf(context, rollout);
   const facts = { rollout, workload, template, pods, views, specFor, isUninstalling, stallSeconds };
-  const { status, shouldPatch } = planReplacement({ ...facts, busyPod: busy?.metadata.name, now: clock.now() });
+  const plan = (check?: CheckOutcome) =>
+    planReplacement({ ...facts, busyPod: busy?.metadata.name, check, now: clock.now() });
+  const first = plan();
+  const { status, shouldPatch } = first.toCheck ? plan(await runCheck(client, first.toCheck)) : first;
   if (!shouldPatch) return status;
   try {
     const spec = { template: { metadata: { annotations: { [ANNOTATION.replacedAt]: status.startTime } } } };

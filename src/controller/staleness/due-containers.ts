@@ -13,14 +13,20 @@ import { Judge } from '../../domain/staleness/judge.ts';
 import { asReplaced, changeMsOf, isDue, isHeld, isOutgoing, staleReasonOf } from '../../domain/staleness/reason.ts';
 import { workloadOf } from '../../kube/owners.ts';
 import type { PodView } from '../../kube/resources.ts';
-import { msOf } from '../../kube/time.ts';
+import { latestOf, msOf } from '../../kube/time.ts';
 import { migrated } from '../automation/migration.ts';
 import { isWholeAutomation } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';
 import { isRunDue } from '../rollout/status.ts';
 
-/** The run's spec, with only the containers that are due in this Pod. `changedAgain` names any that are due for a later change. */
-export type SpecForPod = (pod: PodView) => RolloutSpec & { changedAgain?: string[] };
+/** The run's spec, with only the containers that are due in this Pod. */
+export type SpecForPod = (pod: PodView) => RolloutSpec & {
+  /** The containers that are due for a later change. */
+  changedAgain?: string[];
+  /** The stale containers, due or not, whose check would see all that has changed for them, and when that last changed. */
+  inSight?: string[];
+  contentMs?: number;
+};
 
 export async function specForPodOf(context: ControllerContext, rollout: Rollout): Promise<SpecForPod> {
   const spec = isRunDue(rollout) ? rollout.spec : runSpecOf(rollout);
@@ -51,7 +57,10 @@ export async function specForPodOf(context: ControllerContext, rollout: Rollout)
     const changedAgain = stale
       .filter((one) => reasons.get(one.container) === 'Pending' && changeMsOf(one, undefined) > msOf(cause.changeTime))
       .map(({ container }) => container);
-    return { ...spec, containers: spec.containers.filter(isChosen), changedAgain };
+    const seen = stale.filter(({ sight }) => sight === 'All');
+    const inSight = seen.map(({ container }) => container);
+    const contentMs = latestOf(seen.map(({ servedMs = 0 }) => servedMs));
+    return { ...spec, containers: spec.containers.filter(isChosen), changedAgain, inSight, contentMs };
   };
 }
 

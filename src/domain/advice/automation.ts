@@ -3,10 +3,11 @@ import { LIMIT } from '../../api/limits.ts';
 import type { RolloutSpec } from '../../api/rollout.ts';
 import { named } from '../../kube/object.ts';
 import { workloadOf } from '../../kube/owners.ts';
-import type { Pod, Workload } from '../../kube/resources.ts';
-import { followedReadersOf, followedUsesOf, readersOf, type FollowedUse } from '../automation.ts';
+import type { Pod, Service, Workload } from '../../kube/resources.ts';
+import { sendsTrafficTo } from '../../kube/services.ts';
+import { canBeJudged, followedReadersOf, followedUsesOf, readersOf, type FollowedUse } from '../automation.ts';
 import { sourceKeyOf } from '../config.ts';
-import { reloadWayOf } from '../declared.ts';
+import { declaredWay, reloadWayOf } from '../declared.ts';
 import { alwaysComesBack, containerStatusOf, isLive, restartableContainers } from '../pod.ts';
 import { canBeSignalled, isReload } from '../reload.ts';
 import { canSpareOnlyReplica, isReplaceable, mayReplace, NOT_REPLACEABLE, obstacleToReplacing } from '../replace.ts';
@@ -14,6 +15,11 @@ import { advise, type Advice } from './advice.ts';
 import { addUpTo, listNames, say } from './message.ts';
 
 const SET_IF_NEEDED = say`set ${{ field: 'spec.onConfigChange.replacePods' }} to IfNeeded`;
+const NO_PRE_STOP = advise(
+  'NoPreStop',
+  'a Pod that is replaced gets SIGTERM while its Service still sends it requests',
+  'unless the program serves on for a moment, give it a preStop sleep of 5 s',
+);
 
 /** Whether a change to what the container reads in this way would reload it, if no policy forbids that. */
 export function reloadOutlookOf(
@@ -35,14 +41,19 @@ export class Coverage {
   readonly #lackingSignals = new Set<string>();
   readonly #mayNotComeBack = new Set<string>();
   readonly #readByInitContainers = new Set<string>();
+  readonly #checkedWithSubPath = new Set<string>();
+  readonly #services: readonly Service[];
   readonly #canSpareOnlyReplica: boolean;
   /** Why some Pods could not be replaced. */
   #obstacle: string | undefined;
   #hasPreStop = false;
+  /** Whether a change would replace a Pod that a Service sends requests to, however many replicas there are. */
+  #replacesServingPod = false;
   #skippedPod: string | undefined;
   podCount = 0;
 
-  constructor(spec: AutomationSpec, workload?: Workload) {
+  constructor(spec: AutomationSpec, workload?: Workload, services: readonly Service[] = []) {
+    this.#services = services;
     this.#spec = spec;
     this.#canSpareOnlyReplica = workload !== undefined && canSpareOnlyReplica(workload);
     this.#obstacle = workload && obstacleToReplacing(workload);
@@ -69,7 +80,11 @@ export class Coverage {
     if (!isLive(pod)) return;
     this.podCount++;
     this.#hasPreStop ||= pod.spec.containers.some(({ lifecycle }) => lifecycle?.preStop);
-    for (const use of followedUsesOf(this.#spec, pod)) {
+    const uses = followedUsesOf(this.#spec, pod);
+    const isRendered = uses.some((use) => use.obstacle === 'InitContainer' && canBeJudged(use));
+    if (this.#spec.onConfigChange?.replacePods === 'Always' || (isRendered && mayReplace(this.#spec)))
+      this.#replacesServingPod ||= this.#services.some((service) => sendsTrafficTo(service, pod));
+    for (const use of uses) {
       if (use.obstacle === 'InitContainer') addUpTo(this.#readByInitContainers, sourceKeyOf(use));
       else if (use.obstacle) addUpTo(this.#mayNotComeBack, use.container);
       else this.#follow(pod, use);
@@ -90,6 +105,8 @@ export class Coverage {
     const name = use.container;
     const { reloads, lacksSignals } = reloadOutlookOf(this.#spec, pod, use);
     if (lacksSignals) addUpTo(this.#lackingSignals, name);
+    if (use.volume && !use.isInFolder && declaredWay(pod.metadata.annotations, 'Check', name))
+      addUpTo(this.#checkedWithSubPath, name);
     addUpTo(this.#following, name, LIMIT.containers);
     addUpTo(reloads ? this.#reloading : this.#restarting, name, LIMIT.containers);
   }
@@ -100,9 +117,7 @@ export class Coverage {
   ): Pick<Advice, 'message' | 'remedy'> | undefined {
     if (warning.code !== 'LastReadyPod' || !this.#canSpareOnlyReplica || this.#spec.schedule) return warning;
     if (!mayReplace(this.#spec)) return { ...warning, remedy: say`to avoid that, ${SET_IF_NEEDED}, or add a replica` };
-    if (this.#hasPreStop) return undefined;
-    const message = 'a Pod that is replaced gets SIGTERM while its Service still sends it requests';
-    return advise('NoPreStop', message, 'unless the program serves on for a moment, give it a preStop sleep of 5 s');
+    return this.#hasPreStop || this.#replacesServingPod ? undefined : NO_PRE_STOP;
   }
 
   *advice(): Generator<Advice> {
@@ -117,6 +132,11 @@ export class Coverage {
       const message = `a change will restart ${listNames(this.#lackingSignals)}, because the node's runtime cannot send a signal`;
       yield advise('CannotSignal', message, 'declare a reload command instead');
     }
+    if (this.#checkedWithSubPath.size > 0) {
+      const message = `the check of ${listNames(this.#checkedWithSubPath)} cannot see a change to a file that is mounted with subPath, so a bad one would pass`;
+      yield advise('CheckCannotSee', message, 'mount the folder instead');
+    }
+    if (this.#replacesServingPod && !this.#hasPreStop && !this.#obstacle) yield NO_PRE_STOP;
     if (this.#mayNotComeBack.size > 0) {
       const message = `${listNames(this.#mayNotComeBack)} will never be restarted in Pods such as ${this.#skippedPod}, where the kubelet might not start it again`;
       yield advise('SkipsContainer', message, 'replace those Pods instead');

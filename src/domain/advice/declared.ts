@@ -2,7 +2,7 @@ import { ANNOTATION_PREFIX } from '../../api/names.ts';
 import type { RequestSpec } from '../../api/request.ts';
 import type { Container, Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
-import { reloadWayOf } from '../declared.ts';
+import { annotationKeyOf, declaredWay, reloadWayOf } from '../declared.ts';
 import { containerOf } from '../pod.ts';
 import { advise, type Advice } from './advice.ts';
 
@@ -16,6 +16,19 @@ export function adviseOnDeclarations(pod: Pod): Advice[] {
   if (!stray) return [];
   const message = `the annotation ${quote(stray)} names no container of the Pod, so it does nothing`;
   return [advise('StrayAnnotation', message, 'correct it in the Pod template')];
+}
+
+/** A program's name may have spaces, but far more likely this is a line for a shell. */
+export function adviseOnCommands({ containers }: RequestSpec, { metadata }: Pod): Advice[] {
+  return containers.flatMap(({ name }) =>
+    (['Check', 'Reload'] as const).flatMap((action) => {
+      const way = declaredWay(metadata.annotations, action, name);
+      const [program = '', ...rest] = way && 'command' in way ? way.command : [];
+      if (rest.length > 0 || !program.includes(' ')) return [];
+      const message = `the annotation ${annotationKeyOf(action, name)} has one word with spaces, and no shell will split it`;
+      return advise('UnsplitCommand', message, 'list each word, as in ["nginx", "-t"]');
+    }),
+  );
 }
 
 export function adviseOnSignals(spec: RequestSpec, pod: Pod): Advice[] {

@@ -13,7 +13,7 @@ import {
 import { isReload } from '../reload.ts';
 import { stopHazardsOf } from '../stop-hazard.ts';
 import { advise, type Advice } from './advice.ts';
-import { adviseOnDeclarations, adviseOnSignals } from './declared.ts';
+import { adviseOnCommands, adviseOnDeclarations, adviseOnSignals } from './declared.ts';
 import { say } from './message.ts';
 
 const SKIP_BACK_OFF = { field: 'spec.strategy.skipBackOff' };
@@ -29,6 +29,7 @@ export function* adviseOnPod(spec: RequestSpec, pod: Pod, nowMs: number, lacksDa
 
   const restarted = spec.containers.flatMap(({ name }) => containerOf(pod, name) ?? []);
   yield* adviseOnDeclarations(pod);
+  yield* adviseOnCommands(spec, pod);
   if (isReload(spec)) return yield* adviseOnSignals(spec, pod);
   yield* adviseOnStandby(restarted, pod, nowMs);
   yield* adviseOnProbes(restarted, pod).slice(0, MAX_PROBES_NAMED);

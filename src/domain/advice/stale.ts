@@ -12,7 +12,7 @@ interface StaleAdvice {
 export function fixOf(namespace: string, pod = 'POD', failure = ''): string {
   const replace = shell`kubectl delete --namespace ${namespace} pod/${pod}`;
   const fixes: Partial<Record<string, string>> = {
-    ReplacementFailed: `fix the configuration, and the next run repairs that Pod first. If the configuration is right, replace the Pod, whose volumes may hold leftovers: ${replace}`,
+    ReplacementFailed: `fix the configuration, and the next run goes on with the fix. If the configuration is right, replace the Pod, whose volumes may hold leftovers: ${replace}`,
     DeadlineExceeded:
       'if a container does not turn ready, fix the configuration; if the run waited for other Pods, repair those',
     PodNotRecovered: `fix the configuration. If that is right, a preStop hook may have harmed another container; restart that one too, or replace the Pod: ${replace}`,

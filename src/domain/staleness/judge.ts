@@ -36,6 +36,8 @@ export interface StaleContainer {
   isKept: boolean;
   /** Undefined if a reload serves all that a restart would. */
   whyRestart: RunCause['whyRestart'];
+  /** How much of what has changed the running instance can see, and so its check. */
+  sight: 'All' | 'Some' | 'None';
   /** Set by `asReplaced` if a restart would leave it stale. */
   needsNewPod?: true;
 }
@@ -44,6 +46,12 @@ export interface StaleContainer {
 const DELIVERY_MS = 120_000;
 /** Resource versions of two kinds compare only if both are in one etcd, so they are trusted only near the change. */
 const NEAR_MS = 3000;
+
+/** A variable that only may have changed, before the automation was made, does not excuse a new file from its check. */
+function sightOf(folderMs: number | undefined, unseenMs: readonly number[]): StaleContainer['sight'] {
+  if (folderMs === undefined) return 'None';
+  return unseenMs.some((ms) => ms > 0 || folderMs === 0) ? 'Some' : 'All';
+}
 
 export class Judge {
   readonly #nowMs: number;
@@ -92,7 +100,7 @@ export class Judge {
       judged.flatMap(({ reader, isKept }) => (isKept && reader.obstacle ? reader.sharedVolumes : [])),
     );
     const stale = judged.flatMap(
-      ({ reader: { container, obstacle, sharedVolumes }, changes: all, atStart, ...rest }) => {
+      ({ reader: { container, obstacle, sharedVolumes }, changes: all, atStart, folderMs, ...rest }) => {
         const initChanges = new Map(sharedVolumes.flatMap((volume) => [...(byVolume.get(volume) ?? [])]));
         // A restart must not pass for having served a change that the init container has missed.
         const served = [...all].filter(([source, ms]) => ms > (initChanges.get(source) ?? -1));
@@ -104,7 +112,8 @@ export class Judge {
         const why = whyRestart(pod, requested, areAllInFolders, this.#nowMs);
         // A new Pod on this node would run its init containers on the same kept object.
         const isKept = rest.isKept || (servedMs === undefined && sharedVolumes.some((one) => keptVolumes.has(one)));
-        return { pod, container, changes, servedMs, initMs, whyRestart: why, ...rest, isKept };
+        const sight = sightOf(folderMs, [...atStart.values(), ...initChanges.values()]);
+        return { pod, container, changes, servedMs, initMs, whyRestart: why, sight, ...rest, isKept };
       },
     );
     return { stale, record: records.size > 0 ? JSON.stringify(Object.fromEntries(records)) : undefined };
@@ -117,7 +126,9 @@ export class Judge {
     { instances, checks, reloads, creationVersion: seenVersion, neighbours }: PodKnowledge,
   ): Pick<StaleContainer, 'readMs' | 'hasStarted' | 'isKept'> & {
     changes: Changes;
-    atStart: Set<string>;
+    atStart: Changes;
+    /** The latest of the changes in mounted folders. */
+    folderMs: number | undefined;
     record?: InstanceRecord;
   } {
     const { containerID, restartCount = 0, state, lastState } = named(pod.statuses, name) ?? {};
@@ -145,7 +156,8 @@ export class Judge {
     const reload = reloads.get(name);
     const folderReadMs = Math.max(readMs, reload?.isDone ? msOf(reload.time) : 0);
     const changes: Changes = new Map();
-    const atStart = new Set<string>();
+    const atStart: Changes = new Map();
+    let folderMs: number | undefined;
     let isKept = false;
     for (const content of contents) {
       const { source, id: sourceId, digest, changeMs, isInFolder } = content;
@@ -168,7 +180,8 @@ export class Judge {
       if (found === digest) continue;
       const [key, ms] = [sourceKeyOf(source), found === OLDER + digest ? 0 : found === UNKNOWN ? sinceMs : changeMs];
       changes.set(key, Math.max(ms, changes.get(key) ?? 0));
-      if (!isInFolder) atStart.add(key);
+      if (isInFolder) folderMs = Math.max(ms, folderMs ?? 0);
+      else atStart.set(key, ms);
     }
     const time = preciseTimestamp(readMs);
     // The next leader cannot see the Pod's first version, so it is stored until the first instance has its record.
@@ -181,6 +194,6 @@ export class Judge {
     const waiting = marks.length > 0 ? { id: '', time, sources: Object.fromEntries(marks), creationVersion } : early;
     const record = id && contents.length > 0 ? { id, time, reloadTime: reload?.time, sources } : waiting;
     const oldestReadMs = Math.max(atStart.size > 0 ? readMs : folderReadMs, createdMs);
-    return { changes, atStart, readMs: oldestReadMs, hasStarted: id !== undefined, isKept, record };
+    return { changes, atStart, folderMs, readMs: oldestReadMs, hasStarted: id !== undefined, isKept, record };
   }
 }

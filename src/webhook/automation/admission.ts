@@ -12,6 +12,7 @@ import { reasonProblems, requesterOf, stampOf } from '../requester.ts';
 import { refuse, type Admission, type Decision } from '../review.ts';
 import { judgeRun, templatePodOf } from '../rollout/judge.ts';
 import { unknownOwnerProblem } from '../rollout/problems.ts';
+import { readSurroundings } from '../rollout/surroundings.ts';
 import { rightsProblems, specProblems } from './problems.ts';
 import { rawStampOf, changesRequester } from './requester.ts';
 import { judgeRuns } from './runs.ts';
@@ -80,7 +81,8 @@ async function readCoverage(
   signal: AbortSignal | undefined,
 ): Promise<Coverage> {
   const target = await resolveTarget(client, namespace, spec.rollout);
-  const coverage = new Coverage(spec, target?.workload);
+  const around = target && mayReplace(spec) ? await readSurroundings(client, namespace, target.selector) : undefined;
+  const coverage = new Coverage(spec, target?.workload, around?.services);
   for await (const pod of target ? podsOfTarget(client, namespace, target) : []) {
     signal?.throwIfAborted();
     coverage.add(pod);

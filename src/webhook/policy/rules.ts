@@ -13,7 +13,7 @@ import {
   restartableContainers,
   restartPolicyOf,
 } from '../../domain/pod.ts';
-import { isReload } from '../../domain/reload.ts';
+import { isCheckOnly, isReload } from '../../domain/reload.ts';
 import { maxUnavailableOf } from '../../domain/rollout.ts';
 import { named } from '../../kube/object.ts';
 import type { Budget, Pod } from '../../kube/resources.ts';
@@ -90,7 +90,8 @@ const CHECKS: Checks = {
     !isAllowed &&
     spec.strategy?.skipBackOff === true &&
     say`skipping the back-off is forbidden; remove ${fieldOf('allowSkipBackOff')}`,
-  allowReload: (isAllowed, { spec }) => !isAllowed && isReload(spec) && 'reloading is forbidden; restart instead',
+  allowReload: (isAllowed, { spec }) =>
+    !isAllowed && isReload(spec) && !isCheckOnly(spec) && 'reloading is forbidden; restart instead',
   allowJobs: (isAllowed, { spec, pod }) =>
     !isAllowed &&
     isOfJob(pod) &&

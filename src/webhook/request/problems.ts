@@ -14,7 +14,7 @@ import {
   restartableContainers,
   restartPolicyOf,
 } from '../../domain/pod.ts';
-import { readsOnlyAtStart } from '../../domain/reload.ts';
+import { isCheckOnly, readsOnlyAtStart } from '../../domain/reload.ts';
 import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
 import { isSameJson, named, type Draft } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
@@ -115,7 +115,7 @@ export function actionProblem(name: string, spec: RequestSpec, pod: Pod): Proble
     const message = say`${check.problem}; fix it, or skip the check with ${{ field: 'spec.strategy.forceRecreate' }}`;
     return { reason: CAUSE.invalidAnnotation, message };
   }
-  if (!requested?.reload || !container) return undefined;
+  if (!requested?.reload || !container || isCheckOnly(spec)) return undefined;
   const way = reloadWayOf(annotations, requested);
   if (!way) return { reason: CAUSE.reloadNotDeclared, message: undeclaredReload(name) };
   if ('problem' in way) return { reason: CAUSE.invalidAnnotation, message: way.problem };

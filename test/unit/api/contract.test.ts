@@ -4,6 +4,7 @@ import {
   CONFIG_REASON,
   REQUEST_FAILURE_REASONS,
   REQUEST_WAIT_REASONS,
+  CHECK_SUCCESS_REASON,
   RELOAD_SUCCESS_REASON,
   SUCCESS_REASON,
 } from '../../../src/api/reasons.ts';
@@ -31,7 +32,13 @@ test('the manual lists exactly the reasons of a request', () => {
   const section = readFileSync('docs/reference/requests.md', 'utf8').split('### Reasons\n')[1].split('\n#')[0];
   const documented = [...section.matchAll(/^\| `(\w+)` \|/gm)].map(([, reason]) => reason);
   expect(documented.sort()).toEqual(
-    [SUCCESS_REASON, RELOAD_SUCCESS_REASON, ...REQUEST_FAILURE_REASONS, ...REQUEST_WAIT_REASONS].sort(),
+    [
+      SUCCESS_REASON,
+      RELOAD_SUCCESS_REASON,
+      CHECK_SUCCESS_REASON,
+      ...REQUEST_FAILURE_REASONS,
+      ...REQUEST_WAIT_REASONS,
+    ].sort(),
   );
 });
 

@@ -1,9 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { ANNOTATION } from '../../../src/api/names.ts';
 import { readTemplate, templateOf } from '../../../src/controller/automation/revisions.ts';
+import { checkRequestOf } from '../../../src/controller/rollout/replacement-check.ts';
 import { planReplacement } from '../../../src/controller/rollout/replacement.ts';
 import { newRun } from '../../../src/controller/rollout/status.ts';
+import { Coverage } from '../../../src/domain/advice/automation.ts';
 import { succeededConditionOf } from '../../../src/domain/condition.ts';
+import { followedPodOf } from '../../../src/domain/staleness/followed-pod.ts';
+import { Judge } from '../../../src/domain/staleness/judge.ts';
 import { APP, podAt, START_MS, startAgain, timeAt, World } from './world.ts';
 
 const SURGE = { type: 'RollingUpdate', rollingUpdate: { maxSurge: '25%', maxUnavailable: '25%' } };
@@ -11,10 +15,13 @@ const workloadOf = (spec = {}, podSpec = {}) => ({
   metadata: {},
   spec: { replicas: 1, strategy: SURGE, template: { spec: { containers: APP, ...podSpec } }, ...spec },
 });
-const checked = (probes) =>
+const CHECK = { 'check.crr-operator.dev/app': '["check"]' };
+const PROBE = { readinessProbe: {} };
+const checked = (probes, spec?) =>
   workloadOf({
+    ...spec,
     template: {
-      metadata: { annotations: { 'check.crr-operator.dev/app': '["check"]' } },
+      metadata: { annotations: CHECK },
       spec: { containers: [{ name: 'app', ...probes }] },
     },
   });
@@ -28,6 +35,7 @@ const volumes = [
 const READS = {
   variable: [APP, {}],
   folder: [[{ name: 'app', ...mounts('source') }], { volumes }],
+  both: [[{ ...APP[0], ...mounts('source') }], { volumes }],
   init: [
     [{ name: 'app', ...mounts('rendered') }],
     { volumes, initContainers: [{ name: 'render', ...mounts('source', 'rendered') }] },
@@ -45,6 +53,7 @@ function podOf(reads, name, seconds, revision) {
 function changed(replacePods, reads, workload = workloadOf(), spec = {}) {
   const world = new World({ onConfigChange: { replacePods }, ...spec });
   world.pods = [podOf(reads, 'web-0', -3600, '1')];
+  Object.assign(world.pods[0].metadata.annotations, workload?.spec.template.metadata?.annotations);
   world.template = workload ? templateOf(workload, { name: '1', ms: 0 }) : { state: 'Unreadable' };
   world.run(0);
   world.put('ConfigMap web', { v: '2' }).run(10);
@@ -79,8 +88,21 @@ test.each([
   ],
   ['IfNeeded', 'variable', 'a claim', 'restart', workloadOf({}, { volumes: [{ persistentVolumeClaim: {} }] })],
   ['IfNeeded', 'variable', 'a host port', 'restart', workloadOf({}, { containers: [{ ports: [{ hostPort: 80 }] }] })],
-  ['IfNeeded', 'variable', 'a check and no probe', 'restart', checked({})],
-  ['IfNeeded', 'variable', 'a check and a probe', 'replace', checked({ readinessProbe: {} })],
+  ['IfNeeded', 'variable', 'a check and no probe', 'replace', checked({})],
+  ['IfNeeded', 'both', 'a check and no probe', 'restart', checked({})],
+  ['IfNeeded', 'both', 'a check and a probe', 'replace', checked(PROBE)],
+  ['IfNeeded', 'both', 'a check, a probe and two replicas', 'replace', checked(PROBE, { replicas: 2 })],
+  ['Never', 'both', 'a check, a probe and two replicas', 'restart', checked(PROBE, { replicas: 2 })],
+  ['IfNeeded', 'variable', 'a check, a probe and two replicas', 'restart', checked(PROBE, { replicas: 2 })],
+  ['IfNeeded', 'both', 'no check and two replicas', 'restart', workloadOf({ replicas: 2 })],
+  [
+    'IfNeeded',
+    'both',
+    'a check and Recreate',
+    'restart',
+    checked(PROBE, { replicas: 2, strategy: { type: 'Recreate' } }),
+  ],
+  ['IfNeeded', 'both', 'a check in a StatefulSet of one', 'restart', checked(PROBE, ofSet({}))],
   ['IfNeeded', 'variable', "the host's network", 'restart', workloadOf({}, { hostNetwork: true })],
   ['IfNeeded', 'variable', 'a StatefulSet of one', 'restart', workloadOf(ofSet({ rollingUpdate: { partition: 0 } }))],
   ['Always', 'folder', 'two replicas', 'replace', workloadOf({ replicas: 2 })],
@@ -95,6 +117,47 @@ test.each([
   const { ready } = world.run(15, 16);
   expect([...actionsOf(world), ready.reason]).toEqual(expected === 'NeedsNewPod' ? [expected] : [expected, 'Watching']);
 });
+
+test.each([
+  ['folder', 'All'],
+  ['both', 'Some'],
+  ['variable', 'None'],
+  ['init', 'None'],
+])('of a change through %s, a check sees: %s', (reads, sight) => {
+  const { automation, pods } = changed('Always', reads);
+  const knowledge = { instances: new Map(), checks: new Map(), reloads: new Map() };
+  const { stale } = new Judge(automation, START_MS + 10_000).judge(followedPodOf(pods[0]), knowledge);
+  expect(stale).toMatchObject([{ sight }]);
+});
+
+test('a run has one request for its checks, in a Pod where they can run, until the content changes', () => {
+  const rollout = { metadata: { name: 'web', uid: 'run' }, spec: { containers: APP }, status: { run: 1 } };
+  const pods = ['a', 'b', 'down', 'unchecked'].map((name) => podOf('folder', name, -3600, '1'));
+  for (const pod of pods.slice(0, 3)) Object.assign(pod.metadata.annotations, CHECK);
+  pods[2].status.containerStatuses[0].state = { waiting: {} };
+  const requestOf = (among, contentMs = 1, inSight = ['app']) =>
+    checkRequestOf(rollout, among, () => ({ inSight, contentMs }));
+  const { metadata, spec } = requestOf(pods);
+  expect(spec.containers).toEqual([{ name: 'app', reload: { checkOnly: true } }]);
+  expect(requestOf(pods.toReversed()).metadata.name).toBe(metadata.name);
+  expect(requestOf(pods, 2).metadata.name).not.toBe(metadata.name);
+  expect([requestOf(pods.slice(2)), requestOf(pods, 1, [])]).toEqual([undefined, undefined]);
+});
+
+test.each([
+  ['IfNeeded', 'init', true],
+  ['Never', 'init', false],
+  ['IfNeeded', 'variable', false],
+])(
+  '%s, read through %s, with two replicas behind a Service, warns of no preStop hook: %s',
+  (replacePods, reads, warns) => {
+    const { automation, pods } = changed(replacePods, reads);
+    const service = { metadata: {}, spec: { selector: pods[0].metadata.labels, ports: [{ port: 80 }] } };
+    const coverage = new Coverage(automation.spec, workloadOf({ replicas: 2 }), [service]);
+    coverage.add(pods[0]);
+    expect(coverage.advice().some(({ code }) => code === 'NoPreStop')).toBe(warns);
+  },
+);
 
 test('a source that only an init container reads counts as followed', () => {
   expect(changed('IfNeeded', 'init').run(11).ready.message).toBe('follows ConfigMap web');
@@ -174,6 +237,7 @@ function failed(reads, spec?) {
 test.each(['variable', 'init'])('a bad change through %s is not repeated, and its fix is not held back', (reads) => {
   const world = failed(reads);
   expect([world.run(30, 40).ready.reason, world.stale]).toEqual(['RunFailed', ['web-0/app RunFailed']]);
+  expect(world.run(40).ready.message).toContain('the next run goes on with the fix');
   world.put('ConfigMap web', { v: '3' }).run(41, 46);
   expect(actionsOf(world)).toEqual(['replace', 'replace']);
 });
@@ -247,6 +311,7 @@ function planAt(seconds, { edit = () => {}, status = { replacedAt: timeAt(0) }, 
     views: pods(old, fresh).filter(({ metadata }) => metadata.labels['controller-revision-hash'] === revision),
     specFor: (pod) => ({ containers: pod === old ? APP : [], changedAgain }),
     busyPod: facts.busyPod,
+    check: facts.check,
     stallSeconds: 600,
     now: { wallMs: START_MS + seconds * 1000 },
   });
@@ -273,6 +338,8 @@ test.each([
   ['does not while it is paused', 0, { ...UNCHANGED, spec: { paused: true } }, 'Paused'],
   ['nor just after the change', 1, { ...UNCHANGED, spec: { cause: { changeTime: timeAt(0) } } }, 'Progressing'],
   ['nor during a restart in place', 0, { ...UNCHANGED, busyPod: 'old' }, 'WaitingForAvailability'],
+  ['nor during the check', 0, { ...UNCHANGED, check: 'Running' }, 'Progressing'],
+  ['nor after a rejection', 0, { ...UNCHANGED, check: { reason: 'ConfigRejected', message: '' } }, 'ConfigRejected'],
   ['nor again after a crash', 5, { status: {}, spec: { cause: { type: 'Manual' } } }, 'Progressing'],
   ['nor where another has', 5, { status: {}, annotation: 'other' }, 'Progressing'],
   ['but does for a trigger', 5, { status: {}, annotation: 'other', spec: { cause: { type: 'Manual' } } }, 'patch'],

@@ -17,6 +17,7 @@ const NAMES = [
   'a\necho RAN',
   'a|echo RAN',
   'a  b ',
+  ' a;  b ',
   'a\tb',
   'a\rb',
   '\u001b[31ma',
@@ -61,6 +62,7 @@ test('ordinary values stay readable', () => {
   expect(shell`kubectl get ${['a', 'b']} ${[]} --kubeconfig ${'/my files/größe'}`).toBe(
     "kubectl get a b --kubeconfig '/my files/größe'",
   );
+  expect(shell`sh -c ${'cd /etc; nginx -t'}`).toBe("sh -c $'cd /etc\\x3b nginx -t'");
 });
 
 test('a command runs nothing if it was clipped and is pasted twice, or is copied out of JSON', () => {
