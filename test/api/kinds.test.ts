@@ -22,7 +22,8 @@ scenario('a kind that can never have Pods is refused, with the right spelling if
     ...['v1', 'apps', 'extensions/v1beta1'].map((apiVersion) => [of('Deployment', apiVersion), deployment]),
     [of('sts'), 'write apiVersion: apps/v1 and kind: StatefulSet'],
     [of('Job'), 'write apiVersion: batch/v1 and kind: Job'],
-    [of('Rollout'), 'apps/v1 has no such kind'],
+    // No other test may install this kind, as one does Argo's Rollout.
+    [of('CloneSet'), 'apps/v1 has no such kind'],
     [of('CronJob', 'batch/v1'), 'belong to its Jobs; choose them with selector'],
     ...['Pod', 'Service', 'ConfigMap'].map((kind) => [of(kind, 'v1'), 'it is no workload']),
   ];
