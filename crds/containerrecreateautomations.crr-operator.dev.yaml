@@ -415,7 +415,7 @@ spec:
                         - Never
                         - IfNeeded
                         - Always
-                      description: When to replace a workload's Pods, as kubectl rollout restart does. By default Never. IfNeeded is where a restart cannot serve the change, or would take down a Deployment's only replica. Each editor must be allowed to patch the workload.
+                      description: When to replace a workload's Pods, as kubectl rollout restart does. By default Never. IfNeeded is where a restart cannot serve the change, a check cannot see all of it, or a restart would take down a Deployment's only replica. Each editor must be allowed to patch the workload.
                   description: Restart a container when a ConfigMap or Secret key that it uses changes.
                 schedule:
                   type: object

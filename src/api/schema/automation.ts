@@ -46,7 +46,7 @@ export const automationSpec = Fields(
           replacePods: Optional(
             oneOf(
               ['Never', 'IfNeeded', 'Always'],
-              "When to replace a workload's Pods, as kubectl rollout restart does. By default Never. IfNeeded is where a restart cannot serve the change, or would take down a Deployment's only replica. Each editor must be allowed to patch the workload.",
+              "When to replace a workload's Pods, as kubectl rollout restart does. By default Never. IfNeeded is where a restart cannot serve the change, a check cannot see all of it, or a restart would take down a Deployment's only replica. Each editor must be allowed to patch the workload.",
             ),
           ),
         },
