@@ -92,7 +92,9 @@ scenario('a SIGKILL and a replacement that failed once are told of', async (box)
 scenario('a postStart hook that fails is named, without its output', async (box) => {
   await box.start(
     pod('web', [
-      container('app', { lifecycle: { postStart: shell('sleep 1; [ $n = 1 ] || { echo hidden; exit 1; }') } }),
+      container('app', {
+        lifecycle: { postStart: shell('sleep 1; ! grep -q term /witness/log || { echo hidden; exit 1; }') },
+      }),
     ]),
   );
   const { verdict, status } = await box.restart('web', ['app']);
