@@ -30,13 +30,14 @@ scenario('the status stays small when a hundred sources with long keys all chang
   expect(JSON.stringify(status).length).toBeLessThan(150_000);
 });
 
-/** Resolves once a change has made so many workloads stale. No daemon runs here, so their runs never end. */
+/** Resolves once a change has made so many workloads stale. Their runs drain for longer than the test lasts. */
 async function changeWorkloads(box, count) {
   await createMap(box, 'web', { v: 'old' });
   const labels = { followed: 'true' };
   const templates = many(count, (index) => pod(`web${index}`, [reader('app', 'web', 'v')], { labels }));
   await Promise.all(templates.map((template) => startWorkload(box, 'StatefulSet', template, 1)));
-  await follow(box, { rollout: { targetRef: undefined, selector: { matchLabels: labels } } });
+  const strategy = { unreadyGracePeriodSeconds: 600 };
+  await follow(box, { rollout: { targetRef: undefined, selector: { matchLabels: labels }, strategy } });
   await editMap(box, 'web', { v: 'new' });
 }
 

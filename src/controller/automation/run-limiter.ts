@@ -26,6 +26,7 @@ function holdsPlace(rollout: RolloutSummary): boolean {
  * so it gets at most half of the places, and a namespace that has none always gets one.
  */
 export class RunLimiter {
+  readonly #rollouts: Store<RolloutSummary>;
   readonly #limit: number;
   readonly #requeue: (automationKey: string) => void;
   /** By the rollout's key. It has a timer while it is only reserved. */
@@ -34,6 +35,7 @@ export class RunLimiter {
   readonly waiting = new Set<string>();
 
   constructor(rollouts: Store<RolloutSummary>, limit: number, requeue: (automationKey: string) => void) {
+    this.#rollouts = rollouts;
     this.#limit = limit;
     this.#requeue = requeue;
     rollouts.onChange((current, _previous, { metadata }) =>
@@ -49,7 +51,9 @@ export class RunLimiter {
     return `${allowed} runs that changes cause at a time; the chart value controller.maxAutomaticRuns sets the limit`;
   }
 
+  /** A late plan may want a rollout that exists by now. Its place must not lapse with a reservation. */
   reserve(rollout: ObjectName): void {
+    if (this.#rollouts.get(rollout)) return;
     this.#take(rollout, setTimeout(() => this.release(rollout), RESERVATION_MS).unref());
   }
 

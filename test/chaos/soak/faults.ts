@@ -118,7 +118,8 @@ export class Dealer {
   async #beginStop(node) {
     const [subject, name] = [this.stubborn[node - 1], `before-fault-${this.soak.strikes.length}`];
     await subject.judge();
-    await subject.ask(name, ['app']);
+    // It is judged after the fault, which can outlast the usual TTL.
+    await subject.ask(name, ['app'], {}, { ttlSecondsAfterFinished: undefined });
     await until('the hook', () => subject.instances()[0].hook.length > 0, IN_TIME);
     return async () => subject.judge(await subject.ended(name), { wasInterrupted: true });
   }

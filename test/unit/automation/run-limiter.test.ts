@@ -86,3 +86,12 @@ test('a change waits for a place, and a schedule does not', () => {
   scheduled.run(1);
   expect(scheduled.plan(3600, full).toCreate).toBeDefined();
 });
+
+test('a run keeps its place although a late plan reserves one for it again', () => {
+  jest.useFakeTimers();
+  const { limiter, put } = limitedTo(1);
+  put('shop', 'a');
+  limiter.reserve({ namespace: 'shop', name: 'a' });
+  jest.runAllTimers();
+  expect(limiter.obstacleIn('shop')).toBeDefined();
+});
