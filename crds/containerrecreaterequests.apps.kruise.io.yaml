@@ -100,6 +100,7 @@ spec:
                             type: boolean
                             description: "Internal: the request ends after its checks, and reloads no container."
                         description: Reload the container in place of a restart. All containers have it, or none.
+                        nullable: true
                       preStop:
                         type: object
                         properties:
@@ -1029,6 +1030,7 @@ spec:
                             type: boolean
                             description: "Internal: the request ends after its checks, and reloads no container."
                         description: Reload the container in place of a restart. All containers have it, or none.
+                        nullable: true
                       preStop:
                         type: object
                         properties:

@@ -13,6 +13,7 @@ export const CAUSE = {
   containerNotRestartable: 'ContainerNotRestartable',
   containerNotStarted: 'ContainerNotStarted',
   invalidAnnotation: 'InvalidAnnotation',
+  reloadWithoutValue: 'ReloadWithoutValue',
   reloadNotDeclared: 'ReloadNotDeclared',
   reloadCannotServe: 'ReloadCannotServe',
   podMismatch: 'PodMismatch',

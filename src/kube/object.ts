@@ -21,6 +21,9 @@ export interface KubeObject {
 /** An object on its way in, which may have no name or UID yet. */
 export type Draft<T extends KubeObject> = Omit<T, 'metadata' | 'status'> & { metadata: Partial<Metadata> };
 
+/** The annotation in which `kubectl apply` keeps a copy of the manifest. */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
 export interface ObjectName {
   namespace?: string;
   name: string;

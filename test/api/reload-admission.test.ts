@@ -1,6 +1,6 @@
 // What admission says to a request with a check or a reload.
 import { expect } from '@jest/globals';
-import { REQUESTS } from '../../src/api/resources.ts';
+import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { refusalOf } from '../support/cluster.ts';
 import { container, execHook, pod } from '../support/pods.ts';
 import { policyScenario, scenario } from '../support/scenario.ts';
@@ -45,6 +45,30 @@ scenario('the schema refuses other signals, a mix with restarts, a drain and sta
     [HUP, { requireCurrentConfig: false }, 'always requires current files'],
   ]) {
     expect((await refusalOf(box.request('web', containers, { dryRun, strategy }))).message).toContain(words);
+  }
+});
+
+scenario('a bare "reload:" is refused however it is sent, and is never taken for a restart', async (box) => {
+  const annotations = { [RELOAD]: 'SIGHUP' };
+  await box.start(pod('web', [container('app')], { annotations, labels: { app: 'web' } }));
+  const selector = 'selector: {matchLabels: {app: web}}';
+  for (const [resource, specWith] of [
+    [REQUESTS, (containers) => `{podName: web, ${containers}}`],
+    [ROLLOUTS, (containers) => `{${selector}, ${containers}}`],
+    [AUTOMATIONS, (containers) => `{schedule: {cron: 0 3 * * *}, rollout: {${selector}, ${containers}}}`],
+  ]) {
+    const head = `apiVersion: ${resource.apiVersion}\nkind: ${resource.kind}\nmetadata: {name: one}\n`;
+    const send = (args, value) =>
+      box.kubectl([...args, '-f', '-'], {
+        input: `${head}spec: ${specWith(`containers: [{name: app, reload: ${value}}]`)}\n`,
+      });
+    const expectRefusal = async (args) =>
+      expect((await refusalOf(send(args, ''))).message).toContain('write "reload: {}" to reload the container');
+    for (const args of [['create'], ['apply'], ['apply', '--server-side']]) await expectRefusal(args);
+    await send(['apply'], '{}');
+    await expectRefusal(['apply']);
+    const { spec } = await box.get(resource, 'one');
+    expect((spec.rollout ?? spec).containers).toEqual(DECLARED);
   }
 });
 

@@ -260,6 +260,7 @@ spec:
                                   - SIGUSR2
                                 description: SIGHUP, SIGUSR1 or SIGUSR2. By default the signal or command in the Pod's annotation reload.crr-operator.dev/CONTAINER.
                             description: Reload the container in place of a restart. All containers have it, or none.
+                            nullable: true
                       description: The containers to restart or reload, in order. Each Pod takes those it has. An edit counts from the next run.
                       minItems: 1
                       maxItems: 64

@@ -6,7 +6,11 @@ const { Object: Fields, Optional } = Type;
 
 export const SIGNALS = ['SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const;
 
-const RELOAD = 'Reload the container in place of a restart. All containers have it, or none.';
+const RELOAD = {
+  description: 'Reload the container in place of a restart. All containers have it, or none.',
+  // The API server would drop a null before the webhook could refuse it, and the container would be restarted.
+  nullable: true,
+};
 
 export const reload = Fields(
   {
@@ -17,7 +21,7 @@ export const reload = Fields(
       ),
     ),
   },
-  { description: RELOAD },
+  RELOAD,
 );
 
 export const reloadOfRequest = Fields(
@@ -25,7 +29,7 @@ export const reloadOfRequest = Fields(
     ...reload.properties,
     checkOnly: Optional(flag('Internal: the request ends after its checks, and reloads no container.')),
   },
-  { description: RELOAD },
+  RELOAD,
 );
 
 export const ALL_OR_NONE_RELOAD: [string, string] = [

@@ -1,7 +1,7 @@
 // Reads a namespace, or all of them, with one list for each kind. It goes on past what the user may not read.
 import { SOURCES, type SourceName } from '../../kube/config-objects.ts';
 import { hasStatus, ignoring } from '../../kube/errors.ts';
-import type { KubeObject, Metadata } from '../../kube/object.ts';
+import { LAST_APPLIED, type KubeObject, type Metadata } from '../../kube/object.ts';
 import { TopOwners, workloadOf, type Owner } from '../../kube/owners.ts';
 import { NAMESPACES, type PodSummary, type Resource } from '../../kube/resources.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
@@ -148,6 +148,6 @@ export class Survey {
 
 /** `kubectl apply` keeps a copy of the content in an annotation, which the API server sends along with the rest. */
 function withoutCopy({ metadata }: KubeObject): KubeObject {
-  delete metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'];
+  delete metadata.annotations?.[LAST_APPLIED];
   return { metadata };
 }

@@ -10,7 +10,7 @@ import { SOURCES } from '../../kube/config-objects.ts';
 import type { Draft } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import { fieldProblem, sizeProblems, type Problem } from '../problem.ts';
-import { listProblems } from '../request/problems.ts';
+import { bareReloadProblems, listProblems } from '../request/problems.ts';
 import { bindingRemedy, reasonProblems, replacingProblems } from '../requester.ts';
 import { selectorProblems } from '../rollout/problems.ts';
 
@@ -28,6 +28,7 @@ export function specProblems(automation: Draft<Automation>, nowMs: number): Prob
   return [
     ...timeProblems,
     ...(spec.rollout.containers ? listProblems(spec.rollout.containers) : []),
+    ...bareReloadProblems(automation),
     ...selectorProblems(spec.rollout),
     ...reasonProblems(metadata),
     // The status is left out, so that what the controller has written cannot block an edit.

@@ -24,6 +24,7 @@ import { refuse, type Admission, type Decision } from '../review.ts';
 import { settleDrain } from './drain.ts';
 import { fillIn, putBack, withoutEmptyFailurePolicy } from './mutation.ts';
 import {
+  bareReloadProblems,
   isStampedFor,
   listProblems,
   missingPodProblem,
@@ -45,6 +46,8 @@ const POD_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
 /** The mutating pass. It comes before the schema is checked, so the spec may be anything. */
 export async function mutateRequest(admission: RequestAdmission, context: WebhookContext): Promise<Decision> {
   const { object: request, oldObject: stored, namespace, userInfo } = admission;
+  const bare = bareReloadProblems(request);
+  if (bare.length > 0) return refuse(400, bare);
   const spec = request.spec as RequestSpec | undefined;
   if (!spec || !specSchema.Check(withoutEmptyFailurePolicy(spec))) {
     // The API server's schema check comes next and names the field. What slips through that fails the validating pass.

@@ -16,7 +16,7 @@ import {
 } from '../../domain/pod.ts';
 import { isCheckOnly, readsOnlyAtStart } from '../../domain/reload.ts';
 import { HOW_TO_FORCE, refusedStopsOf } from '../../domain/stop-hazard.ts';
-import { isSameJson, named, type Draft } from '../../kube/object.ts';
+import { isSameJson, LAST_APPLIED, named, type Draft, type Metadata } from '../../kube/object.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { fieldProblem, metadataProblem, sizeProblems, type Problem } from '../problem.ts';
@@ -39,6 +39,14 @@ export function listProblems(containers: readonly { name: string }[] | undefined
     const text = `${quote(name)} is repeated; name each container once`;
     return fieldProblem(CAUSE.duplicateContainer, `spec.containers[${index}].name`, text);
   });
+}
+
+/** A bare `reload:` in YAML is null. `kubectl apply` leaves nulls out, but they are still in its copy of the manifest. */
+export function bareReloadProblems({ metadata, spec }: { metadata: Partial<Metadata>; spec?: object }): Problem[] {
+  const copies = [JSON.stringify(spec), metadata.annotations?.[LAST_APPLIED]];
+  if (!copies.some((json) => json?.includes('"reload":null'))) return [];
+  const text = 'reload has no value; write "reload: {}" to reload the container, or remove the field to restart it';
+  return [fieldProblem(CAUSE.reloadWithoutValue, 'spec.containers', text)];
 }
 
 export function missingPodProblem(podName: string, namespace: string): Problem {

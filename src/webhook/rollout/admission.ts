@@ -8,7 +8,7 @@ import { isSameJson } from '../../kube/object.ts';
 import { quote } from '../../kube/text.ts';
 import type { WebhookContext } from '../context.ts';
 import { fieldProblem, metadataProblem, sizeProblems, type Problem } from '../problem.ts';
-import { listProblems } from '../request/problems.ts';
+import { bareReloadProblems, listProblems } from '../request/problems.ts';
 import {
   bindingRemedy,
   reasonProblems,
@@ -76,6 +76,7 @@ export async function validateRollout(
   const remedy = 'shorten its selector, labels and annotations';
   const problems = [
     ...listProblems(spec.containers),
+    ...bareReloadProblems(rollout),
     ...reasonProblems(metadata),
     ...(stored ? [] : sizeProblems('rollout', rollout, LIMIT.rolloutBytes, remedy)),
     ...(stored ? [] : selectorProblems(spec)),
