@@ -95,7 +95,8 @@ test(
 test('the packaged chart names the released image, and installs', async () => {
   const chart = `crr-operator-${version}.tgz`;
   expect(await helm(['template', chart], { cwd })).toContain(`${REPOSITORY}:${version}`);
-  await kubectl(['delete', '-f', 'install.yaml'], { cwd });
+  // Kubernetes deletes the token for metrics with its account, and may get there first.
+  await kubectl(['delete', '--ignore-not-found', '-f', 'install.yaml'], { cwd });
   // With the tests' own image, this is also the install that the next test expects.
   await helm(['install', ...RELEASE, chart, '--create-namespace', '--wait', ...IMAGE_VALUES], { cwd });
   await untilRolledOut();

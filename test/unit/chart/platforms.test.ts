@@ -77,6 +77,12 @@ describe("each component's Pod values", () => {
   });
 });
 
+test("the uninstall's selector leaves out the token for metrics, which Kubernetes deletes with its account", () => {
+  const objects = render();
+  const componentOf = (kind) => find(objects, kind, 'metrics').metadata.labels['app.kubernetes.io/component'];
+  expect([componentOf('ServiceAccount'), componentOf('Secret')]).toEqual(['metrics', undefined]);
+});
+
 test('commonLabels are on every object and Pod, and in no selector', () => {
   const commonLabels = { team: 'platform', audited: 'true' };
   const objects = render({

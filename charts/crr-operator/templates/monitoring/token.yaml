@@ -8,6 +8,10 @@ automountServiceAccountToken: false
 ---
 apiVersion: v1
 kind: Secret
-metadata: {{- include "crr.metadata" $self | nindent 2 }}
+metadata:
+  name: crr-operator-metrics
+  namespace: {{ .Release.Namespace | quote }}
+  {{- /* Kubernetes deletes the token with its account. An uninstall that selects it by component would fail to find it. */}}
+  labels: {{- omit (include "crr.labels" $self | fromYaml) "app.kubernetes.io/component" | toYaml | nindent 4 }}
   annotations: {kubernetes.io/service-account.name: crr-operator-metrics}
 type: kubernetes.io/service-account-token
