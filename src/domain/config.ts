@@ -118,7 +118,7 @@ export function configUsesOf(pod: Pod, container: Container): ConfigUse[] {
     const mounted = mountedPathOf(mount);
     const projections = projectionsOf(volume);
     return projections.map(({ kind, name, items, optional }): ConfigUse => {
-      const requiredKeys = items?.map(({ key }) => key) ?? [];
+      const requiredKeys = keysOf(items ?? []);
       return {
         kind,
         name,
@@ -161,7 +161,12 @@ export function isWithin(path: string, mounted: readonly string[]): boolean {
 
 export function mountedKeys(items: Projection['items'], mounted: readonly string[]): string[] | undefined {
   if (!items) return mounted.length > 0 ? mounted.slice(0, 1) : undefined;
-  return items.filter(({ path }) => isWithin(path, mounted)).map(({ key }) => key);
+  return keysOf(items.filter(({ path }) => isWithin(path, mounted)));
+}
+
+/** Many files may hold the same key, and limits count it once. */
+function keysOf(items: readonly { key: string }[]): string[] {
+  return [...new Set(items.map(({ key }) => key))];
 }
 
 /** The files of a projected volume that hold tokens, certificates or facts about the Pod. */

@@ -181,6 +181,15 @@ test('a key that a subPath names is required once it has existed, or the contain
   expect(world.reasons).toEqual(['ConfigMap web (a) changed']);
 });
 
+test('a key that fills many files counts once', () => {
+  const items = Array.from({ length: 30_000 }, (_, index) => ({ key: 'a', path: `p${index}` }));
+  const app = { name: 'app', volumeMounts: Array(4).fill({ name: 'files', mountPath: '' }) };
+  const pod = followedPodOf(podAt('web', 0, [app], volume({ configMap: { name: 'web', items } })));
+  expect(sourceNeedsOf(new World().automation.spec, [pod])).toMatchObject({
+    needs: [{ keys: ['a'], requiredKeys: ['a'] }],
+  });
+});
+
 test.each([
   { name: 'one Pod', pods: 1, mounts: 120 },
   { name: 'many different Pods', pods: 1000, mounts: 10 },
