@@ -43,7 +43,7 @@ const RELOAD_HELP: Partial<Record<string, string>> = {
 
 const wait = wholeSeconds(LIMIT.waitSeconds);
 
-function group(heading: string, options: Option[]): Option[] {
+export function group(heading: string, options: Option[]): Option[] {
   return options.map((option) => option.helpGroup(heading));
 }
 

@@ -1,8 +1,8 @@
 // Turns the arguments of `auto` into one target, or into workloads that each get an automation.
-import type { Owner } from '../../kube/owners.ts';
 import { workloadKeyOf } from '../../domain/automation.ts';
+import type { Owner } from '../../kube/owners.ts';
 import { mustFindKind } from '../cluster/discovery.ts';
-import { missingNamespace, missingWorkload } from '../cluster/look-up.ts';
+import { checkNamespace, missingWorkload } from '../cluster/look-up.ts';
 import type { ClusterFlags } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
 import type { Survey } from '../fleet/survey.ts';
@@ -86,7 +86,6 @@ export async function readChosen(selection: Selection, flags: AutoFlags, survey:
       };
     },
   );
-  const absent = found.members.length === 0 && survey.namespace && (await missingNamespace(session));
-  if (absent) throw absent;
+  if (found.members.length === 0 && survey.namespace) await checkNamespace(session);
   return { ...found, isNamed: !isSearch, missing, fields };
 }

@@ -2,8 +2,8 @@ import { InvalidArgumentError, Option } from 'commander';
 import type { ReplacePods } from '../../api/automation.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { sourceKeyOf, type SourceName } from '../../domain/config.ts';
-import { choiceFlags, dryRunFlag, outputFlag, paceFlags, signalFlag, strategyFlags } from '../flags.ts';
-import { duration, nameList, nonEmpty, wholeSeconds } from '../input/values.ts';
+import { choiceFlags, dryRunFlag, group, outputFlag, paceFlags, signalFlag, strategyFlags } from '../flags.ts';
+import { duration, nameList, nonEmpty, numberFrom, wholeSeconds } from '../input/values.ts';
 import type { SpecFlags } from '../restart/manifest.ts';
 import type { NarrowingFlags } from '../restart/narrowing.ts';
 import type { Format } from '../terminal/format.ts';
@@ -32,7 +32,6 @@ export interface AutoFlags extends SpecFlags, NarrowingFlags {
 }
 
 export const MAX_SETTLE_SECONDS = 3600;
-const MAX_HISTORY = 100;
 
 /** The flags that only this command has. */
 function automationFlags(): Option[] {
@@ -57,12 +56,9 @@ function automationFlags(): Option[] {
   const object = [
     new Option('--name <name>', "the automation's name (default: the workload's)").argParser(objectName),
     new Option('--suspend', 'start no runs until kubectl crr resume'),
-    new Option('--history-limit <n>', 'rollouts to keep (default: 5)').argParser(historyLimit),
+    new Option('--history-limit <n>', 'rollouts to keep (default: 5)').argParser(numberFrom(1, 100)),
   ];
-  return [
-    ...when.map((option) => option.helpGroup('When:')),
-    ...object.map((option) => option.helpGroup('The automation:')),
-  ];
+  return [...group('When:', when), ...group('The automation:', object)];
 }
 
 export function autoFlags(): Option[] {
@@ -87,11 +83,11 @@ export function autoFlags(): Option[] {
   return [
     ...automationFlags(),
     ...choiceFlags(),
-    ...many.map((option) => option.helpGroup('What:')),
+    ...group('What:', many),
     signalFlag('reload with this signal where that serves, and do not restart'),
     ...strategy,
     ...paceFlags(),
-    ...waiting.map((option) => option.helpGroup('Waiting and output:')),
+    ...group('Waiting and output:', waiting),
   ];
 }
 
@@ -116,9 +112,4 @@ function replacePods(text: string): ReplacePods {
 function objectName(text: string): string {
   if (/^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/.test(text)) return text;
   throw new InvalidArgumentError('Give lower-case letters, digits, - and ., with a letter or digit at each end.');
-}
-
-function historyLimit(text: string): number {
-  if (/^\d+$/.test(text.trim()) && Number(text) >= 1 && Number(text) <= MAX_HISTORY) return Number(text);
-  throw new InvalidArgumentError(`Give a number from 1 to ${MAX_HISTORY}.`);
 }

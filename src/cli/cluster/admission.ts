@@ -1,10 +1,10 @@
 import { CAUSE } from '../../api/causes.ts';
 import { PLUGIN_MANAGER } from '../../api/names.ts';
-import { hasStatus } from '../../kube/errors.ts';
 import { pathOf, withQuery, type CreateOptions, type KubeClient } from '../../kube/client.ts';
+import { ApiError, hasStatus } from '../../kube/errors.ts';
 import { resourceOf, type Restart } from '../restart-object.ts';
 import type { NewRestart } from '../restart/manifest.ts';
-import { causesOf, causeTexts, explain, isDenial, isForbidden } from './failure.ts';
+import { causeTexts, explain, isDenial, isForbidden } from './failure.ts';
 
 /** What the webhook, the policies and the schema say of an object. */
 export interface DryRun {
@@ -46,8 +46,8 @@ export async function tryAdmission(client: KubeClient, manifest: NewRestart): Pr
     const isRefusal =
       (isDenial(error) && !hasStatus(error, 429, 503)) || (hasStatus(error, 400, 403, 422) && !isForbidden(error));
     if (!isRefusal) throw error;
-    const reasons = causesOf(error);
-    const isOnlyForBudget = reasons.length > 0 && reasons.every((reason) => reason === CAUSE.disruptionBudget);
+    const causes = (error as ApiError).status.details?.causes ?? [];
+    const isOnlyForBudget = causes.length > 0 && causes.every(({ reason }) => reason === CAUSE.disruptionBudget);
     return { refusal: explain(error).message, causes: causeTexts(error), isOnlyForBudget, warnings };
   }
 }

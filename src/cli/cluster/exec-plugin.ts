@@ -3,9 +3,10 @@ import { named } from '../../kube/object.ts';
 import { messageOf } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
 import type { Context } from './context.ts';
+import { codeOf } from './failure.ts';
 import { permittedCommand } from './kuberc.ts';
 import type { Credential } from './login.ts';
-import { isMissingFile, runSubprocess } from './subprocess.ts';
+import { runSubprocess } from './subprocess.ts';
 
 /**
  * Runs the user's credential plugin. client-node can run one too, but it hides the plugin's stderr and gives it no
@@ -27,9 +28,9 @@ export async function runExecPlugin({ cluster, user: { exec = {} }, source }: Co
 
   const options = { env, stdin: interactive ? 'inherit' : 'ignore', stderr: 'inherit' } as const;
   const { code, stdout } = await runSubprocess(command, exec.args ?? [], options).catch((error: unknown) => {
-    if (isMissingFile(error)) throw new CliError(`${plugin} is not installed`, exec.installHint);
+    if (codeOf(error) === 'ENOENT') throw new CliError(`${plugin} is not installed`, exec.installHint);
     // The whole message could quote an argument or a variable, which may be a client secret.
-    throw new CliError(`${plugin} cannot be started: ${(error as NodeJS.ErrnoException).code ?? messageOf(error)}`);
+    throw new CliError(`${plugin} cannot be started: ${codeOf(error) || messageOf(error)}`);
   });
   if (code !== 0) throw new CliError(`${plugin} failed`, 'Log in again, then retry.');
   const credential = parseCredential(stdout);

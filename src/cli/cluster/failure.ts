@@ -16,11 +16,6 @@ export function isDenial(error: unknown): error is ApiError {
   return error instanceof ApiError && DENIAL.test(error.message);
 }
 
-/** The reasons in a refusal's `details.causes`. */
-export function causesOf(error: unknown): string[] {
-  return error instanceof ApiError ? (error.status.details?.causes ?? []).map(({ reason = '' }) => reason) : [];
-}
-
 /** The message of each cause, if our webhook refused for several. */
 export function causeTexts(error: unknown): string[] | undefined {
   const causes = isDenial(error) && isOurs(error) ? (error.status.details?.causes ?? []) : [];
@@ -97,6 +92,6 @@ function isOurs({ message }: ApiError): boolean {
   return DENIAL.exec(message)?.[1]?.endsWith('crr-operator.dev') ?? false;
 }
 
-function codeOf(error: unknown): string {
+export function codeOf(error: unknown): string {
   return (Object(error) as NodeJS.ErrnoException).code ?? '';
 }

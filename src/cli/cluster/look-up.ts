@@ -46,16 +46,16 @@ export async function notFound(session: Session, resource: Resource, name: strin
 
   const names = await namesIn(session.client, resource, namespace);
   if (names?.length) return new CliError(message, `It has: ${listNames(name, names)}.`);
-  return (await missingNamespace(session)) ?? new CliError(message, names && 'It has none. Is -n right?');
+  await checkNamespace(session);
+  return new CliError(message, names && 'It has none. Is -n right?');
 }
 
-/** Undefined if the namespace exists, or the caller may not know. */
-export async function missingNamespace(session: Session): Promise<CliError | undefined> {
-  const { client, namespace } = session;
-  if (await client.get(NAMESPACES, { name: namespace }).catch(() => true)) return undefined;
-  const names = await namesIn(session.client, NAMESPACES);
+/** Throws if the namespace is known not to exist, which explains an empty result better than anything else. */
+export async function checkNamespace({ client, namespace }: Session): Promise<void> {
+  if (await client.get(NAMESPACES, { name: namespace }).catch(() => true)) return;
+  const names = await namesIn(client, NAMESPACES);
   const hint = names && `The cluster has: ${listNames(namespace, names)}.`;
-  return new CliError(`there is no namespace ${quote(namespace)}`, hint);
+  throw new CliError(`there is no namespace ${quote(namespace)}`, hint);
 }
 
 async function workloadNamed(session: Session, name: string): Promise<Reference | undefined> {

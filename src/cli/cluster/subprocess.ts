@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
+import { codeOf } from './failure.ts';
 
 export interface Output {
   /** Null if a signal ended the program. */
@@ -41,11 +42,7 @@ export async function runKubectl(args: readonly string[], options: SubprocessOpt
   const output = caller && (await runSubprocess(caller, args, asKubectl).catch(() => undefined));
   if (output) return output;
   return runSubprocess('kubectl', args, asKubectl).catch((error: unknown) => {
-    if (!isMissingFile(error)) throw error;
+    if (codeOf(error) !== 'ENOENT') throw error;
     return undefined;
   });
-}
-
-export function isMissingFile(error: unknown): boolean {
-  return (error as NodeJS.ErrnoException).code === 'ENOENT';
 }

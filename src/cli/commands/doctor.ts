@@ -1,7 +1,7 @@
 import type { Pod } from '../../kube/resources.ts';
 import { readControllerState } from '../cluster/controller-state.ts';
 import { explain } from '../cluster/failure.ts';
-import { missingNamespace } from '../cluster/look-up.ts';
+import { checkNamespace } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { checkExists, podsOfTopic, readTopic } from '../cluster/topic.ts';
 import { checkAutomations } from '../doctor/automations.ts';
@@ -48,8 +48,7 @@ async function examine(words: string[], session: Session): Promise<Finding[]> {
   const openKruise = orFailure('OpenKruise', checkOpenKruise(session));
   // Every other check would fail for the same cause.
   if (api.level === 'fail') return [api, ...(await openKruise)];
-  const [install, missing] = await Promise.all([locateInstall(session.client), missingNamespace(session)]);
-  if (missing) throw missing;
+  const [install] = await Promise.all([locateInstall(session.client), checkNamespace(session)]);
 
   const controller = readControllerState(session);
   const automations = controller.then((state) => checkAutomations(session, state.automations));

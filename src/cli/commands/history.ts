@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
-import { missingNamespace } from '../cluster/look-up.ts';
+import { checkNamespace } from '../cluster/look-up.ts';
 import { checkExists, readTopic } from '../cluster/topic.ts';
 import { CliError, EXIT } from '../exit.ts';
 import { outputFlag } from '../flags.ts';
@@ -74,8 +74,7 @@ Examples:
       io.stdout.lines(historyLines(entries, session.nowMs(), { hasNamespaces: !namespace, width: io.stdout.width }));
       return EXIT.succeeded;
     }
-    const missing = namespace && (await missingNamespace(session));
-    if (missing) throw missing;
+    if (namespace) await checkNamespace(session);
     const where = namespace ? `namespace ${namespace}` : 'any namespace';
     const when = flags.since ? ` in the last ${formatDuration(flags.since)}` : '';
     io.stderr.line(`No restarts are on record ${topic ? `for ${topic.reference} ` : ''}in ${where}${when}.`);

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
-import { missingNamespace } from '../cluster/look-up.ts';
+import { checkNamespace } from '../cluster/look-up.ts';
 import { CliError, EXIT } from '../exit.ts';
 import { outputFlag } from '../flags.ts';
 import { listActive } from '../list/active.ts';
@@ -31,8 +31,7 @@ For restarts that have ended, see kubectl crr history.`,
     const listing = await listActive(session.client, hasNamespaces ? undefined : session.namespace);
     const { views, forbidden } = listing;
     for (const { plural } of forbidden) io.warn(`you may not list ${plural}, so they are left out`);
-    const missing = views.length === 0 && !hasNamespaces && (await missingNamespace(session));
-    if (missing) throw missing;
+    if (views.length === 0 && !hasNamespaces) await checkNamespace(session);
 
     const controller = views.length > 0 || flags.watch ? await readControllerState(session) : {};
     const outage = views.some(({ kind }) => kind === 'Automation') ? controller.automations : controller.restarts;

@@ -1,13 +1,10 @@
-import { LABEL, READINESS_GATE } from '../../api/names.ts';
-import type { RecreateRequest } from '../../api/request.ts';
-import { REQUESTS } from '../../api/resources.ts';
+import { READINESS_GATE } from '../../api/names.ts';
 import type { Advice } from '../../domain/advice/advice.ts';
 import { textOf } from '../../domain/advice/message.ts';
 import { adviseOnBudget, requestsAhead } from '../../domain/advice/surroundings.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
 import { podConditionOf, restartableContainers } from '../../domain/pod.ts';
-import { ignoring } from '../../kube/errors.ts';
-import { BUDGETS, type Budget, type Pod } from '../../kube/resources.ts';
+import type { Pod } from '../../kube/resources.ts';
 import { tryAdmission, type DryRun } from '../cluster/admission.ts';
 import { explain } from '../cluster/failure.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
@@ -16,18 +13,14 @@ import { formatDuration } from '../input/duration.ts';
 import { referenceTo } from '../restart-object.ts';
 import { manifestOf, requestSpecOf } from '../restart/manifest.ts';
 import { configCheck } from '../restart/preflight-config.ts';
-import { findRisks } from '../restart/risks.ts';
+import { readOutlook, type Outlook } from '../restart/risks.ts';
 import { judgeDeclarations } from './declared.ts';
 import { about, type Finding } from './finding.ts';
 
-export interface PodFacts {
+export interface PodFacts extends Outlook {
   pod: Pod;
   /** A dry run for each container alone, since a policy may protect some. `obstacle` is why there was no answer. */
   trials: { container: string; admission?: DryRun; obstacle?: string }[];
-  budgets: Budget[];
-  activeRequests: RecreateRequest[];
-  /** What a restart of all its containers would do to its traffic. */
-  risks: Advice[];
 }
 
 export async function checkPod(session: Session, pod: Pod): Promise<Finding[]> {
@@ -35,28 +28,21 @@ export async function checkPod(session: Session, pod: Pod): Promise<Finding[]> {
   const withConfig = configCheck(client, namespace);
   const names = restartableContainers(pod).map(({ name }) => name);
   const manifest = manifestOf(requestSpecOf(pod, names, {}), namespace, undefined);
-  const [trials, risks, budgets = [], activeRequests = []] = await Promise.all([
-    inParallel(names, async (container) => {
-      const spec = requestSpecOf(pod, [container], { ordered: true });
-      try {
-        const admission = await tryAdmission(
-          client,
-          manifestOf(spec, namespace, 'kubectl crr doctor', { hasDefaultDrain: true }),
-        );
-        return { container, admission: await withConfig(admission, pod, spec) };
-      } catch (error) {
-        return { container, obstacle: explain(error).message };
-      }
-    }),
-    findRisks(session, { manifest, steps: [{ pod }] }),
-    client.list(BUDGETS, { namespace }).catch(ignoring(403)),
-    client.list(REQUESTS, { namespace, labelSelector: LABEL.active }).catch(ignoring(403)),
-  ]);
-  return judgePod({ pod, trials, budgets, activeRequests, risks }, session.kubectl);
+  const outlook = await readOutlook(session, { manifest, steps: [{ pod }] });
+  const trials = await inParallel(names, async (container) => {
+    const spec = requestSpecOf(pod, [container], { ordered: true });
+    const trial = manifestOf(spec, namespace, 'kubectl crr doctor', { hasDefaultDrain: true });
+    try {
+      return { container, admission: await withConfig(await tryAdmission(client, trial), pod, spec) };
+    } catch (error) {
+      return { container, obstacle: explain(error).message };
+    }
+  });
+  return judgePod({ ...outlook, pod, trials }, session.kubectl);
 }
 
 export function judgePod(facts: PodFacts, kubectl: Session['kubectl']): Finding[] {
-  const { pod, budgets, activeRequests } = facts;
+  const { pod, budgets = [], activeRequests } = facts;
   const findings = [
     ...judgeContainers(facts, kubectl),
     ...judgeDeclarations(pod),

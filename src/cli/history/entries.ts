@@ -7,7 +7,7 @@ import { formatDuration } from '../input/duration.ts';
 import { formatReference } from '../input/reference.ts';
 import { widthOf, type Line, type Span } from '../terminal/printer.ts';
 import { fitsFolded, foldLastCell, headings, paragraph, table } from '../terminal/table.ts';
-import { ACTIONS, type RestartView } from '../view/model.ts';
+import { ACTIONS, capital, type RestartView } from '../view/model.ts';
 
 export interface Entry extends Pick<RestartView, 'startMs' | 'reference' | 'subject' | 'containers' | 'who' | 'why'> {
   namespace?: string;
@@ -100,7 +100,7 @@ function sentenceOf({ containers, subject, owner, startMs, tookSeconds, who, why
 
 function resultOf(view: RestartView, requests: readonly RecreateRequest[], outage: Outage | undefined): Span {
   const { outcome, reason, action } = view;
-  const capital = (word: string): string => word.replace(/^./, (first) => first.toUpperCase());
+
   const [succeeded, failed, running] =
     action === ACTIONS.restart
       ? ['Succeeded', 'Failed', 'Running']

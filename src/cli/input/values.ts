@@ -19,10 +19,12 @@ export function duration(text: string): number {
   return seconds;
 }
 
-function numberFrom(minimum: number): (text: string) => number {
+export function numberFrom(minimum: number, maximum: number = MAX_INT32): (text: string) => number {
   return (text) => {
-    if (/^\d+$/.test(text.trim()) && Number(text) >= minimum && Number(text) <= MAX_INT32) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number, from ${minimum} up.`);
+    if (/^\d+$/.test(text.trim()) && Number(text) >= minimum && Number(text) <= maximum) return Number(text);
+    throw new InvalidArgumentError(
+      `Give a whole number, from ${minimum} ${maximum < MAX_INT32 ? `to ${maximum}` : 'up'}.`,
+    );
   };
 }
 

@@ -3,6 +3,7 @@ import { stopHazardsOf } from '../../domain/stop-hazard.ts';
 import { CliError } from '../exit.ts';
 import { listSome } from '../input/suggest.ts';
 import type { Invocation } from '../invocation.ts';
+import { capital } from '../view/model.ts';
 import { actionOfAll, type Draft } from './draft.ts';
 import { workloadsWithoutLast } from './workloads.ts';
 
@@ -12,10 +13,10 @@ import { workloadsWithoutLast } from './workloads.ts';
  */
 export async function confirm(drafts: readonly Draft[], question: string | undefined, io: Invocation): Promise<void> {
   const hazard = forcedHazardOf(drafts);
-  const { title, done } = actionOfAll(drafts);
+  const { name, done } = actionOfAll(drafts);
   if (hazard && !io.canAsk) throw new CliError(`nothing was ${done}: ${hazard}`, 'Add --yes to accept that.');
   if (hazard) io.warn(hazard);
-  const asked = question ?? (hazard && `${title} anyway?`);
+  const asked = question ?? (hazard && `${capital(name)} anyway?`);
   if (!asked || !io.canAsk) return;
   if (!/^y(es)?$/i.test(await io.ask(`${asked} [y/N]`))) {
     throw new CliError(`nothing was ${done}`, '--yes skips the question.');
@@ -40,6 +41,6 @@ function forcedHazardOf(drafts: readonly Draft[]): string | undefined {
 export function questionFor(drafts: readonly Draft[], risks: readonly Advice[] = []): string | undefined {
   const withoutLast = drafts.flatMap(workloadsWithoutLast);
   if (withoutLast.length > 0)
-    return `No Pod matches --last in ${listSome(withoutLast)}. ${actionOfAll(drafts).title} them in the usual order?`;
+    return `No Pod matches --last in ${listSome(withoutLast)}. ${capital(actionOfAll(drafts).name)} them in the usual order?`;
   return risks.some(({ code }) => code === 'OverdrawsBudget') ? 'Overdraw the budget?' : undefined;
 }

@@ -10,6 +10,7 @@ import { isReady } from '../../domain/pod.ts';
 import { isReload } from '../../domain/reload.ts';
 import { isCompletedOrDeleted, occupiesPod, podUidOf, respectsBudgets } from '../../domain/request.ts';
 import type { Query } from '../../kube/client.ts';
+import { ignoring } from '../../kube/errors.ts';
 import { BUDGETS, SERVICES, type Budget, type Pod, type Service } from '../../kube/resources.ts';
 import { formatSelector } from '../../kube/selector.ts';
 import { countPods, endpointsBeside, sendsTrafficTo } from '../../kube/services.ts';
@@ -52,4 +53,23 @@ export async function findRisks({ client, namespace }: Session, { manifest, step
 function willTakePodDown(request: RecreateRequest): boolean {
   if (isReload(request.spec)) return false;
   return respectsBudgets(request) ? occupiesPod(request) : !isCompletedOrDeleted(request);
+}
+
+/** What a restart would meet in its namespace. A dry run and doctor both report it. */
+export interface Outlook {
+  /** Undefined if the caller may not list them. */
+  budgets: Budget[] | undefined;
+  activeRequests: RecreateRequest[];
+  /** Only a restart of one Pod has any. */
+  risks: Advice[];
+}
+
+export async function readOutlook(session: Session, draft: Draft): Promise<Outlook> {
+  const { client, namespace } = session;
+  const [risks, budgets, activeRequests = []] = await Promise.all([
+    findRisks(session, draft),
+    client.list(BUDGETS, { namespace }).catch(ignoring(403)),
+    client.list(REQUESTS, { namespace, labelSelector: LABEL.active }).catch(ignoring(403)),
+  ]);
+  return { risks, budgets, activeRequests };
 }

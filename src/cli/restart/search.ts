@@ -7,7 +7,7 @@ import { PODS, type Container, type Pod } from '../../kube/resources.ts';
 import { formatSelector, matchesSelector } from '../../kube/selector.ts';
 import { quote } from '../../kube/text.ts';
 import { mustFindKind } from '../cluster/discovery.ts';
-import { missingNamespace } from '../cluster/look-up.ts';
+import { checkNamespace } from '../cluster/look-up.ts';
 import { listMetadata } from '../cluster/metadata.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
@@ -68,7 +68,8 @@ export async function search(kinds: readonly string[], flags: RestartFlags, sess
   if (plan.drafts.length + plan.leftOut.length > 0) return plan;
   const where = namespace ? `namespace ${quote(namespace)}` : 'any namespace';
   const what = chosen ? `${kinds.join(' or ')} with live Pods` : 'live Pod';
-  throw (namespace && (await missingNamespace(session))) || new CliError(`no ${what} matches in ${where}`);
+  if (namespace) await checkNamespace(session);
+  throw new CliError(`no ${what} matches in ${where}`);
 }
 
 /** One rollout for each workload that has a chosen container, and one for each namespace's Pods without an owner. */

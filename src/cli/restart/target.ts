@@ -7,7 +7,7 @@ import type { Pod } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { findKind, mustFindKind } from '../cluster/discovery.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
-import { lookUp, missingNamespace, missingWorkload, mustLookUp } from '../cluster/look-up.ts';
+import { checkNamespace, lookUp, missingWorkload, mustLookUp } from '../cluster/look-up.ts';
 import { listLivePods } from '../cluster/pods.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError } from '../exit.ts';
@@ -54,15 +54,14 @@ export async function readGroup(named: RolloutTarget, narrowing: Narrowing, sess
 
   const { targetRef } = target;
   const missing = targetRef && !hasLivePods ? await missingWorkload(session, targetRef) : undefined;
+  if (missing) throw missing;
+  await checkNamespace(session);
   const subject = targetRef || target.podNames ? targetText(named) : undefined;
   const which = hasLivePods || !subject ? 'no live Pod that matches' : 'no live Pods';
-  throw (
-    missing ??
-    (await missingNamespace(session)) ??
-    new CliError(
-      `${subject ? `${subject} has` : 'there is'} ${which} in namespace ${quote(session.namespace)}`,
-      `See ${session.kubectl`get pods -o wide --show-labels`}`,
-    )
+  const see = `See ${session.kubectl`get pods -o wide --show-labels`}`;
+  throw new CliError(
+    `${subject ? `${subject} has` : 'there is'} ${which} in namespace ${quote(session.namespace)}`,
+    see,
   );
 }
 

@@ -7,7 +7,7 @@ import { checksOf } from '../../domain/staleness/checks.ts';
 import { keyOf } from '../../kube/object.ts';
 import { PODS, type Pod } from '../../kube/resources.ts';
 import { describeOutage, readControllerState } from '../cluster/controller-state.ts';
-import { missingNamespace, mustLookUp } from '../cluster/look-up.ts';
+import { checkNamespace, mustLookUp } from '../cluster/look-up.ts';
 import { listLivePods } from '../cluster/pods.ts';
 import { checkExists, readTopic } from '../cluster/topic.ts';
 import { CliError } from '../exit.ts';
@@ -31,8 +31,7 @@ export async function findStale(words: readonly string[], survey: Survey): Promi
   const listed = words.length > 0 ? { items: await podsNamed(words, survey), gap: undefined } : await survey.list(PODS);
   if (listed.gap && survey.namespace) throw new CliError(listed.gap, 'Ask for that right, or name one Pod.');
   const pods = listed.items.filter(isLive);
-  const absent = pods.length === 0 && survey.namespace && (await missingNamespace(session));
-  if (absent) throw absent;
+  if (pods.length === 0 && survey.namespace) await checkNamespace(session);
   await survey.readOwners(pods);
 
   const { items: all, gap: withoutAutomations } = await survey.list(AUTOMATIONS);

@@ -16,32 +16,13 @@ export type Outcome = 'succeeded' | 'failed' | 'running';
 
 /** The words for what is done to the containers. Commands take them from here, so that a reload is never called a restart. */
 export const ACTIONS = {
-  restart: {
-    name: 'restart',
-    title: 'Restart',
-    doing: 'restarting',
-    done: 'restarted',
-    actedOn: 'stopped',
-    outcome: 'ready',
-  },
-  reload: {
-    name: 'reload',
-    title: 'Reload',
-    doing: 'reloading',
-    done: 'reloaded',
-    actedOn: 'reloaded',
-    outcome: 'reloaded',
-  },
-  check: { name: 'check', title: 'Check', doing: 'checking', done: 'checked', actedOn: 'stopped', outcome: 'checked' },
-  replace: {
-    name: 'replace',
-    title: 'Replace',
-    doing: 'replacing',
-    done: 'replaced',
-    actedOn: 'replaced',
-    outcome: 'ready',
-  },
+  restart: { name: 'restart', doing: 'restarting', done: 'restarted', actedOn: 'stopped', outcome: 'ready' },
+  reload: { name: 'reload', doing: 'reloading', done: 'reloaded', actedOn: 'reloaded', outcome: 'reloaded' },
+  check: { name: 'check', doing: 'checking', done: 'checked', actedOn: 'stopped', outcome: 'checked' },
+  replace: { name: 'replace', doing: 'replacing', done: 'replaced', actedOn: 'replaced', outcome: 'ready' },
 };
+
+export const capital = (word: string): string => word.replace(/^./, (first) => first.toUpperCase());
 
 export type Action = (typeof ACTIONS)[keyof typeof ACTIONS];
 
