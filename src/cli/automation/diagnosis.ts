@@ -1,6 +1,6 @@
 import type { Automation } from '../../api/automation.ts';
 import { staleAdviceOf } from '../../domain/advice/stale.ts';
-import { getRuns } from '../cluster/find.ts';
+import { getRuns } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { listSome } from '../input/suggest.ts';
 import { containerLines } from '../progress/closing.ts';

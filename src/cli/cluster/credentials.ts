@@ -2,18 +2,15 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { isIP } from 'node:net';
-// The package's index would bring in every API model, and slow down each start.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { newClusters, newUsers } from '@kubernetes/client-node/dist/config_types.js';
 import type { Connection } from '../../kube/connection.ts';
 import { messageOf } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
-import type { Context } from './context.ts';
-import { runExecPlugin } from './exec-plugin.ts';
-import type { UserEntry } from './kubeconfig.ts';
-import { Login } from './login.ts';
-import { readOidcToken } from './oidc.ts';
+import type { Context, UserEntry } from './kubeconfig.ts';
+import { Login, readOidcToken, runExecPlugin } from './login.ts';
 import { proxyAgentFor } from './proxy.ts';
+// The package's index would bring in every API model, and slow down each start.
 
 /** The connection to the context's cluster, as the user that kubectl would be. */
 export function connectionFor(context: Context): Connection {

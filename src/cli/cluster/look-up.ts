@@ -1,3 +1,6 @@
+import type { Automation, WorkloadStatus } from '../../api/automation.ts';
+import { LABEL } from '../../api/names.ts';
+import { ROLLOUTS } from '../../api/resources.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { ignoring, isNotFound } from '../../kube/errors.ts';
 import type { KubeObject } from '../../kube/object.ts';
@@ -6,9 +9,21 @@ import { groupOf, NAMESPACES, type Resource } from '../../kube/resources.ts';
 import { quote } from '../../kube/text.ts';
 import { WORKLOAD_KINDS } from '../../kube/workloads.ts';
 import { CliError } from '../exit.ts';
-import { formatReference, KINDS, type Kind, type ObjectOf, type Reference } from '../input/reference.ts';
+import {
+  formatReference,
+  isBareName,
+  KINDS,
+  parseReference,
+  type Kind,
+  type ObjectOf,
+  type OwnKind,
+  type Reference,
+} from '../input/reference.ts';
 import { listNames } from '../input/suggest.ts';
+import type { AutomationView, RestartView } from '../view/model.ts';
+import { latestFirst, viewOf } from '../view/view.ts';
 import { findKind } from './discovery.ts';
+import { inParallel } from './in-parallel.ts';
 import { listMetadata } from './metadata.ts';
 import type { Session } from './session.ts';
 
@@ -72,4 +87,45 @@ async function namesIn(client: KubeClient, resource: Resource, namespace?: strin
     if (isNotFound(error)) throw error;
     return undefined;
   }
+}
+
+/** Reads one of our objects. A bare name is tried as each kind in turn. */
+export async function findObject<K extends OwnKind>(
+  words: readonly string[],
+  kinds: readonly [K, ...K[]],
+  session: Session,
+): Promise<ObjectOf<K>> {
+  const reference = parseReference(words, kinds);
+  const found = isBareName(words) ? await findByName(reference.name, kinds, session) : undefined;
+  return found ?? mustLookUp(session, reference);
+}
+
+/** Only the first kind's errors count, because the user may not have meant the others. */
+export async function findByName<K extends OwnKind>(
+  name: string,
+  kinds: readonly K[],
+  session: Session,
+): Promise<ObjectOf<K> | undefined> {
+  for (const kind of kinds) {
+    const found = await lookUp(session, { kind, name }).catch(kind === kinds[0] ? undefined : () => undefined);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** The run that `choose` names for each workload. Runs only add detail, so one that cannot be read is left out. */
+export async function getRuns(
+  session: Session,
+  { status }: Automation,
+  choose: (workload: WorkloadStatus) => string | false | undefined,
+): Promise<RestartView[]> {
+  const names = status?.workloads?.flatMap((workload) => choose(workload) || []) ?? [];
+  const runs = await inParallel(names, (name) => lookUp(session, { kind: 'Rollout', name }).catch(() => undefined));
+  return runs.flatMap((run) => (run ? viewOf(run) : []));
+}
+
+/** The latest comes first. */
+export async function listRuns({ client }: Session, { namespace, uid }: AutomationView): Promise<RestartView[]> {
+  const runs = await client.list(ROLLOUTS, { namespace, labelSelector: `${LABEL.automationUid}=${uid}` });
+  return runs.map((run) => viewOf(run)).sort(latestFirst);
 }

@@ -4,7 +4,7 @@ import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { SocksProxyAgent } from 'socks-proxy-agent';
 import { CliError } from '../exit.ts';
-import { withScheme, type Context } from './context.ts';
+import { withScheme, type Context } from './kubeconfig.ts';
 
 /** Undefined for a direct connection. The agent holds no TLS settings, so those of each call apply. */
 export function proxyAgentFor({ cluster, source }: Context): Agent | undefined {

@@ -7,9 +7,8 @@ import { inClusterConnection, type Connection } from '../../kube/connection.ts';
 import { shell, type Argument } from '../../kube/shell.ts';
 import { MAX_TIMER_MS } from '../../kube/time.ts';
 import { CliError } from '../exit.ts';
-import { readContext } from './context.ts';
 import { connectionFor } from './credentials.ts';
-import type { UserEntry } from './kubeconfig.ts';
+import { readContext, type UserEntry } from './kubeconfig.ts';
 
 export interface ClusterFlags {
   namespace?: string;

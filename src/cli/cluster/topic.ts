@@ -1,5 +1,8 @@
+import { LIMIT } from '../../api/limits.ts';
+import { isLive } from '../../domain/pod.ts';
 import type { Owner } from '../../kube/owners.ts';
 import type { Pod, Resource } from '../../kube/resources.ts';
+import { podsOfTarget, resolveTarget, type TargetSpec } from '../../kube/workloads.ts';
 import {
   formatReference,
   formatWorkload,
@@ -11,7 +14,6 @@ import {
 } from '../input/reference.ts';
 import { mustFindKind } from './discovery.ts';
 import { lookUp, notFound } from './look-up.ts';
-import { listLivePods } from './pods.ts';
 import type { Session } from './session.ts';
 
 /** What a user asks about. Every workload has the kind `Workload`, because Argo's kind is named Rollout too. */
@@ -39,4 +41,19 @@ export async function podsOfTopic(topic: Topic, session: Session, limit?: number
 export async function checkExists({ name, resource }: Topic, session: Session): Promise<void> {
   const found = await session.client.get(resource, { namespace: session.namespace, name }).catch(() => true);
   if (!found) throw await notFound(session, resource, name);
+}
+
+/** By default the list stops at one Pod more than a rollout may have. Only accepted Pods count towards that. */
+export async function listLivePods(
+  { client, namespace }: Session,
+  spec: TargetSpec,
+  { accepts = () => true, limit = LIMIT.rolloutPods + 1 }: { accepts?: (pod: Pod) => boolean; limit?: number },
+): Promise<Pod[]> {
+  const target = await resolveTarget(client, namespace, spec);
+  const pods: Pod[] = [];
+  for await (const pod of target ? podsOfTarget(client, namespace, target) : []) {
+    if (isLive(pod) && accepts(pod)) pods.push(pod);
+    if (pods.length === limit) break;
+  }
+  return pods;
 }

@@ -5,8 +5,8 @@ import { applyAutomation, type Applied } from '../automation/apply.ts';
 import { readChosen, selectionOf } from '../automation/choice.ts';
 import { coverageLines } from '../automation/coverage.ts';
 import { autoFlags, type AutoFlags } from '../automation/flags.ts';
+import { awaitReadiness } from '../automation/follow.ts';
 import { automationOf, triggersOf } from '../automation/manifest.ts';
-import { awaitReadiness } from '../automation/ready.ts';
 import { describeOutage, readControllerState, requireReloads } from '../cluster/controller-state.ts';
 import type { ClusterFlags, Session } from '../cluster/session.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
@@ -15,8 +15,8 @@ import { Survey } from '../fleet/survey.ts';
 import type { Invocation } from '../invocation.ts';
 import { targetText } from '../restart-object.ts';
 import type { Line } from '../terminal/printer.ts';
-import { RECOVERY_MS } from '../view/currency.ts';
 import type { Connect, Verb } from '../verb.ts';
+import { RECOVERY_MS } from '../view/currency.ts';
 import { actionOf } from '../view/model.ts';
 
 export const autoVerb: Verb<AutoFlags> = {

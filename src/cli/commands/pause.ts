@@ -1,7 +1,7 @@
 import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
 import { resumePatch } from '../../domain/resume.ts';
 import { count } from '../../kube/text.ts';
-import { findObject, listRuns } from '../cluster/find.ts';
+import { findObject, listRuns } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError, EXIT, type ExitCode } from '../exit.ts';
 import type { Invocation } from '../invocation.ts';

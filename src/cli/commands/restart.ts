@@ -3,9 +3,9 @@ import { requireReloads } from '../cluster/controller-state.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
 import { EXIT, EXIT_CODES_HELP, type ExitCode } from '../exit.ts';
-import { restartFlags } from '../flags.ts';
+import { reloadFlags, restartFlags } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
-import { confirm, questionFor } from '../restart/confirm.ts';
+import { confirm, questionFor, spanLines } from '../restart/confirm.ts';
 import { draftRequest, draftRollout, type Draft } from '../restart/draft.ts';
 import { assertExact, readNarrowing } from '../restart/narrowing.ts';
 import { preflightLines, wouldPass } from '../restart/preflight-report.ts';
@@ -17,7 +17,6 @@ import { parseInput, parseSelection, type RestartFlags } from '../restart/select
 import { submit } from '../restart/submit.ts';
 import { sweep } from '../restart/sweep.ts';
 import { assertDisjoint, readGroup, readTargets } from '../restart/target.ts';
-import { spanLines } from '../restart/workloads.ts';
 import type { Connect, Verb } from '../verb.ts';
 import { viewOf } from '../view/view.ts';
 import { followToEnd } from './wait.ts';
@@ -130,3 +129,26 @@ async function restartOne(draft: Draft, flags: RestartFlags, session: Session, i
   io.printObjects(created.object);
   return EXIT.succeeded;
 }
+
+export const reloadVerb: Verb<RestartFlags> = {
+  name: 'reload',
+  usage: restartVerb.usage,
+  description: 'Make running containers read their files again, and wait for the result',
+  help: `
+Examples:
+  # Each container with an annotation reload.crr-operator.dev/CONTAINER
+  kubectl crr reload deploy/web
+
+  # A signal needs no annotation
+  kubectl crr reload web-0 -c proxy --signal HUP
+
+  # See how each Pod would be checked and reloaded, and change nothing
+  kubectl crr reload deploy/web --dry-run=server
+
+It waits for the new ConfigMap and Secret files, and runs the Pod's check first.
+A success does not prove that the program took the files. --timeout and Ctrl-C
+stop the waiting, not the reload.
+${EXIT_CODES_HELP.replace('restart', 'reload')}`,
+  flags: reloadFlags,
+  run: (words, flags, connect, io) => restart(words, { ...flags, isReload: true }, connect, io),
+};

@@ -8,14 +8,12 @@ import {
   type ControllerState,
   type Outage,
 } from '../cluster/controller-state.ts';
-import { findByName, listRuns } from '../cluster/find.ts';
-import { lookUp, mustLookUp, notFound } from '../cluster/look-up.ts';
+import { findByName, listRuns, lookUp, mustLookUp, notFound } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { checkExists, readTopic, type Topic } from '../cluster/topic.ts';
 import { CliError, EXIT, EXIT_CODES_HELP, type ExitCode } from '../exit.ts';
 import { outputFlag } from '../flags.ts';
-import { readRecords } from '../history/read.ts';
-import { restartsTopic, selectHistory } from '../history/select.ts';
+import { readRecords, restartsTopic, selectHistory } from '../history/select.ts';
 import { formatDuration } from '../input/duration.ts';
 import { isBareName, KINDS, OWN_KINDS } from '../input/reference.ts';
 import type { Invocation } from '../invocation.ts';

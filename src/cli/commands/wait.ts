@@ -3,7 +3,7 @@ import { followAutomation } from '../automation/follow.ts';
 import { sourceChecker, type SourceChecker } from '../automation/sources.ts';
 import { pollControllerState, readControllerState, trustedProgress, type Outage } from '../cluster/controller-state.ts';
 import { explain } from '../cluster/failure.ts';
-import { findObject } from '../cluster/find.ts';
+import { findObject } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';
 import { CliError, EXIT, EXIT_CODES_HELP, type ExitCode } from '../exit.ts';
 import { outputFlag, timeoutFlag } from '../flags.ts';

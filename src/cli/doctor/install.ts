@@ -1,9 +1,12 @@
 import { componentLabels, WEBHOOK_CONFIGURATION, type Component } from '../../api/names.ts';
 import { AUTOMATIONS, POLICIES, REQUESTS, ROLLOUTS } from '../../api/resources.ts';
+import { CRDS, findConflicts, OPENKRUISE_CONFIGURATION, REQUEST_CRD } from '../../domain/openkruise.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasStatus, ignoring } from '../../kube/errors.ts';
 import { groupOf, MUTATING_CONFIGURATIONS, PODS, VALIDATING_CONFIGURATIONS, type Pod } from '../../kube/resources.ts';
 import { formatSelector } from '../../kube/selector.ts';
+import type { ControllerState } from '../cluster/controller-state.ts';
+import type { Session } from '../cluster/session.ts';
 import { about, type Finding } from './finding.ts';
 
 /** Where the operator is, as far as the caller may see. */
@@ -66,4 +69,20 @@ export function troubleOf({ status }: Pod): string | undefined {
   const waiting = status?.containerStatuses?.find(({ state }) => state?.waiting)?.state?.waiting;
   if (waiting?.reason) return waiting.message ? `${waiting.reason}: ${waiting.message}` : waiting.reason;
   return status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False')?.message;
+}
+
+export function judgeLeader({ leader, restarts: outage }: ControllerState): Finding {
+  const { ok, fail, skip } = about('controller');
+  if (!outage) return ok(`${leader} is the leader`);
+  const { text, remedy } = outage;
+  return outage.isCertain ? fail(`${text}, so no restart makes progress`, remedy) : skip(text, remedy);
+}
+
+/** Finds nothing for a caller who may not read these objects, as most users may not. */
+export async function checkOpenKruise({ client }: Session): Promise<Finding[]> {
+  const [crd, configuration] = await Promise.all([
+    client.get(CRDS, REQUEST_CRD).catch(ignoring(403)),
+    client.get(MUTATING_CONFIGURATIONS, OPENKRUISE_CONFIGURATION).catch(ignoring(403)),
+  ]);
+  return findConflicts(crd, configuration).map(({ problem, remedy }) => about('OpenKruise').fail(problem, remedy));
 }

@@ -2,19 +2,22 @@ import { READINESS_GATE } from '../../api/names.ts';
 import type { Advice } from '../../domain/advice/advice.ts';
 import { textOf } from '../../domain/advice/message.ts';
 import { adviseOnBudget, requestsAhead } from '../../domain/advice/surroundings.ts';
+import { declaredWay } from '../../domain/declared.ts';
 import { hasGate, holdersOf } from '../../domain/gate.ts';
-import { podConditionOf, restartableContainers } from '../../domain/pod.ts';
+import { isReady, podConditionOf, restartableContainers } from '../../domain/pod.ts';
 import type { Pod } from '../../kube/resources.ts';
+import { count } from '../../kube/text.ts';
 import { tryAdmission, type DryRun } from '../cluster/admission.ts';
 import { explain } from '../cluster/failure.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
 import { formatDuration } from '../input/duration.ts';
+import { listSome } from '../input/suggest.ts';
 import { referenceTo } from '../restart-object.ts';
 import { manifestOf, requestSpecOf } from '../restart/manifest.ts';
-import { configCheck } from '../restart/preflight-config.ts';
+import { configCheck } from '../restart/preflight.ts';
 import { readOutlook, type Outlook } from '../restart/risks.ts';
-import { judgeDeclarations } from './declared.ts';
+import { wayText } from '../view/model.ts';
 import { about, type Finding } from './finding.ts';
 
 export interface PodFacts extends Outlook {
@@ -101,4 +104,34 @@ function judgeGate(pod: Pod, kubectl: Session['kubectl']): Finding[] {
     return [warn('the gate has not been opened, so the Pod is unready', 'check the controller')];
   const remedy = `wait for that to end; see ${kubectl`crr history ${pod.metadata.name}`}`;
   return [warn(`the Pod is kept unready by ${holders.join(', ')}`, remedy)];
+}
+
+/** The dry runs warn of an annotation that names no container. */
+export function judgeDeclarations(pod: Pod): Finding[] {
+  return restartableContainers(pod).flatMap(({ name }) =>
+    (['Check', 'Reload'] as const).flatMap((action) => {
+      const way = declaredWay(pod.metadata.annotations, action, name);
+      if (!way) return [];
+      const { ok, fail } = about(`${action.toLowerCase()} of ${name}`);
+      return 'problem' in way ? fail(way.problem, 'correct it in the Pod template') : ok(`by ${wayText(way)}`);
+    }),
+  );
+}
+
+/** The Pod that stands for its workload: a running one, and of those the likeliest to be warned of. */
+export function sampleOf(pods: readonly Pod[]): Pod | undefined {
+  const rank = (pod: Pod): number =>
+    Number(pod.status?.phase !== 'Running') * 4 + Number(isReady(pod)) * 2 + Number(hasGate(pod));
+  return pods.toSorted((a, b) => rank(a) - rank(b))[0];
+}
+
+export function judgeWorkload(reference: string, pods: readonly Pod[], kubectl: Session['kubectl']): Finding {
+  const { ok, warn, fail } = about(reference);
+  const sample = sampleOf(pods);
+  if (!sample) return fail('it has no Pods to restart', `see ${kubectl`describe ${reference}`}`);
+  const unready = pods.filter((pod) => !isReady(pod)).map(({ metadata }) => metadata.name);
+  const ready = `${pods.length - unready.length} of ${count(pods.length, 'Pod')} ready`;
+  const text = `${ready}; the checks below are of ${sample.metadata.name}`;
+  if (unready.length === 0) return ok(text);
+  return warn(text, `unready Pods count against --max-unavailable, so fix these or raise it: ${listSome(unready)}`);
 }

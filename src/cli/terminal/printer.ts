@@ -1,7 +1,7 @@
-import { styleText } from 'node:util';
+import { stripVTControlCharacters, styleText } from 'node:util';
+import { escapeUnsafe } from '../../kube/text.ts';
 import cliTruncate from 'cli-truncate';
 import stringWidth from 'string-width';
-import { printable } from './printable.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 export type Span = string | { text: string; style?: Style };
@@ -63,4 +63,9 @@ export class Printer {
     const whole = styled.join('').trimEnd();
     return width === undefined ? whole : cliTruncate(whole, width);
   }
+}
+
+/** Makes text safe to print as one line. Colour codes are removed, not escaped, because logs are full of them. */
+export function printable(text: string): string {
+  return escapeUnsafe(stripVTControlCharacters(text).replace(/\r?\n|\t/g, ' '));
 }

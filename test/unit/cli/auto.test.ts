@@ -1,9 +1,9 @@
-import { Command } from 'commander';
 import { expect, test } from '@jest/globals';
+import { Command } from 'commander';
 import { coverageLines } from '../../../src/cli/automation/coverage.ts';
 import { autoFlags } from '../../../src/cli/automation/flags.ts';
+import { awaitReadiness } from '../../../src/cli/automation/follow.ts';
 import { automationOf, triggersOf } from '../../../src/cli/automation/manifest.ts';
-import { awaitReadiness } from '../../../src/cli/automation/ready.ts';
 import { textOf } from '../../../src/cli/terminal/printer.ts';
 import { NOW, pod } from '../../support/cli-fixtures.ts';
 

@@ -3,10 +3,9 @@ import { readControllerState } from '../../../src/cli/cluster/controller-state.t
 import { checkAutomations, judgeAutomations } from '../../../src/cli/doctor/automations.ts';
 import { judgeDaemons } from '../../../src/cli/doctor/daemons.ts';
 import { about, findingLines } from '../../../src/cli/doctor/finding.ts';
-import { judgeLeader } from '../../../src/cli/doctor/leader.ts';
-import { judgePod } from '../../../src/cli/doctor/pod.ts';
+import { judgeLeader } from '../../../src/cli/doctor/install.ts';
+import { judgePod, judgeWorkload } from '../../../src/cli/doctor/pod.ts';
 import { judgeWebhook } from '../../../src/cli/doctor/webhook.ts';
-import { judgeWorkload } from '../../../src/cli/doctor/workload.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { ago, automation, kubectl, NOW, pod, textOfLines } from '../../support/cli-fixtures.ts';
 

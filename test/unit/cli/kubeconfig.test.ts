@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { parse, stringify } from 'yaml';
-import { readContext } from '../../../src/cli/cluster/context.ts';
 import { connectionFor } from '../../../src/cli/cluster/credentials.ts';
+import { readContext } from '../../../src/cli/cluster/kubeconfig.ts';
 import { permittedCommand } from '../../../src/cli/cluster/kuberc.ts';
 import { proxyFromEnvironment } from '../../../src/cli/cluster/proxy.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { describeVersions } from '../../../src/cli/commands/version.ts';
 import { listBlocks } from '../../../src/cli/list/lines.ts';
-import { Board } from '../../../src/cli/list/board.ts';
+import { Board } from '../../../src/cli/list/watch.ts';
 import { viewOf } from '../../../src/cli/view/view.ts';
 import { ago, automation, NOW, pod, request, rollout, textOfLines, verdict } from '../../support/cli-fixtures.ts';
 

@@ -1,9 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { REQUEST_FAILURE_REASONS, ROLLOUT_FAILURE_REASONS } from '../../../src/api/reasons.ts';
-import { nextStep } from '../../../src/cli/progress/advice.ts';
-import { failureLines, successLines } from '../../../src/cli/progress/closing.ts';
-import { frameOf } from '../../../src/cli/progress/frame.ts';
+import { failureLines, nextStep, successLines } from '../../../src/cli/progress/closing.ts';
 import { openDisplay } from '../../../src/cli/progress/display.ts';
+import { frameOf } from '../../../src/cli/progress/frame.ts';
 import { LiveRegion } from '../../../src/cli/terminal/live-region.ts';
 import { Printer } from '../../../src/cli/terminal/printer.ts';
 import { viewOf } from '../../../src/cli/view/view.ts';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from '@jest/globals';
 import { LEADER_SUFFIX } from '../../../src/api/names.ts';
-import { judgeDeclarations } from '../../../src/cli/doctor/declared.ts';
+import { judgeDeclarations } from '../../../src/cli/doctor/pod.ts';
 import { gatherEvidence } from '../../../src/cli/progress/evidence.ts';
 import { viewOf } from '../../../src/cli/view/view.ts';
 import { commandDigestOf } from '../../../src/domain/declared.ts';

@@ -1,13 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
-import * as fc from 'fast-check';
 import { parse } from 'yaml';
 import { formatObjects } from '../../../src/cli/terminal/format.ts';
 import { LiveRegion } from '../../../src/cli/terminal/live-region.ts';
-import { printable } from '../../../src/cli/terminal/printable.ts';
-import { Printer } from '../../../src/cli/terminal/printer.ts';
+import { printable, Printer } from '../../../src/cli/terminal/printer.ts';
 import { table } from '../../../src/cli/terminal/table.ts';
 import { sink, textOfLines } from '../../support/cli-fixtures.ts';
 import { emulator } from '../../support/emulator.ts';
+import * as fc from 'fast-check';
 
 const PIECES = [
   '\x1b',

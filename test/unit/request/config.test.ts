@@ -1,7 +1,7 @@
 // The check of a request's configuration: what it finds in the sources, and how long it waits for what.
 import { describe, expect, test } from '@jest/globals';
-import { nextStep } from '../../../src/cli/progress/advice.ts';
-import { withConfigFindings } from '../../../src/cli/restart/preflight-config.ts';
+import { nextStep } from '../../../src/cli/progress/closing.ts';
+import { withConfigFindings } from '../../../src/cli/restart/preflight.ts';
 import { viewOf } from '../../../src/cli/view/view.ts';
 import { isPodView, podCompactor } from '../../../src/controller/cache/pods.ts';
 import { trimPod } from '../../../src/controller/cache/trim-pod.ts';
