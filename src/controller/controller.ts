@@ -3,7 +3,7 @@ import type { Registry } from 'prom-client';
 import { COMPONENT } from '../api/names.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../api/resources.ts';
 import { succeededConditionOf } from '../domain/condition.ts';
-import { hasDrainFinalizer, isCompleted, hasReleasedPod } from '../domain/request.ts';
+import { hasDrainFinalizer, hasReleasedPod, isCompleted } from '../domain/request.ts';
 import { isNotFound } from '../kube/errors.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { TopOwners } from '../kube/owners.ts';
@@ -55,7 +55,7 @@ export class Controller {
       ...options,
       caches: this.caches,
       ledger: new Ledger(this.caches, clock),
-      records: new PodRecords(client, this.caches, log),
+      records: new PodRecords(this.caches, log),
       plannedAutomations: new Set(),
       metrics: new ControllerMetrics(registry, new TopOwners(client)),
       events: new EventRecorder(client, clock, COMPONENT.controller, (err) => log.warn({ err }, 'event not recorded')),

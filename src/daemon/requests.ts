@@ -6,8 +6,8 @@ import type { KubeClient } from '../kube/client.ts';
 import { Informer } from '../kube/informer.ts';
 import { FairSemaphore } from '../kube/semaphore.ts';
 import type { Logger } from '../process/log.ts';
-import type { RequestSource } from './reports.ts';
 import { hasOpenOrders, hooksOf, ordersOf, type CachedRequest } from './orders.ts';
+import type { RequestSource } from './reports.ts';
 
 /** Every answer carries a whole request, which may be as large as etcd allows. One namespace gets four of these. */
 const MAX_CALLS_AT_ONCE = 6;
@@ -46,7 +46,7 @@ export function watchRequests(
     writeStatus: ({ metadata }, status) =>
       calls.run(metadata.namespace, async () => {
         const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status };
-        informer.observe(await client.patch(REQUESTS, metadata, patch, { subresource: 'status' }));
+        await informer.patch(metadata, patch, { subresource: 'status' });
       }),
   };
   return { informer, source };

@@ -4,6 +4,7 @@ import { LIMIT } from '../api/limits.ts';
 import { ANNOTATION_PREFIX } from '../api/names.ts';
 import type { ActionOrder, RequestedContainer, RequestSpec, Signal } from '../api/request.ts';
 import { SIGNALS } from '../api/schema/action.ts';
+import { parseJson } from '../kube/object.ts';
 import type { Pod } from '../kube/resources.ts';
 import { quote } from '../kube/text.ts';
 
@@ -37,10 +38,9 @@ export function declaredWay(annotations: Annotations, action: Action, container:
     return { problem: `the annotation ${key} is longer than ${LIMIT.commandBytes} bytes; let it call a script` };
   const signal = action === 'Reload' ? parseSignal(value) : undefined;
   if (signal) return { signal };
-  const command = parseCommand(value);
-  return command
-    ? { command }
-    : { problem: `the annotation ${key} is ${quote(value)}; it must be ${EXPECTED[action]}` };
+  const command = parseJson(value);
+  if (Array.isArray(command) && command.every((word) => typeof word === 'string') && command[0]) return { command };
+  return { problem: `the annotation ${key} is ${quote(value)}; it must be ${EXPECTED[action]}` };
 }
 
 /** A signal in the request comes before the Pod's annotation. */
@@ -68,13 +68,4 @@ export function checksOf(
 
 export function commandDigestOf(command: readonly string[]): string {
   return hash('sha256', JSON.stringify(command), 'base64url');
-}
-
-function parseCommand(json: string): string[] | undefined {
-  try {
-    const list: unknown = JSON.parse(json);
-    return Array.isArray(list) && list.every((word) => typeof word === 'string') && list[0] ? list : undefined;
-  } catch {
-    return undefined;
-  }
 }

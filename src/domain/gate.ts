@@ -1,5 +1,6 @@
 import { LABEL, READINESS_GATE } from '../api/names.ts';
 import { oncePer } from '../kube/look-up.ts';
+import { parseJson } from '../kube/object.ts';
 import type { Pod, PodCondition, PodSummary } from '../kube/resources.ts';
 import { HELD, holdOf } from './hold.ts';
 import { isReady, podConditionOf } from './pod.ts';
@@ -46,13 +47,9 @@ export function holdersOf(pod: Pod): readonly Holder[] {
   return condition?.message ? holdersIn(condition) : [];
 }
 
-export const holdersIn = oncePer(({ message = '' }: PodCondition): Holder[] => {
-  try {
-    const holders: unknown = JSON.parse(message);
-    return Array.isArray(holders) ? holders.filter(isHolder) : [];
-  } catch {
-    return [];
-  }
+export const holdersIn = oncePer(({ message }: PodCondition): Holder[] => {
+  const holders = parseJson(message);
+  return Array.isArray(holders) ? holders.filter(isHolder) : [];
 });
 
 function isHolder(entry: unknown): entry is Holder {

@@ -2,7 +2,7 @@ import { LIMIT } from '../api/limits.ts';
 import { ANNOTATION } from '../api/names.ts';
 import type { LastRestart, RequestedContainer, Strategy } from '../api/request.ts';
 import { lookUpBy, oncePer } from '../kube/look-up.ts';
-import { controllerOf, named } from '../kube/object.ts';
+import { controllerOf, named, parseJson } from '../kube/object.ts';
 import type { Container, ContainerStatus, Pod, PodCondition, PodSummary } from '../kube/resources.ts';
 
 type HasPodSpec = Pick<Pod, 'spec'>;
@@ -151,9 +151,5 @@ export function isOfJob(pod: Pick<Pod, 'metadata'>): boolean {
 
 /** Anyone who may edit the Pod can write the annotation, so its fields may hold anything. */
 export function lastRestartOf({ metadata }: Pick<Pod, 'metadata'>): { [K in keyof LastRestart]?: unknown } {
-  try {
-    return Object(JSON.parse(metadata.annotations?.[ANNOTATION.lastRestart] ?? '{}')) as Partial<LastRestart>;
-  } catch {
-    return {};
-  }
+  return Object(parseJson(metadata.annotations?.[ANNOTATION.lastRestart])) as Partial<LastRestart>;
 }

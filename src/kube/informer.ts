@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backOffMs } from './back-off.ts';
-import type { KubeClient, Query } from './client.ts';
+import type { KubeClient, PatchOptions, Query } from './client.ts';
 import { ApiError, hasStatus } from './errors.ts';
-import { keyOf, type KubeObject } from './object.ts';
+import { keyOf, type KubeObject, type ObjectName } from './object.ts';
 import type { Resource } from './resources.ts';
 import { isEarlier, Store } from './store.ts';
 import { watch, type WatchEvent } from './watch.ts';
@@ -66,6 +66,13 @@ export class Informer<T extends KubeObject, Kept extends KubeObject = T> extends
     if (!cached || !isEarlier(cached, object)) return;
     this.#observedSinceList?.add(keyOf(object.metadata));
     this.#keep(object);
+  }
+
+  /** Patches an object, and observes the answer. */
+  async patch(name: ObjectName, patch: object, options?: PatchOptions): Promise<T> {
+    const written = await this.#client.patch(this.#resource, name, patch, options);
+    this.observe(written);
+    return written;
   }
 
   async #run(): Promise<void> {

@@ -89,3 +89,12 @@ export function lastWriteOf(
 export function stemOf(name: string, length: number): string {
   return name.slice(0, length).replace(/[.-]+$/, '');
 }
+
+/** Undefined for text that is not JSON. The parser's error is dropped, because it would quote the text. */
+export function parseJson(text: string | undefined): unknown {
+  try {
+    return JSON.parse(text ?? '');
+  } catch {
+    return undefined;
+  }
+}

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { parse } from 'yaml';
-import { named } from '../../kube/object.ts';
+import { named, parseJson } from '../../kube/object.ts';
 import { shell } from '../../kube/shell.ts';
 import { quote } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
@@ -64,13 +64,12 @@ export async function readKubeconfig(source: Source): Promise<Kubeconfig> {
   const args = ['config', 'view', '--raw', '--output=json', ...(file ? [`--kubeconfig=${file}`] : [])];
   const output = await runKubectl(args, { env, stdin: 'inherit' });
   if (!output) return readWithoutKubectl(source);
-  try {
-    return JSON.parse(output.stdout) as Kubeconfig;
-  } catch {
-    const culprit = filesOf(source).find((path) => output.stderr.includes(`"${path}"`));
-    const kubectlView = file ? shell`kubectl config view --kubeconfig ${file}` : 'kubectl config view';
-    throw unreadable(culprit, output.stderr, `See why: ${kubectlView}`);
-  }
+  const config = parseJson(output.stdout);
+  if (config !== undefined) return config as Kubeconfig;
+
+  const culprit = filesOf(source).find((path) => output.stderr.includes(`"${path}"`));
+  const kubectlView = file ? shell`kubectl config view --kubeconfig ${file}` : 'kubectl config view';
+  throw unreadable(culprit, output.stderr, `See why: ${kubectlView}`);
 }
 
 /** The directory from which an entry's relative paths count. `config view` prints them as they are written. */

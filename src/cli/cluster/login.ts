@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { named } from '../../kube/object.ts';
+import { named, parseJson } from '../../kube/object.ts';
 import { messageOf } from '../../kube/text.ts';
 import { CliError } from '../exit.ts';
 import { codeOf } from './failure.ts';
@@ -92,7 +92,7 @@ export async function runExecPlugin({ cluster, user: { exec = {} }, source }: Co
     throw new CliError(`${plugin} cannot be started: ${codeOf(error) || messageOf(error)}`);
   });
   if (code !== 0) throw new CliError(`${plugin} failed`, 'Log in again, then retry.');
-  const credential = parseCredential(stdout);
+  const { status: credential } = Object(parseJson(stdout)) as { status?: Credential };
   if (!credential?.token && !credential?.clientKeyData) throw new CliError(`${plugin} printed no ExecCredential`);
   return credential;
 }
@@ -104,13 +104,4 @@ function clusterInfo({ extensions, 'certificate-authority': caFile, ...cluster }
     ...(caFile && { 'certificate-authority-data': readFileSync(caFile, 'base64') }),
     config: named(extensions, 'client.authentication.k8s.io/exec')?.extension ?? null,
   };
-}
-
-function parseCredential(output: string): Credential | undefined {
-  try {
-    return (JSON.parse(output) as { status?: Credential }).status;
-  } catch {
-    // The parser's message would quote the output, which may hold a token.
-    return undefined;
-  }
 }

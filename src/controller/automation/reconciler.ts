@@ -207,13 +207,12 @@ export class AutomationReconciler {
 
   /** False if the automation is gone. */
   async #write(automation: Automation, { status, events }: AutomationPlan): Promise<boolean> {
-    const { client, caches, log } = this.#context;
+    const { caches, log } = this.#context;
     if (isSameJson(status, automation.status)) return true;
-    const written = await client
-      .patch(AUTOMATIONS, automation.metadata, statusPatch(automation, status), { subresource: 'status' })
+    const written = await caches.automations
+      .patch(automation.metadata, statusPatch(automation, status), { subresource: 'status' })
       .catch(ignoring(404));
     if (!written) return false;
-    caches.automations.observe(written);
     for (const event of events) {
       const { reason, message: detail } = event;
       this.#context.events.record(AUTOMATIONS, automation.metadata, event);

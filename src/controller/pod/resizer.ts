@@ -2,8 +2,17 @@ import { RESIZE_CONDITION } from '../../api/names.ts';
 import type { RecreateRequest } from '../../api/request.ts';
 import { containerStatusOf } from '../../domain/pod.ts';
 import { isCompletedOrDeleted } from '../../domain/request.ts';
-import { hasCpu, isResized, resizeFor, resizesOf, undoOf } from '../../domain/resize.ts';
-import type { Cpu, Exit, Resize, ResizeProblem } from '../../domain/resize.ts';
+import {
+  hasCpu,
+  isResized,
+  resizeFor,
+  resizesOf,
+  undoOf,
+  type Cpu,
+  type Exit,
+  type Resize,
+  type ResizeProblem,
+} from '../../domain/resize.ts';
 import { isNotFound, isRefusal } from '../../kube/errors.ts';
 import { keyOf, named } from '../../kube/object.ts';
 import { PODS, type Pod, type PodView } from '../../kube/resources.ts';
@@ -109,12 +118,9 @@ export class Resizer {
     return this.#patch(pod, 'status', { status: { conditions: [condition] } });
   }
 
-  async #patch({ metadata }: Pod, subresource: string, change: object): Promise<Pod> {
-    const { client, caches } = this.#context;
+  #patch({ metadata }: Pod, subresource: string, change: object): Promise<Pod> {
     const patch = { metadata: { resourceVersion: metadata.resourceVersion }, ...change };
-    const written = await client.patch(PODS, metadata, patch, { type: 'strategic', subresource });
-    caches.pods.observe(written);
-    return written;
+    return this.#context.caches.pods.patch(metadata, patch, { type: 'strategic', subresource });
   }
 }
 

@@ -4,7 +4,7 @@ import { canHoldIn, type Holder } from '../../domain/gate.ts';
 import { hasStoppedNothing, isCompleted, podUidOf } from '../../domain/request.ts';
 import { ignoring, isRefusal } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/object.ts';
-import { PODS, type PodView, type PodCondition } from '../../kube/resources.ts';
+import type { PodCondition, PodView } from '../../kube/resources.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
 import { isNodeReady, NODES } from '../../kube/workloads.ts';
 import { ifSamePod, parsePodKey, podKey, podKeyOf } from '../cache/pod-key.ts';
@@ -108,7 +108,7 @@ export class PodWriter {
   }
 
   async #patch(pod: PodView, gate?: PodCondition, hold?: HoldPatch, annotations?: object): Promise<void> {
-    const { client, caches } = this.#context;
+    const { pods } = this.#context.caches;
     const conditions = [...(gate ? [gate] : []), ...(hold?.conditions ?? [])];
     // Others write the gate's holders and the Pod's readiness too, so a change needs the version that they were read at.
     const resourceVersion = conditions.length > 0 ? pod.metadata.resourceVersion : undefined;
@@ -116,9 +116,6 @@ export class PodWriter {
       metadata: { uid: pod.metadata.uid, resourceVersion, labels: hold?.labels, annotations },
       status: conditions.length > 0 ? { conditions } : undefined,
     };
-    const written = await client
-      .patch(PODS, pod.metadata, patch, { type: 'strategic', subresource: 'status' })
-      .catch(ignoring(404));
-    if (written) caches.pods.observe(written);
+    await pods.patch(pod.metadata, patch, { type: 'strategic', subresource: 'status' }).catch(ignoring(404));
   }
 }

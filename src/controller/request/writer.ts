@@ -20,17 +20,16 @@ export async function writeStatus(
   status: RequestStatus,
   pod: PodSummary | undefined,
 ): Promise<void> {
-  const { client, caches, ledger } = context;
+  const { caches, ledger } = context;
   // This comes before the first await, so that no other Pod's request can be given the same place.
   if (status.startTime && !hasBegun(request)) ledger.reserve(request);
-  const written = await client
-    .patch(REQUESTS, request.metadata, statusPatch(request, status), { subresource: 'status' })
+  const written = await caches.requests
+    .patch(request.metadata, statusPatch(request, status), { subresource: 'status' })
     .catch(ignoring(404))
     .catch((error: unknown) => {
       if (isRefusal(error)) ledger.release(request);
       throw error;
     });
-  if (written) caches.requests.observe(written);
   ledger.release(request);
   if (written) announce(context, request, written, pod);
 }
@@ -82,6 +81,5 @@ export async function writeMetadata(
     ];
   }
   const patch = { metadata: { finalizers, labels, resourceVersion: metadata.resourceVersion } };
-  const written = await client.patch(REQUESTS, metadata, patch).catch(ignoring(404));
-  if (written) caches.requests.observe(written);
+  await caches.requests.patch(metadata, patch).catch(ignoring(404));
 }

@@ -122,16 +122,15 @@ export class RolloutReconciler {
   }
 
   async #writeStatus(rollout: Rollout, status: RolloutStatus): Promise<Rollout | undefined> {
-    const { client, caches, events, metrics, log } = this.#context;
+    const { caches, events, metrics, log } = this.#context;
     // A merge patch would keep the fields of the last run's strategy that this run's lacks.
     const cleared = Object.keys(rollout.status?.strategy ?? {}).map((field) => [field, null] as const);
     const strategy = status.strategy && { ...Object.fromEntries(cleared), ...status.strategy };
     const patch = statusPatch(rollout, { ...status, strategy });
-    const written = await client
-      .patch(ROLLOUTS, rollout.metadata, patch, { subresource: 'status' })
+    const written = await caches.rollouts
+      .patch(rollout.metadata, patch, { subresource: 'status' })
       .catch(ignoring(404));
     if (!written) return undefined;
-    caches.rollouts.observe(written);
 
     const verdict = succeededConditionOf(written);
     const isNewRun = status.run !== rollout.status?.run;

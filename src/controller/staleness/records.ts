@@ -4,9 +4,8 @@ import type { RecreateRequest } from '../../api/request.ts';
 import { isFinished } from '../../domain/pod.ts';
 import { checksOf, formatChecks, MAX_RECORD_LENGTH } from '../../domain/staleness/checks.ts';
 import { parseInstances, type PodKnowledge } from '../../domain/staleness/records.ts';
-import type { KubeClient } from '../../kube/client.ts';
 import { ignoring, isRefusal } from '../../kube/errors.ts';
-import { PODS, type PodSummary } from '../../kube/resources.ts';
+import type { PodSummary } from '../../kube/resources.ts';
 import { WorkQueue } from '../../kube/work-queue.ts';
 import type { Logger } from '../../process/log.ts';
 import type { Caches } from '../cache/caches.ts';
@@ -24,7 +23,7 @@ export class PodRecords {
   /** By Pod key, in the namespaces that have automations. */
   readonly #creationVersions = new Map<string, string>();
 
-  constructor(client: KubeClient, caches: Caches, log: Logger) {
+  constructor(caches: Caches, log: Logger) {
     this.#caches = caches;
     this.queue = new WorkQueue({
       concurrency: 1,
@@ -35,8 +34,7 @@ export class PodRecords {
         if (!annotations) return undefined;
         try {
           const patch = { metadata: { uid: pod.uid, annotations } };
-          const written = await client.patch(PODS, pod, patch, { subresource: 'status' }).catch(ignoring(404, 409));
-          if (written) caches.pods.observe(written);
+          await caches.pods.patch(pod, patch, { subresource: 'status' }).catch(ignoring(404, 409));
           if (this.#unwritten.get(key) === annotations) this.#unwritten.delete(key);
         } catch (err) {
           if (!isRefusal(err)) throw err;

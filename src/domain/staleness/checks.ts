@@ -2,7 +2,7 @@
 import { ANNOTATION, CONDITION } from '../../api/names.ts';
 import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { RecreateRequest } from '../../api/request.ts';
-import { named } from '../../kube/object.ts';
+import { named, parseJson } from '../../kube/object.ts';
 import { conditionOf } from '../condition.ts';
 import { isReload } from '../reload.ts';
 import { claimedReloadsOf, isStopBegun } from '../request.ts';
@@ -42,11 +42,7 @@ const UNCHECKED = new Set<string | undefined>([
 
 /** The fields of a JSON object, as anyone may have written it. */
 export function fieldsOf(json: string | undefined): Record<string, unknown> {
-  try {
-    return json && json.length <= MAX_RECORD_LENGTH ? (Object(JSON.parse(json)) as Record<string, unknown>) : {};
-  } catch {
-    return {};
-  }
+  return json && json.length <= MAX_RECORD_LENGTH ? (Object(parseJson(json)) as Record<string, unknown>) : {};
 }
 
 export const isTime = (value: unknown): value is string => typeof value === 'string' && Date.parse(value) >= 0;
