@@ -1,6 +1,6 @@
 import { LABEL } from '../../src/api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
-import { isAwaitingResume, resumePatch } from '../../src/domain/resume.ts';
+import { isAwaitingResume, resumePatch } from '../../src/domain/rollout.ts';
 import { resource } from '../../src/kube/resources.ts';
 import { kube, OPERATOR_NAMESPACE, until } from '../../test/support/cluster.ts';
 import { mib, ms, range, seconds, sum, times, whole } from '../numbers.ts';

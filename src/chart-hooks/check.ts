@@ -9,8 +9,7 @@ import { succeededConditionOf } from '../domain/condition.ts';
 import { isCompleted } from '../domain/request.ts';
 import { hasCause, hasStatus } from '../kube/errors.ts';
 import { messageOf } from '../kube/text.ts';
-import { setting } from '../process/environment.ts';
-import { runProcess } from '../process/process.ts';
+import { runProcess, setting } from '../process/process.ts';
 
 const TIMEOUT_MS = 240_000;
 

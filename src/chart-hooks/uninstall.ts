@@ -11,8 +11,7 @@ import { PODS, resource } from '../kube/resources.ts';
 import { formatSelector } from '../kube/selector.ts';
 import { shell } from '../kube/shell.ts';
 import { workloadResource } from '../kube/workloads.ts';
-import { setting } from '../process/environment.ts';
-import { runProcess } from '../process/process.ts';
+import { runProcess, setting } from '../process/process.ts';
 import { isRunByHelm, isStopped } from './uninstall-guard.ts';
 
 const WEBHOOK_TIMEOUT_MS = 30_000;

@@ -34,12 +34,13 @@ export class FailureSeries {
       aggregator: 'max',
       registers: [registry],
       collect: () => {
-        this.#expire();
         gauge.reset();
         for (const [workload_namespace, failures] of this.#failures) {
-          for (const { kind, result, timeMs } of failures.values()) {
-            gauge.set({ workload_namespace, kind, result }, timeMs / 1000);
+          for (const [key, { kind, result, timeMs }] of failures) {
+            if (timeMs < Date.now() - FAILURE_RETENTION_MS) failures.delete(key);
+            else gauge.set({ workload_namespace, kind, result }, timeMs / 1000);
           }
+          if (failures.size === 0) this.#failures.delete(workload_namespace);
         }
       },
     });
@@ -51,13 +52,5 @@ export class FailureSeries {
     const result = resultLabelOf(reason);
     const failures = this.#failures.get(key) ?? new Map<string, Failure>();
     this.#failures.set(key, failures.set(`${kind}/${result}`, { kind, result, timeMs: Date.now() }));
-  }
-
-  #expire(): void {
-    const oldestMs = Date.now() - FAILURE_RETENTION_MS;
-    for (const [namespace, failures] of this.#failures) {
-      for (const [key, { timeMs }] of failures) if (timeMs < oldestMs) failures.delete(key);
-      if (failures.size === 0) this.#failures.delete(namespace);
-    }
   }
 }

@@ -12,6 +12,7 @@ import { isCompleted } from '../domain/request.ts';
 import { named } from '../kube/object.ts';
 import type { Owner, TopOwners } from '../kube/owners.ts';
 import type { PodSummary } from '../kube/resources.ts';
+import { counter } from '../process/status-server.ts';
 import { FailureSeries } from './failure-series.ts';
 import { newHookFailures, newlyStopped } from './request/events.ts';
 
@@ -36,31 +37,24 @@ export class ControllerMetrics {
 
   constructor(registry: Registry, owners: TopOwners) {
     this.#owners = owners;
-    const metric = (name: string, help: string, labelNames: readonly string[]) => ({
-      name,
-      help,
-      labelNames,
+    this.#requests = counter(registry, 'crr_requests_total', 'Completed requests.', ['result']);
+    this.#rollouts = counter(registry, 'crr_rollouts_total', 'Completed runs of rollouts.', ['result']);
+    const hookHelp = 'preStop hooks that did not succeed.';
+    this.#hookFailures = counter(registry, 'crr_hook_failures_total', hookHelp, ['outcome']);
+    this.#restarts = counter(registry, 'crr_planned_restarts_total', 'Containers stopped on request.', WORKLOAD_LABELS);
+    this.#lastRestart = new Gauge({
+      name: 'crr_last_planned_restart_timestamp_seconds',
+      help: 'When a container was last stopped on request.',
+      labelNames: WORKLOAD_LABELS,
+      aggregator: 'max',
       registers: [registry],
     });
-    this.#requests = new Counter(metric('crr_requests_total', 'Completed requests.', ['result']));
-    this.#rollouts = new Counter(metric('crr_rollouts_total', 'Completed runs of rollouts.', ['result']));
-    this.#hookFailures = new Counter(
-      metric('crr_hook_failures_total', 'preStop hooks that did not succeed.', ['outcome']),
-    );
-    this.#restarts = new Counter(
-      metric('crr_planned_restarts_total', 'Containers stopped on request.', WORKLOAD_LABELS),
-    );
-    this.#lastRestart = new Gauge({
-      ...metric(
-        'crr_last_planned_restart_timestamp_seconds',
-        'When a container was last stopped on request.',
-        WORKLOAD_LABELS,
-      ),
-      aggregator: 'max',
-    });
     this.#steps = new Histogram({
-      ...metric('crr_step_duration_seconds', 'Time that completed requests spent in each step.', ['step']),
+      name: 'crr_step_duration_seconds',
+      help: 'Time that completed requests spent in each step.',
+      labelNames: ['step'],
       buckets: [0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600],
+      registers: [registry],
     });
     this.#failures = new FailureSeries(registry);
     // A series that first appears at 1 shows no increase, so an alert would miss the first failure.

@@ -1,8 +1,8 @@
 // A new kind of order is one function that lists a request's open orders as `Work`, and its line in `dispatch`.
 import type { StopOrder } from '../api/request.ts';
 import { isClaim } from '../domain/request.ts';
+import { FairSemaphore } from '../kube/fair-queue.ts';
 import { keyOf, named } from '../kube/object.ts';
-import { FairSemaphore } from '../kube/semaphore.ts';
 import type { Logger } from '../process/log.ts';
 import { actionsOf } from './actions.ts';
 import { claimAndStop } from './claim.ts';

@@ -1,7 +1,7 @@
 import type { HookResult, RequestedContainer, StopOrder } from '../api/request.ts';
 import { isClaim, isCompletedOrDeleted, isUnclaimed } from '../domain/request.ts';
+import type { FairSemaphore } from '../kube/fair-queue.ts';
 import { named } from '../kube/object.ts';
-import type { FairSemaphore } from '../kube/semaphore.ts';
 import type { Logger } from '../process/log.ts';
 import type { Volumes } from './config/volume.ts';
 import type { HookCall } from './hooks/run.ts';

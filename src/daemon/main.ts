@@ -1,17 +1,15 @@
 import { messageOf } from '../kube/text.ts';
-import { numberSetting, setting } from '../process/environment.ts';
-import { runProcess } from '../process/process.ts';
-import { createRegistry, gauge, serveStatus } from '../process/status-server.ts';
 import type { Logger } from '../process/log.ts';
+import { numberSetting, runProcess, setting } from '../process/process.ts';
+import { createRegistry, gauge, serveStatus } from '../process/status-server.ts';
 import { kubeletVolumes } from './config/volume.ts';
 import type { CriClient } from './cri/client.ts';
 import { discoverRuntime, USUAL_SOCKETS } from './cri/discovery.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { runHook } from './hooks/run.ts';
 import { fileJournal } from './journal.ts';
-import { watchCheck } from './readiness.ts';
 import { Reporter } from './reports.ts';
-import { watchRequests } from './requests.ts';
+import { watchCheck, watchRequests } from './requests.ts';
 import { sleep } from './sleep.ts';
 
 /** Where the chart mounts the node's folders, and the journal. */

@@ -1,7 +1,7 @@
 import type { RequestedContainer, RequestStatus, StopReport } from '../api/request.ts';
-import { backOffMs } from '../kube/back-off.ts';
 import { isConflict } from '../kube/errors.ts';
 import { named, type ObjectName } from '../kube/object.ts';
+import { backOffMs } from '../kube/time.ts';
 import type { Logger } from '../process/log.ts';
 import type { CachedRequest } from './orders.ts';
 import { sleep } from './sleep.ts';

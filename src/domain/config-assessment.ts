@@ -5,16 +5,17 @@ import type { Strategy } from '../api/request.ts';
 import type { ConfigObject, ConfigRead } from '../kube/config-objects.ts';
 import type { Container, ContainerStatus, Pod } from '../kube/resources.ts';
 import { quote } from '../kube/text.ts';
-import { isAbsent, type SubPath } from './config-sub-paths.ts';
 import {
   countFiles,
   describeSource,
   expectedFilesOf,
   immutableReplaced,
+  isAbsent,
   isImmutableAndNewer,
   objectOf,
   type ExpectedVolume,
   type Sources,
+  type SubPath,
 } from './config-volumes.ts';
 import {
   cleanPath,

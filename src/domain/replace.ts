@@ -2,25 +2,28 @@
 import type { V1DeploymentStrategy, V1StatefulSetUpdateStrategy } from '@kubernetes/client-node';
 import type { AutomationSpec } from '../api/automation.ts';
 import { ANNOTATION } from '../api/names.ts';
-import type { Owner } from '../kube/owners.ts';
+import { apiGroupOf, type Owner } from '../kube/owners.ts';
 import { resource, type Resource, type Workload } from '../kube/resources.ts';
-import { WORKLOAD_KINDS, workloadKindOf, workloadResource } from '../kube/workloads.ts';
 import { maxUnavailableOf } from './rollout.ts';
 
-const KINDS = WORKLOAD_KINDS.filter((kind) => kind !== 'ReplicaSet');
+const KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 
 export const mayReplace = ({ onConfigChange }: AutomationSpec): boolean =>
   (onConfigChange?.replacePods ?? 'Never') !== 'Never';
 
 export const isReplaceable = (owner: Owner | undefined): boolean =>
-  KINDS.some((kind) => kind === workloadKindOf(owner));
+  owner !== undefined && apiGroupOf(owner) === 'apps' && KINDS.includes(owner.kind);
 
 export const NOT_REPLACEABLE = 'only the Pods of a Deployment, a StatefulSet or a DaemonSet are replaced';
 
 /** What the requester must be allowed. A selector may meet any workload of its namespace. */
 export function rightsToReplace(target: Owner | undefined): { verb: string; resource: Resource; name?: string }[] {
-  const kinds = KINDS.filter((kind) => !target || kind === workloadKindOf(target));
-  return kinds.map((kind) => ({ verb: 'patch', resource: workloadResource(kind), name: target?.name }));
+  const kinds = KINDS.filter((kind) => !target || (isReplaceable(target) && kind === target.kind));
+  return kinds.map((kind) => ({
+    verb: 'patch',
+    resource: resource('apps/v1', kind, `${kind.toLowerCase()}s`),
+    name: target?.name,
+  }));
 }
 
 /** When a run last replaced the Pods, by a workload's or a revision's Pod template. */

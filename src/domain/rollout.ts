@@ -1,3 +1,4 @@
+import { ANNOTATION } from '../api/names.ts';
 import type { RequestSpec } from '../api/request.ts';
 import type { Rollout, RolloutSpec, RolloutSummary } from '../api/rollout.ts';
 import { controllerOf, defined } from '../kube/object.ts';
@@ -5,6 +6,7 @@ import type { Pod, PodSummary } from '../kube/resources.ts';
 import { provisionalDrainOf, skipsDrain } from './drain.ts';
 import { alwaysComesBack, containerOf, containerStatusOf, isLive, isReady, isStaticPod } from './pod.ts';
 import { isReload, reloadStrategyOf } from './reload.ts';
+import { isCompleted } from './request.ts';
 import { refusedStopsOf } from './stop-hazard.ts';
 
 /** The spec that the latest run goes by. An edit of `containers` or `strategy` counts only from the next run. */
@@ -75,4 +77,33 @@ function ordinalOf(pod: PodSummary): number {
 
 export function hasNewTrigger({ spec, status }: RolloutSummary): boolean {
   return (spec.trigger ?? '') !== (status?.trigger ?? '');
+}
+
+/**
+ * The spec may belong to a GitOps tool, so an annotation ends the pause of `pauseAfter`, which never sets spec.paused.
+ * The status remembers the annotation, because that tool may remove it again.
+ */
+export function isResumed({ metadata, status }: RolloutSummary): boolean {
+  const run = metadata.annotations?.[ANNOTATION.resumedRun];
+  return status?.resumed === true || (run !== undefined && run === String(status?.run));
+}
+
+/** How many more Pods the run may finish before it pauses by itself. */
+export function podsUntilPause(rollout: RolloutSummary): number {
+  const { pauseAfter } = rollout.spec;
+  const { succeeded = 0, failed = 0 } = rollout.status ?? {};
+  return pauseAfter === undefined || isResumed(rollout) ? Infinity : pauseAfter - succeeded - failed;
+}
+
+/** Whether the run has done `pauseAfter` Pods, and waits to be resumed. */
+export function isAwaitingResume(rollout: RolloutSummary): boolean {
+  return !isCompleted(rollout) && podsUntilPause(rollout) <= 0;
+}
+
+/** The merge patch that lets a rollout go on, whichever way it is paused. Undefined if it is not. */
+export function resumePatch(rollout: RolloutSummary): object | undefined {
+  const { metadata, spec, status } = rollout;
+  const annotations = isAwaitingResume(rollout) ? { [ANNOTATION.resumedRun]: String(status?.run) } : undefined;
+  if (!annotations && !spec.paused) return undefined;
+  return { metadata: { uid: metadata.uid, annotations }, spec: spec.paused ? { paused: false } : undefined };
 }

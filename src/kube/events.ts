@@ -1,9 +1,9 @@
 import type { KubeClient } from './client.ts';
 import type { ClusterClock } from './clock.ts';
 import { ignoring } from './errors.ts';
+import { FairSemaphore } from './fair-queue.ts';
 import type { KubeObject, Metadata } from './object.ts';
 import { resource, type Resource } from './resources.ts';
-import { FairSemaphore } from './semaphore.ts';
 import { clip } from './text.ts';
 import { preciseTimestamp } from './time.ts';
 

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backOffMs } from './back-off.ts';
 import type { KubeClient, PatchOptions, Query } from './client.ts';
 import { ApiError, hasStatus } from './errors.ts';
 import { keyOf, type KubeObject, type ObjectName } from './object.ts';
 import type { Resource } from './resources.ts';
 import { isEarlier, Store } from './store.ts';
+import { backOffMs } from './time.ts';
 import { watch, type WatchEvent } from './watch.ts';
 
 export interface InformerOptions<T, Kept = T> extends Query {

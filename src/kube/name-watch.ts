@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backOffMs } from './back-off.ts';
 import { pathOf, withQuery, type KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
 import type { ObjectName } from './object.ts';
 import type { Resource } from './resources.ts';
+import { backOffMs } from './time.ts';
 import { watch } from './watch.ts';
 
 export interface NameWatchOptions {

@@ -1,12 +1,16 @@
 import type { IncomingMessage } from 'node:http';
 import { text as readText } from 'node:stream/consumers';
 import { ApiError, type FailureStatus } from './errors.ts';
-import { parseJson } from './object.ts';
 import { clip } from './text.ts';
 
 export async function errorOf(response: IncomingMessage): Promise<ApiError> {
   const body = await readText(response);
-  const status = Object(parseJson(body) ?? { message: clip(body.trim(), 200) }) as FailureStatus;
+  let status: FailureStatus;
+  try {
+    status = Object(JSON.parse(body)) as FailureStatus;
+  } catch {
+    status = { message: clip(body.trim(), 200) };
+  }
   const retryAfter = Number(response.headers['retry-after']);
   return new ApiError(response.statusCode ?? 0, status, Number.isFinite(retryAfter) ? retryAfter : undefined);
 }

@@ -25,3 +25,8 @@ export function parseGoDuration(text: string): number | undefined {
 export const msOf = (time: string | undefined): number => Date.parse(time ?? '') || 0;
 
 export const latestOf = (times: Iterable<number>): number => Iterator.from(times).reduce((a, b) => Math.max(a, b), 0);
+
+/** Doubles from `firstMs` up to `maxMs`. The jitter keeps callers that failed together from retrying together. */
+export function backOffMs(failures: number, firstMs: number, maxMs: number): number {
+  return Math.min(maxMs, firstMs * 2 ** Math.min(failures - 1, 30)) * (0.5 + Math.random() / 2);
+}

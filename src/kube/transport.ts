@@ -3,10 +3,9 @@ import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from './connection.ts';
 import { hasStatus } from './errors.ts';
-import type { Tenant } from './fair-queue.ts';
+import { FairSemaphore, type Release, type Tenant } from './fair-queue.ts';
 import { TextParser, type Parser } from './parsers.ts';
 import { errorOf, warningsOf } from './response.ts';
-import { FairSemaphore, type Release } from './semaphore.ts';
 import { verificationOptions } from './tls.ts';
 
 export interface Call {

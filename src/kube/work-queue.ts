@@ -1,6 +1,5 @@
-import { backOffMs } from './back-off.ts';
 import { FairQueue, type Capacity } from './fair-queue.ts';
-import { MAX_TIMER_MS } from './time.ts';
+import { backOffMs, MAX_TIMER_MS } from './time.ts';
 
 export interface WorkQueueOptions extends Capacity {
   /** Returns the milliseconds after which the key is due again, if it is. Throwing retries it with back-off. */

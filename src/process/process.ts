@@ -1,7 +1,7 @@
 import { getHeapStatistics } from 'node:v8';
-import { inClusterConnection } from '../kube/connection.ts';
 import { KubeClient } from '../kube/client.ts';
 import { ClusterClock } from '../kube/clock.ts';
+import { inClusterConnection } from '../kube/connection.ts';
 import type { TransportOptions } from '../kube/transport.ts';
 import { createLogger, type Logger } from './log.ts';
 
@@ -39,4 +39,17 @@ export function runProcess(component: string, main: (context: ProcessContext) =>
     connect: (options) => new KubeClient(inClusterConnection(process.env), { ...defaults, ...options }),
     onShutdown: (handler) => (shutDown = handler),
   }).catch(crash);
+}
+
+/** The chart configures the servers through their environment. */
+export function setting(name: string): string {
+  const value = process.env[name];
+  if (!value) throw new Error(`${name} is not set; run this program from the chart, which sets it`);
+  return value;
+}
+
+export function numberSetting(name: string): number {
+  const value = Number(setting(name));
+  if (!(value > 0)) throw new Error(`${name} must be a positive number`);
+  return value;
 }

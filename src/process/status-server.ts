@@ -19,6 +19,10 @@ export function createRegistry(): Registry {
   return registry;
 }
 
+export function counter(registry: Registry, name: string, help: string, labelNames: readonly string[]): Counter {
+  return new Counter({ name, help, labelNames, registers: [registry] });
+}
+
 /** A gauge that is read at each scrape. */
 export function gauge(registry: Registry, name: string, help: string, read: () => number): void {
   labelledGauge(registry, name, help, [], (add) => add({}, read()));

@@ -1,7 +1,7 @@
 import { on } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { ANNOTATION } from '../api/names.ts';
-import { FairSemaphore, type Release } from '../kube/semaphore.ts';
+import { FairSemaphore, type Release } from '../kube/fair-queue.ts';
 
 /** Reviews that call the API server wait in the lane of their kind. Others are answered without waiting. */
 export type Lane = 'requests' | 'rollouts';

@@ -2,7 +2,7 @@
 import { expect } from '@jest/globals';
 import { ANNOTATION } from '../../src/api/names.ts';
 import { REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
-import { resumePatch } from '../../src/domain/resume.ts';
+import { resumePatch } from '../../src/domain/rollout.ts';
 import { TopOwners } from '../../src/kube/owners.ts';
 import { PODS, resource } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';

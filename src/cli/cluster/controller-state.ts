@@ -6,7 +6,6 @@ import { AUTOMATIONS } from '../../api/resources.ts';
 import { LEASES, type Lease } from '../../kube/election.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { resource, type Stored } from '../../kube/resources.ts';
-import { ASK_AN_ADMIN, REINSTALL } from '../doctor/install.ts';
 import { CliError } from '../exit.ts';
 import type { View } from '../view/model.ts';
 import { hasEnded, type Progress, type Row } from '../view/row.ts';
@@ -28,6 +27,9 @@ export interface ControllerState {
   restarts?: Outage;
   automations?: Outage;
 }
+
+export const REINSTALL = 'install the chart: helm upgrade --install crr-operator charts/crr-operator -n crr-system';
+export const ASK_AN_ADMIN = 'have a cluster administrator run kubectl crr doctor';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const ROLES = resource<Stored<V1ClusterRole>>(RBAC, 'ClusterRole', 'clusterroles');

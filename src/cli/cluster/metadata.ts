@@ -1,4 +1,4 @@
-import { pathOf, type KubeClient, type Query } from '../../kube/client.ts';
+import { pathOf, withQuery, type KubeClient, type Page, type Query } from '../../kube/client.ts';
 import { ignoring } from '../../kube/errors.ts';
 import type { KubeObject, Metadata } from '../../kube/object.ts';
 import type { Resource } from '../../kube/resources.ts';
@@ -17,17 +17,20 @@ export async function getMetadata(
   return found?.metadata;
 }
 
-/** Lists objects without their specs and statuses. It stops reading once it has `limit` of them. */
+/** Lists objects without their specs and statuses. With a limit it makes one call, and leaves out the rest. */
 export async function listMetadata(
   client: KubeClient,
   resource: Resource,
-  { limit = Infinity, ...query }: Query & { limit?: number } = {},
+  { namespace, limit, ...selectors }: Query & { limit?: number } = {},
 ): Promise<Metadata[]> {
   const all: Metadata[] = [];
-  const options = { ...query, accept: METADATA_ONLY, pageSize: Math.min(limit, PAGE_SIZE) };
-  for await (const { items } of client.pages(resource, options)) {
-    all.push(...items.map(({ metadata }) => ({ ...metadata, managedFields: undefined })));
-    if (all.length >= limit) break;
-  }
+  let token: string | undefined;
+  do {
+    const query = { ...selectors, limit: limit ?? PAGE_SIZE, continue: token };
+    const path = withQuery(pathOf(resource, { namespace }), query);
+    const page = await client.transport.json<Partial<Page<KubeObject>>>({ path, accept: METADATA_ONLY });
+    for (const { metadata } of page.items ?? []) all.push({ ...metadata, managedFields: undefined });
+    token = page.metadata?.continue;
+  } while (token && !limit);
   return all;
 }

@@ -1,5 +1,5 @@
 import { AUTOMATIONS, ROLLOUTS } from '../../api/resources.ts';
-import { resumePatch } from '../../domain/resume.ts';
+import { resumePatch } from '../../domain/rollout.ts';
 import { count } from '../../kube/text.ts';
 import { findObject, listRuns } from '../cluster/look-up.ts';
 import type { Session } from '../cluster/session.ts';

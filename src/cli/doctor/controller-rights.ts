@@ -7,11 +7,12 @@ import type { Action } from '../../kube/access.ts';
 import { ignoring } from '../../kube/errors.ts';
 import type { KubeObject } from '../../kube/object.ts';
 import { groupOf, resource, SECRETS, type Pod } from '../../kube/resources.ts';
+import { REINSTALL } from '../cluster/controller-state.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import type { Session } from '../cluster/session.ts';
 import { listSome } from '../input/suggest.ts';
 import { about, type Finding } from './finding.ts';
-import { REINSTALL, type Install } from './install.ts';
+import type { Install } from './install.ts';
 
 /** Unlike the cluster-wide review, this one is open to a namespace's admin, who is the one to grant the right. */
 const LOCAL_REVIEWS = resource<KubeObject & { status?: { allowed?: boolean } }>(

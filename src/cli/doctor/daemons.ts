@@ -6,12 +6,13 @@ import { hasStatus, ignoring } from '../../kube/errors.ts';
 import { PODS, type Pod, type Stored } from '../../kube/resources.ts';
 import { clip, count } from '../../kube/text.ts';
 import { isNodeReady, NODES } from '../../kube/workloads.ts';
+import { ASK_AN_ADMIN } from '../cluster/controller-state.ts';
 import { inParallel } from '../cluster/in-parallel.ts';
 import { readLogLines } from '../cluster/logs.ts';
 import type { Session } from '../cluster/session.ts';
 import { listSome } from '../input/suggest.ts';
 import { about, type Finding } from './finding.ts';
-import { ASK_AN_ADMIN, listComponent, troubleOf, type Install } from './install.ts';
+import { listComponent, troubleOf, type Install } from './install.ts';
 
 type Node = Stored<V1Node>;
 

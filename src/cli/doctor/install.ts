@@ -5,7 +5,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { hasStatus, ignoring } from '../../kube/errors.ts';
 import { groupOf, MUTATING_CONFIGURATIONS, PODS, VALIDATING_CONFIGURATIONS, type Pod } from '../../kube/resources.ts';
 import { formatSelector } from '../../kube/selector.ts';
-import type { ControllerState } from '../cluster/controller-state.ts';
+import { REINSTALL, type ControllerState } from '../cluster/controller-state.ts';
 import type { Session } from '../cluster/session.ts';
 import { about, type Finding } from './finding.ts';
 
@@ -15,9 +15,6 @@ export interface Install {
   /** The kinds of webhook configuration that are known to be absent. */
   missingConfigurations: string[];
 }
-
-export const REINSTALL = 'install the chart: helm upgrade --install crr-operator charts/crr-operator -n crr-system';
-export const ASK_AN_ADMIN = 'have a cluster administrator run kubectl crr doctor';
 
 const USUAL_NAMESPACE = 'crr-system';
 const KINDS = [REQUESTS, ROLLOUTS, AUTOMATIONS, POLICIES];

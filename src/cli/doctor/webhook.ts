@@ -5,11 +5,12 @@ import { isReady } from '../../domain/pod.ts';
 import { hasCause, hasStatus } from '../../kube/errors.ts';
 import { MUTATING_CONFIGURATIONS, type Pod, type WebhookConfiguration } from '../../kube/resources.ts';
 import { count } from '../../kube/text.ts';
+import { ASK_AN_ADMIN, REINSTALL } from '../cluster/controller-state.ts';
 import { explain, isDenial, isForbidden, isWebhookDown } from '../cluster/failure.ts';
 import type { Session } from '../cluster/session.ts';
 import { manifestOf } from '../restart/manifest.ts';
 import { about, type Finding } from './finding.ts';
-import { ASK_AN_ADMIN, listComponent, REINSTALL, troubleOf, type Install } from './install.ts';
+import { listComponent, troubleOf, type Install } from './install.ts';
 
 export interface WebhookFacts {
   install: Install;

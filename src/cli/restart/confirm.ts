@@ -52,7 +52,7 @@ export function questionFor(drafts: readonly Draft[], risks: readonly Advice[] =
   return risks.some(({ code }) => code === 'OverdrawsBudget') ? 'Overdraw the budget?' : undefined;
 }
 
-/** The Pods that would be restarted, by workload. Pods without an owner count as one. */
+/** The Pods that would be restarted, by workload, as a selector or a list can span several. Pods without an owner count as one. */
 function stepsByWorkload({ manifest, steps }: Draft): Map<string, Step[]> {
   const isOneWorkload = 'podName' in manifest.spec || manifest.spec.targetRef !== undefined;
   return Map.groupBy(

@@ -46,7 +46,10 @@ export async function runPreflight(draft: Draft, session: Session): Promise<Pref
 
 const WHY_UNREAD = { Forbidden: 'you may not read', TooLarge: 'there is no room for', Failed: 'it failed to read' };
 
-/** Returns a function that adds to admission's answer for a Pod what the controller would find before the first stop. */
+/**
+ * Returns a function that adds to admission's answer for a Pod what the controller would find before the first stop.
+ * It reads the ConfigMaps and Secrets with the user's own rights, so it gives nothing away.
+ */
 export function configCheck(
   client: KubeClient,
   namespace: string,

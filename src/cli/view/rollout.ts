@@ -4,8 +4,7 @@ import type { RecreateRequest } from '../../api/request.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
-import { isAwaitingResume } from '../../domain/resume.ts';
-import { hasNewTrigger, runSpecOf } from '../../domain/rollout.ts';
+import { hasNewTrigger, isAwaitingResume, runSpecOf } from '../../domain/rollout.ts';
 import { count } from '../../kube/text.ts';
 import { subjectOf } from '../restart-object.ts';
 import {

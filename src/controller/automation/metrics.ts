@@ -1,8 +1,8 @@
-import { Counter, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import { CONDITION } from '../../api/names.ts';
 import type { RunCause } from '../../api/rollout.ts';
 import { conditionOf } from '../../domain/condition.ts';
-import { gauge, labelledGauge } from '../../process/status-server.ts';
+import { counter, gauge, labelledGauge } from '../../process/status-server.ts';
 import type { AutomationSummary } from '../cache/trim-others.ts';
 import type { ControllerContext } from '../context.ts';
 import { MAX_FAILING_NAMESPACES, resultLabelOf } from '../failure-series.ts';
@@ -76,12 +76,7 @@ export function registerAutomationMetrics(
       return since && !isIntended ? Math.max(longest, (wallMs - Date.parse(since)) / 1000) : longest;
     }, 0);
   });
-  const runs = new Counter({
-    name: 'crr_automation_runs_total',
-    help: 'Rollouts that automations have made.',
-    labelNames: ['cause'],
-    registers: [registry],
-  });
+  const runs = counter(registry, 'crr_automation_runs_total', 'Rollouts that automations have made.', ['cause']);
   for (const cause of ['ConfigChange', 'Schedule', 'Manual']) runs.inc({ cause }, 0);
   return ({ type }) => runs.inc({ cause: type });
 }

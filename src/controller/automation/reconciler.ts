@@ -18,7 +18,6 @@ import { podKey } from '../cache/pod-key.ts';
 import { isWholeAutomation } from '../cache/trim-others.ts';
 import { statusPatch, type ControllerContext } from '../context.ts';
 import type { Child } from './child.ts';
-import { DigestKeyMissing } from './digest-key.ts';
 import type { AutomationInput, AutomationProblem, Refusal, Template } from './input.ts';
 import { registerAutomationMetrics } from './metrics.ts';
 import { sourceNeedsOf } from './needs.ts';
@@ -26,7 +25,7 @@ import { planAutomation, type AutomationPlan } from './plan.ts';
 import { requesterRefusalOf } from './requester.ts';
 import { readTemplate } from './revisions.ts';
 import { RunLimiter } from './run-limiter.ts';
-import { Sources, type Readings } from './sources.ts';
+import { DigestKeyMissing, Sources, type Readings } from './sources.ts';
 import { Targets } from './targets.ts';
 
 /** A workload that scales makes many Pods at once, and one look at them all is enough. */

@@ -1,11 +1,13 @@
-import { hash } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
+import { DIGEST_KEY_SECRET } from '../../api/names.ts';
 import { grantSecretsCommand, sourceKeyOf, type SourceName } from '../../domain/config.ts';
+import type { KubeClient } from '../../kube/client.ts';
 import { SOURCES } from '../../kube/config-objects.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { watchNames } from '../../kube/name-watch.ts';
 import { keyOf, parseKey } from '../../kube/object.ts';
+import { SECRETS } from '../../kube/resources.ts';
 import type { ControllerContext } from '../context.ts';
-import { readDigestKey } from './digest-key.ts';
 import type { Reading } from './input.ts';
 import type { SourceNeed } from './needs.ts';
 import { readingOf } from './reading.ts';
@@ -156,4 +158,18 @@ export class Sources {
     });
     return watch;
   }
+}
+
+export class DigestKeyMissing extends Error {}
+
+/** The key under which Secrets are digested. The chart makes its Secret empty, and the first leader to need it fills it in. */
+export async function readDigestKey(client: KubeClient, namespace: string): Promise<string> {
+  const name = { namespace, name: DIGEST_KEY_SECRET };
+  const secret = await client.get(SECRETS, name);
+  if (!secret)
+    throw new DigestKeyMissing(`Secret ${namespace}/${name.name} is missing; upgrade the chart to restore it`);
+  if (secret.data?.key) return secret.data.key;
+  const key = randomBytes(32).toString('base64');
+  await client.patch(SECRETS, name, { metadata: { resourceVersion: secret.metadata.resourceVersion }, data: { key } });
+  return key;
 }

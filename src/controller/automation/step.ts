@@ -3,7 +3,7 @@ import { LIMIT } from '../../api/limits.ts';
 import { CONDITION, LABEL } from '../../api/names.ts';
 import type { RolloutSummary } from '../../api/rollout.ts';
 import { conditionOf } from '../../domain/condition.ts';
-import { resumePatch } from '../../domain/resume.ts';
+import { resumePatch } from '../../domain/rollout.ts';
 import { containerRecordsOf, isInStage } from '../../domain/stage.ts';
 import { named } from '../../kube/object.ts';
 import { describeCause } from './child.ts';

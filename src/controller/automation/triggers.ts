@@ -4,11 +4,10 @@ import { sourceKeyOf } from '../../domain/config.ts';
 import { changeMsOf, isOutgoing } from '../../domain/staleness/reason.ts';
 import { named } from '../../kube/object.ts';
 import { msOf, preciseTimestamp } from '../../kube/time.ts';
-import { nextActionOf } from './action.ts';
+import { nextActionOf, shouldReplace, waitForRolledBack } from './action.ts';
 import { changesOf } from './child.ts';
 import { supersededRunsOf, waitAfterLastRun } from './history.ts';
 import type { AutomationProgress, Planning, Run, Workload } from './input.ts';
-import { shouldReplace, waitForRolledBack } from './replacing.ts';
 import { dueScheduleOf, waitForQuiet, waitForWindow } from './timetable.ts';
 
 type Trigger = (planning: Planning, workload: Workload) => Run | undefined;

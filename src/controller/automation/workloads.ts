@@ -8,9 +8,9 @@ import { Judge } from '../../domain/staleness/judge.ts';
 import { asReplaced, changeMsOf, isDue, staleReasonOf } from '../../domain/staleness/reason.ts';
 import { workloadOf, type Owner } from '../../kube/owners.ts';
 import { latestOf } from '../../kube/time.ts';
+import { obstacleOf } from './action.ts';
 import { isActive, standingFailureOf, withOutcome } from './history.ts';
 import type { Planning, Workload } from './input.ts';
-import { obstacleOf } from './replacing.ts';
 import { areOutgoing, HELD_POLL_MS, heldBackOf, newRevisionOf } from './templates.ts';
 
 export interface Group {

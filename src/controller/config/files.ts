@@ -5,8 +5,13 @@ import { CONFIG_REASON } from '../../api/reasons.ts';
 import type { ConfigOrder, ConfigReport, RecreateRequest } from '../../api/request.ts';
 import type { ConfigAssessment } from '../../domain/config-assessment.ts';
 import type { DigestKey } from '../../domain/config-digest.ts';
-import { subPathGone } from '../../domain/config-sub-paths.ts';
-import { presumeSubPaths, versionsOf, type ExpectedVolume, type Sources } from '../../domain/config-volumes.ts';
+import {
+  presumeSubPaths,
+  subPathGone,
+  versionsOf,
+  type ExpectedVolume,
+  type Sources,
+} from '../../domain/config-volumes.ts';
 import { configMountsOf } from '../../domain/config.ts';
 import { restartableContainers } from '../../domain/pod.ts';
 import { isReload } from '../../domain/reload.ts';

@@ -4,15 +4,14 @@
 //   1. tally.ts counts the Pods whose request has ended, and removes them from `status.inHand`, the list of active Pods.
 //      It also fails the Pods in which watch.ts has seen a crash since their restart.
 //   2. `advance` below ends the run if it is done, has failed, is superseded or is out of time.
-//   3. propose.ts gives the next Pods a request, as far as the ledger, room.ts, pace.ts and last.ts allow.
+//   3. propose.ts gives the next Pods a request, as far as the ledger, pace.ts and last.ts allow.
 // reconciler.ts then makes the reads and the requests that the plan asks for, through snapshot.ts, and writes the status.
 //
 // A reload takes the same course as a restart. It differs mainly in its request (`requestSpecFor` in src/domain/rollout.ts)
-// and in its pace (room.ts). A run that replaces Pods takes another course, in replacement.ts.
+// and in its pace (pace.ts). A run that replaces Pods takes another course, in replacement.ts.
 import { succeededConditionOf } from '../../domain/condition.ts';
 import { isCompleted } from '../../domain/request.ts';
-import { isResumed } from '../../domain/resume.ts';
-import { hasNewTrigger } from '../../domain/rollout.ts';
+import { hasNewTrigger, isResumed } from '../../domain/rollout.ts';
 import { isSameJson } from '../../kube/object.ts';
 import { count } from '../../kube/text.ts';
 import { preciseTimestamp } from '../../kube/time.ts';
@@ -20,10 +19,9 @@ import type { Blocker } from '../disruption/group.ts';
 import { Timers } from '../timers.ts';
 import type { Child } from './child.ts';
 import type { RolloutInput } from './input.ts';
-import { isBeingWatched, pauseOf } from './pace.ts';
-import { proposePods, type Proposal } from './propose.ts';
+import { isBeingWatched, pauseOf, waitForRoom } from './pace.ts';
 import type { PodList } from './pod-list.ts';
-import { waitForRoom } from './room.ts';
+import { proposePods, type Proposal } from './propose.ts';
 import {
   ended,
   hasTooManyFailures,

@@ -5,13 +5,12 @@ import { isOutOfService, type Blocker } from '../disruption/group.ts';
 import type { Timers } from '../timers.ts';
 import { childOf, type Child } from './child.ts';
 import { BUSY_POLL_MS, LOOK_AHEAD, type RolloutInput, type RunInput } from './input.ts';
-import { demotedIndexes, fewDeferred, goesLast, areOnlyLastPodsLeft, MAX_CONFIRMED, type LastView } from './last.ts';
-import { intervalOf } from './pace.ts';
+import { areOnlyLastPodsLeft, demotedIndexes, fewDeferred, goesLast, MAX_CONFIRMED, type LastView } from './last.ts';
+import { intervalOf, Room } from './pace.ts';
 import { factsOf, type RunPod } from './pod-facts.ts';
+import type { PodList } from './pod-list.ts';
 import { withoutPostponed } from './postponed.ts';
 import { isInRanges, valuesIn, withoutValue, withValue } from './ranges.ts';
-import type { PodList } from './pod-list.ts';
-import { Room } from './room.ts';
 import { hasTooManyFailures, withFailure, type RolloutWait, type RunStatus } from './status.ts';
 
 export interface Proposal {

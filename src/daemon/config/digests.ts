@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import type { ConfigOrder, ConfigReport } from '../../api/request.ts';
 import { DigestKey } from '../../domain/config-digest.ts';
 import { isCompletedOrDeleted, podUidOf } from '../../domain/request.ts';
-import { backOffMs } from '../../kube/back-off.ts';
+import { backOffMs } from '../../kube/time.ts';
 import type { Logger } from '../../process/log.ts';
 import type { NodeContext, Work } from '../job.ts';
 import type { CachedRequest } from '../orders.ts';

@@ -1,7 +1,7 @@
 // Compares what a container got for a subPath with what the kubelet would give its replacement.
 import type { Stats } from 'node:fs';
-import { lstat } from 'node:fs/promises';
-import type { SubPath } from '../../domain/config-sub-paths.ts';
+import { lstat, readFile } from 'node:fs/promises';
+import type { SubPath } from '../../domain/config-volumes.ts';
 
 export interface VolumeFolders {
   /** Holds a link into `..data` for each key. */
@@ -55,4 +55,24 @@ function statsOf(path: string): Promise<Stats | undefined> {
     if (error.code !== 'ENOENT' && error.code !== 'ENOTDIR') throw error;
     return undefined;
   });
+}
+
+/** A volume in memory is a file system of its own, so its paths lack the first part. A refresh adds `//deleted`. */
+const SOURCE = /^(?:.*?\/volumes\/kubernetes\.io~[^/]+\/[^/]+)?(?:\/\.\.\d[\d_.]*)?\/?(.*?)(?:\/\/deleted)?$/s;
+
+/**
+ * By each mount point below `folder`, the path in its volume that is bound there. The topmost mount wins. The kernel
+ * remembers where a bind mount came from, so this shows what a subPathExpr stood for at the last start.
+ */
+export async function boundPaths(mountInfo: string, folder: string): Promise<Map<string, string>> {
+  const paths = new Map<string, string>();
+  for (const line of (await readFile(mountInfo, 'utf8')).split('\n')) {
+    const [source = '', point = ''] = line.split(' ', 5).slice(3).map(unescaped);
+    if (point.startsWith(`${folder}/`)) paths.set(point, SOURCE.exec(source)?.[1] ?? '');
+  }
+  return paths;
+}
+
+function unescaped(field: string): string {
+  return field.replaceAll(/\\([0-7]{3})/g, (_, octal: string) => String.fromCodePoint(Number.parseInt(octal, 8)));
 }

@@ -4,8 +4,7 @@ import { createHash } from 'node:crypto';
 import { constants, open, opendir, readlink, realpath } from 'node:fs/promises';
 import type { ConfigOrder, ConfigReport } from '../../api/request.ts';
 import { volumeDigest } from '../../domain/config-digest.ts';
-import { boundPaths } from './binds.ts';
-import { goneSubPaths, hasOwnFolder, type VolumeFolders } from './sub-paths.ts';
+import { boundPaths, goneSubPaths, hasOwnFolder, type VolumeFolders } from './sub-paths.ts';
 
 type Volume = ConfigOrder['volumes'][number];
 

@@ -6,7 +6,7 @@ import { createClient, type Client, type Transport } from '@connectrpc/connect';
 import { compressionGzip, createNodeHttpClient, Http2SessionManager } from '@connectrpc/connect-node';
 import { encodeEnvelope, type Compression, type UniversalClientFn } from '@connectrpc/connect/protocol';
 import { createTransport } from '@connectrpc/connect/protocol-grpc';
-import { FairSemaphore } from '../../kube/semaphore.ts';
+import { FairSemaphore } from '../../kube/fair-queue.ts';
 import { ChunkReader, readKnownFields } from './known-fields.ts';
 import { RuntimeService } from './runtime_pb.ts';
 import { Tasks } from './tasks_pb.ts';

@@ -3,7 +3,6 @@
 // A new warning goes in the file for the facts that it needs:
 //
 //   pod.ts           one Pod and the request. Admission gives these for all three kinds.
-//   declared.ts      the part of that which the Pod's checks and reloads decide.
 //   surroundings.ts  also a Pod's budgets, Services or queue. Admission gives these for rollouts and automations. For a
 //                    request the plugin does, with the user's own rights.
 //   traffic.ts       the part of that which Services decide: probes, cloud load balancers, the drain.

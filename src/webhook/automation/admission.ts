@@ -2,7 +2,9 @@ import type { Automation } from '../../api/automation.ts';
 import { CAUSE } from '../../api/causes.ts';
 import { LIMIT } from '../../api/limits.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import type { RolloutSpec } from '../../api/rollout.ts';
 import { Coverage } from '../../domain/advice/automation.ts';
+import { isReload } from '../../domain/reload.ts';
 import { mayReplace } from '../../domain/replace.ts';
 import { isSameJson, type Draft } from '../../kube/object.ts';
 import { podsOfTarget, resolveTarget, workloadKindOf } from '../../kube/workloads.ts';
@@ -14,8 +16,7 @@ import { judgeRun, templatePodOf } from '../rollout/judge.ts';
 import { unknownOwnerProblem } from '../rollout/problems.ts';
 import { readSurroundings } from '../rollout/surroundings.ts';
 import { rightsProblems, specProblems } from './problems.ts';
-import { rawStampOf, changesRequester } from './requester.ts';
-import { judgeRuns } from './runs.ts';
+import { changesRequester, rawStampOf } from './requester.ts';
 
 export type AutomationAdmission = Admission<Draft<Automation>, Automation>;
 
@@ -91,4 +92,23 @@ async function readCoverage(
   const template = coverage.podCount === 0 && templatePodOf(target?.workload);
   if (template) coverage.add(template);
   return coverage;
+}
+
+/** Judges the widest reload and the widest restart that are possible today. Each real run is judged again. */
+export async function judgeRuns(
+  rollout: Partial<RolloutSpec>,
+  coverage: Coverage,
+  judge: (containers: RolloutSpec['containers']) => Promise<Decision>,
+): Promise<Decision> {
+  const { reloaded } = coverage;
+  if (reloaded.length === 0) return judge(coverage.restarted(true));
+  const ofReloads = await judge(reloaded);
+  if (ofReloads.refusal && isReload(rollout)) return ofReloads;
+  const restarted = coverage.restarted(!ofReloads.refusal);
+  if (restarted.length === 0) return ofReloads;
+  const ofRestarts = await judge(restarted);
+  // Only the Pods' annotations ask for that reload, so a policy against it must not refuse the automation.
+  const forbidden = { message: 'a policy forbids reloads, so a change will restart the containers that declare one' };
+  const warnings = [...(ofReloads.refusal ? [forbidden] : (ofReloads.warnings ?? [])), ...(ofRestarts.warnings ?? [])];
+  return { ...ofRestarts, warnings: [...new Map(warnings.map((one) => [JSON.stringify(one), one])).values()] };
 }

@@ -8,6 +8,7 @@ import type { Informer } from '../../kube/informer.ts';
 import { NAMESPACES } from '../../kube/resources.ts';
 import { isEmptySelector, matchesSelector } from '../../kube/selector.ts';
 import { clip } from '../../kube/text.ts';
+import { counter } from '../../process/status-server.ts';
 import type { Problem } from '../problem.ts';
 import { refuse, type Decision } from '../review.ts';
 import { FIELD_OF_RULE, type Violation } from './rules.ts';
@@ -27,12 +28,8 @@ export class Policies {
   constructor(client: KubeClient, cache: Informer<Policy>, registry: Registry) {
     this.#client = client;
     this.#cache = cache;
-    this.#verdicts = new Counter({
-      name: 'crr_policy_verdicts_total',
-      help: 'Verdicts of each policy on requests and rollouts, without dry runs.',
-      labelNames: ['policy', 'verdict'],
-      registers: [registry],
-    });
+    const help = 'Verdicts of each policy on requests and rollouts, without dry runs.';
+    this.#verdicts = counter(registry, 'crr_policy_verdicts_total', help, ['policy', 'verdict']);
     cache.onChange((current, previous) => {
       if (current) return;
       for (const verdict of ['allowed', 'warned', 'denied'])

@@ -1,5 +1,5 @@
 import type { Advice } from '../../domain/advice/advice.ts';
-import type { LastPodForecast } from '../../domain/advice/last-pod.ts';
+import type { LastPodForecast } from '../../domain/advice/run.ts';
 import type { Surroundings } from '../../domain/advice/surroundings.ts';
 import { CLOUD_ANNOTATIONS, onlyReadyPodAdvice } from '../../domain/advice/traffic.ts';
 import { allowedByStatus, allowsUnready } from '../../domain/budget.ts';

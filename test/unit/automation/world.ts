@@ -78,7 +78,6 @@ export class World {
   #starts = new Map();
   #requestsOf = (uid) => (uid === this.pods[0].metadata.uid ? this.requests : []);
   #records = new PodRecords(
-    {},
     {
       pods: { onChange() {} },
       podsIn: () => [...this.pods, ...this.otherPods],

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { watchCheck } from '../../../src/daemon/readiness.ts';
+import { watchCheck } from '../../../src/daemon/requests.ts';
 
 // One character for each probe, 3 s apart: w is an open watch, and r is a ready daemon.
 test.each([

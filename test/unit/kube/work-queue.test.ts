@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
-import { backOffMs } from '../../../src/kube/back-off.ts';
+import { backOffMs } from '../../../src/kube/time.ts';
 import { WorkQueue } from '../../../src/kube/work-queue.ts';
 
 beforeEach(() => void jest.useFakeTimers({ doNotFake: ['queueMicrotask'] }));

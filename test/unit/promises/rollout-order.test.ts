@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
-import * as fc from 'fast-check';
 import { LABEL } from '../../../src/api/names.ts';
 import { succeededConditionOf } from '../../../src/domain/condition.ts';
-import { resumePatch } from '../../../src/domain/resume.ts';
-import * as checks from './checks.ts';
+import { resumePatch } from '../../../src/domain/rollout.ts';
 import { CONTAINERS } from './node.ts';
 import { play, REQUEST, ROLLOUT } from './world.ts';
+import * as fc from 'fast-check';
+import * as checks from './checks.ts';
 
 const SEED = Number(process.env.SEED ?? 1);
 const RUNS = Number(process.env.RUNS ?? 250) / 4;

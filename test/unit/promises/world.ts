@@ -4,8 +4,8 @@ import { pino } from 'pino';
 import { LABEL } from '../../../src/api/names.ts';
 import { createCaches } from '../../../src/controller/cache/caches.ts';
 import { podCompactor } from '../../../src/controller/cache/pods.ts';
-import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
 import { trimBudget, trimRollout } from '../../../src/controller/cache/trim-others.ts';
+import { trimRequest } from '../../../src/controller/cache/trim-request.ts';
 import { Ledger } from '../../../src/controller/disruption/ledger.ts';
 import { expireRequests } from '../../../src/controller/request/expiry.ts';
 import { RequestReconciler } from '../../../src/controller/request/reconciler.ts';
@@ -248,7 +248,7 @@ class World {
       log: { info() {}, warn() {}, debug: ({ from, to }) => from && this.transitions.add(`${from} --> ${to}`) },
       caches,
       ledger: new Ledger(caches, clock),
-      records: new PodRecords(life.client, caches, { warn() {} }),
+      records: new PodRecords(caches, { warn() {} }),
       holdPods: this.plot.holdPods,
       ownNamespace: 'crr-system',
       stallSeconds: this.plot.stallSeconds,

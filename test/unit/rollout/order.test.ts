@@ -1,11 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
-import * as fc from 'fast-check';
 import { ANNOTATION } from '../../../src/api/names.ts';
 import { isWholeRollout, trimRollout } from '../../../src/controller/cache/trim-others.ts';
 import { isInRanges, valuesIn, withoutValue, withValue } from '../../../src/controller/rollout/ranges.ts';
 import { newRun } from '../../../src/controller/rollout/status.ts';
-import { isAwaitingResume, resumePatch } from '../../../src/domain/resume.ts';
+import { isAwaitingResume, resumePatch } from '../../../src/domain/rollout.ts';
 import { World } from './world.ts';
+import * as fc from 'fast-check';
 
 const last = { matchLabels: { role: 'primary' } };
 

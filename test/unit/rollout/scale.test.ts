@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { resumePatch } from '../../../src/domain/resume.ts';
+import { resumePatch } from '../../../src/domain/rollout.ts';
 import { World } from './world.ts';
 
 /** Begins each listed request in one round, and finishes it in the next. */
