@@ -4,7 +4,7 @@ import { expect } from '@jest/globals';
 import { ANNOTATION, COMPONENT } from '../../src/api/names.ts';
 import { AUTOMATIONS, REQUESTS, ROLLOUTS } from '../../src/api/resources.ts';
 import { succeededConditionOf } from '../../src/domain/condition.ts';
-import { PODS } from '../../src/kube/resources.ts';
+import { BUDGETS, PODS } from '../../src/kube/resources.ts';
 import { workloadResource } from '../../src/kube/workloads.ts';
 import { createAutomation, untilReady } from '../support/automations.ts';
 import { helm } from '../support/chart.ts';
@@ -135,6 +135,18 @@ scenario('admission says where replacing would help, and where it cannot', async
   expect(await warningsOf(box, replacing())).toMatch(/only one ready Pod.*add a replica first.*Deployment is paused/s);
   const narrowed = createAutomation(box, { ...replacing(), rollout: { podNames: ['web'] } });
   expect((await refusalOf(narrowed)).message).toContain('leave out rollout.podNames');
+});
+
+scenario('admission says that a run waits for a budget only if it restarts in place', async (box) => {
+  await startWeb(box);
+  await box.create(BUDGETS, { metadata: { name: 'web' }, spec: { minAvailable: 1, selector: {} } });
+  expect(await warningsOf(box)).toContain('so the run will wait');
+  expect(await warningsOf(box, replacing())).not.toContain('PodDisruptionBudget');
+  await box.patch(DEPLOYMENTS, 'web', { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } });
+  expect(await warningsOf(box, replacing())).toContain('so the run will wait');
+  const always = await warningsOf(box, replacing('Always'));
+  expect(always).toContain('a run that replaces Pods does not wait');
+  expect(always).not.toContain('will wait');
 });
 
 scenario('admission warns of a check that cannot work, and of replaced Pods that a Service still uses', async (box) => {

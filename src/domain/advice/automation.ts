@@ -20,6 +20,11 @@ const NO_PRE_STOP = advise(
   'a Pod that is replaced gets SIGTERM while its Service still sends it requests',
   'unless the program serves on for a moment, give it a preStop sleep of 5 s',
 );
+const IGNORES_BUDGETS = advise(
+  'IgnoresBudgets',
+  'a PodDisruptionBudget has no room now, but a run that replaces Pods does not wait for that',
+  "the workload's update strategy sets how many may be down",
+);
 
 /** Whether a change to what the container reads in this way would reload it, if no policy forbids that. */
 export function reloadOutlookOf(
@@ -115,6 +120,10 @@ export class Coverage {
   revise(
     warning: Pick<Advice, 'message' | 'remedy'> & Partial<Advice>,
   ): Pick<Advice, 'message' | 'remedy'> | undefined {
+    const isAlways = this.#spec.onConfigChange?.replacePods === 'Always';
+    const replaces = mayReplace(this.#spec) && !this.#obstacle && (isAlways || this.#canSpareOnlyReplica);
+    if (warning.code === 'WaitsForBudget' && replaces && !this.#spec.schedule)
+      return this.#canSpareOnlyReplica ? undefined : IGNORES_BUDGETS;
     if (warning.code !== 'LastReadyPod' || !this.#canSpareOnlyReplica || this.#spec.schedule) return warning;
     if (!mayReplace(this.#spec)) return { ...warning, remedy: say`to avoid that, ${SET_IF_NEEDED}, or add a replica` };
     return this.#hasPreStop || this.#replacesServingPod ? undefined : NO_PRE_STOP;
