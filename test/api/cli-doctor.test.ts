@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from '@jest/globals';
 import { TICKET_CONFIGURATION } from '../../src/api/names.ts';
 import { REQUESTS } from '../../src/api/resources.ts';
-import { BUDGETS, MUTATING_CONFIGURATIONS } from '../../src/kube/resources.ts';
+import { BUDGETS, MUTATING_CONFIGURATIONS, PODS } from '../../src/kube/resources.ts';
 import { crr, grant } from '../support/cli.ts';
 import { attempt, IMAGE, kube, refusalOf, run, until } from '../support/cluster.ts';
 import { container, pod } from '../support/pods.ts';
@@ -17,6 +17,13 @@ scenario('doctor and the preflight name a budget that cannot be computed', async
   for (const { stdout } of await Promise.all(lines.map((line) => crr(box, line)))) {
     expect(stdout).toMatch(/PodDisruptionBudget web cannot be computed \(.*give it minAvailable as a whole number/);
   }
+});
+
+scenario('doctor skips a workload that the user may not read, and checks the rest', async (box) => {
+  await grant(box, 'few', [[['get'], PODS]]);
+  const { code, stdout } = await crr(box, 'doctor deploy/web --as few');
+  expect(stdout).toMatch(/^fail +your rights .*\n[^]*^skip +deploy\/web +you may not read it/m);
+  expect(code).toBe(1);
 });
 
 scenario("the command that doctor prints for a budget shows it, and runs none of the budget's name", async (box) => {

@@ -1,5 +1,6 @@
-import { X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { validateHeaderValue } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { isIP } from 'node:net';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
@@ -31,14 +32,14 @@ export function connectionFor(context: Context): Connection {
         checkAuthority(options);
         const issued = await login?.credential();
         const token = issued?.token ?? readTokenFile(user);
-        return {
+        return checked({
           ...options,
           servername: serverName(cluster),
           ...(issued?.clientKeyData && { cert: issued.clientCertificateData, key: issued.clientKeyData }),
           ...(token && { headers: { Authorization: `Bearer ${token}` } }),
           // This replaces client-node's agent, which opens a connection for every call.
           agent,
-        };
+        });
       } catch (error) {
         if (error instanceof CliError) throw error;
         throw new CliError(`cannot load the kubeconfig's credentials: ${messageOf(error)}`);
@@ -78,6 +79,20 @@ function readTokenFile({ token, tokenFile }: UserEntry): string | undefined {
     if (token) return token;
     throw error;
   }
+}
+
+/** Node would fail only as it sends a call, in words that name neither the kubeconfig nor the credential. */
+function checked(options: RequestOptions): RequestOptions {
+  const { cert, key, headers } = options as { cert?: Buffer; key?: Buffer; headers?: Record<string, string> };
+  let fault = 'its token has a line break or another character that no header may have';
+  try {
+    validateHeaderValue('Authorization', headers?.Authorization ?? '');
+    fault = 'its client certificate and key are not a pair in PEM';
+    if (!cert || !key || new X509Certificate(cert).checkPrivateKey(createPrivateKey(key))) return options;
+  } catch {
+    // The error below names the fault, and quotes nothing.
+  }
+  throw new CliError(`cannot use the kubeconfig's user: ${fault}`, 'Fix that user, or its credential plugin.');
 }
 
 /** Node ignores an authority that it cannot parse, and then blames the server's certificate. */

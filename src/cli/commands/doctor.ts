@@ -1,3 +1,4 @@
+import { ignoring } from '../../kube/errors.ts';
 import type { Pod } from '../../kube/resources.ts';
 import { readControllerState } from '../cluster/controller-state.ts';
 import { explain } from '../cluster/failure.ts';
@@ -37,7 +38,7 @@ It exits 1 if it finds a problem, and 0 if there are only warnings.`,
 };
 
 async function examine(words: string[], session: Session): Promise<Finding[]> {
-  const { pods, workload } = await readSubject(words, session);
+  const { pods, workload, skipped = [] } = await readSubject(words, session);
   const pod = sampleOf(pods);
   const nodeNames = [...new Set(pods.flatMap(({ spec }) => spec.nodeName ?? []))];
   const api = await checkApi(session.client);
@@ -60,17 +61,24 @@ async function examine(words: string[], session: Session): Promise<Finding[]> {
     pod ? orFailure('Pod', checkPod(session, pod)) : [],
     pod ? orFailure('Secrets', checkSecrets(session, install, pod)) : [],
   ]);
-  return [api, ...checks.flat()];
+  return [api, ...checks.flat(), ...skipped];
 }
 
-async function readSubject(words: string[], session: Session): Promise<{ pods: Pod[]; workload?: string }> {
+async function readSubject(
+  words: string[],
+  session: Session,
+): Promise<{ pods: Pod[]; workload?: string; skipped?: Finding[] }> {
   if (words.length === 0) return { pods: [] };
   const topic = await readTopic(words, session);
   if (topic.kind !== 'Pod' && topic.kind !== 'Workload') {
     const hint = `For ${topic.reference}, see ${session.kubectl`crr status ${topic.reference}`}`;
     throw new CliError('doctor takes a Pod or a workload', hint);
   }
-  const pods = await podsOfTopic(topic, session);
+  const pods = await podsOfTopic(topic, session).catch(ignoring(403));
+  if (!pods) {
+    const skipped = about(topic.reference).skip('you may not read it, or its Pods', 'ask for the rights named above');
+    return { pods: [], skipped: [skipped] };
+  }
   if (pods.length === 0) await checkExists(topic, session);
   return { pods, workload: topic.kind === 'Workload' ? topic.reference : undefined };
 }

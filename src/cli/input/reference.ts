@@ -52,7 +52,8 @@ export function builtInKind(text: string): Resource | undefined {
 /** Splits one `NAME`, `KIND/NAME` or `KIND NAME`, without judging the kind. */
 export function splitReference(words: readonly string[], forms: string = FORMS): { kind?: string; name: string } {
   if (words.length === 0) throw new CliError('a name is missing', forms);
-  if (words.length > 2) throw new CliError(`expected one name, but got ${words.map(quote).join(', ')}`, forms);
+  if (words.length > (words[0]?.includes('/') ? 1 : 2))
+    throw new CliError(`expected one name, but got ${words.map(quote).join(', ')}`, forms);
   const text = words.map((word) => word.trim()).join('/');
   const [, kind, name] = /^(?:([^/]+)\/)?([^/]+)$/.exec(text) ?? [];
   if (!name || /^\.\.?$/.test(name)) throw new CliError(`${quote(text)} names nothing`, forms);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { formatDuration, parseDuration } from '../../../src/cli/input/duration.ts';
-import { parseReference } from '../../../src/cli/input/reference.ts';
+import { parseReference, splitReference } from '../../../src/cli/input/reference.ts';
 import { parseSelector } from '../../../src/cli/input/selector.ts';
 import { listNames } from '../../../src/cli/input/suggest.ts';
 import { formatSelector, matchesSelector } from '../../../src/kube/selector.ts';
@@ -57,6 +57,10 @@ describe('references', () => {
     ['web-0 web-1', 'expected one name'],
     ['pod a b', 'expected one name'],
   ])('%s is refused', (text, message) => expect(() => parse(text)).toThrow(message));
+
+  test('two whole references are not taken for a kind and a name', () => {
+    expect(() => splitReference(['pod/a', 'pod/b'])).toThrow('expected one name');
+  });
 });
 
 describe('selectors', () => {

@@ -181,6 +181,19 @@ describe('credentials', () => {
     });
   });
 
+  test.each([
+    ['a token of two lines', { token: 'SECRET\nb' }, 'its token has a line break'],
+    ['such a token from a plugin', { exec: counting({ token: 'SECRET\nb' }) }, 'its token has a line break'],
+    ['no PEM', { 'client-certificate-data': 'YQ==', 'client-key-data': 'Yg==' }, 'not a pair in PEM'],
+    ['no PEM from a plugin', { exec: counting({ clientCertificateData: 'a', clientKeyData: 'SECRET' }) }, 'not a pair'],
+  ])('a user with %s is named as the cause', async (_, user, fault) => {
+    const error = await connect(user)
+      .credentials()
+      .catch((thrown) => thrown);
+    expect(error.message).toMatch(new RegExp(`^cannot use the kubeconfig's user: .*${fault}`));
+    expect(error.message).not.toContain('SECRET');
+  });
+
   test('an expired OIDC token is not refreshed without kubectl', async () => {
     const config = { 'id-token': `e30.${Buffer.from('{"exp":1}').toString('base64url')}.e30`, 'refresh-token': 'a' };
     await expect(connect({ 'auth-provider': { name: 'oidc', config } }).credentials()).rejects.toThrow(
