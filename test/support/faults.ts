@@ -52,6 +52,14 @@ export function leader() {
   });
 }
 
+/** A leader that has lost the Lease exits, and its Pod's status says so only later. Until then a fault would aim at it. */
+export async function untilGoneIfDeposed(formerLeader) {
+  const isFormer = (pod) =>
+    pod.status.containerStatuses?.[0].state.running && containerIdOf(pod) === containerIdOf(formerLeader);
+  if (isFormer(await leader())) return;
+  await until('the former leader to be gone', async () => !(await podsOf('controller')).some(isFormer));
+}
+
 async function allReady() {
   await until('the nodes', async () => (await kube.list(NODES)).every(isReady));
   for (const component of Object.keys(COMPONENT)) {

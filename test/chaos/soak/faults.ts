@@ -4,7 +4,7 @@ import { COMPONENT } from '../../../src/api/names.ts';
 import { PODS } from '../../../src/kube/resources.ts';
 import { until } from '../../support/cluster.ts';
 import { CLUSTER_FAULT } from '../../support/faults-cluster.ts';
-import { containerIdOf, FAULT, heal, leader, podsOf } from '../../support/faults.ts';
+import { containerIdOf, FAULT, heal, leader, podsOf, untilGoneIfDeposed } from '../../support/faults.ts';
 import { askStatus } from '../../support/operator.ts';
 import { container, execHook, pod } from '../../support/pods.ts';
 import { uptime } from '../../support/sandbox.ts';
@@ -98,7 +98,7 @@ export class Dealer {
   async #strike(fault, chooseNode) {
     const { soak } = this;
     await this.#heal(fault.component ? [fault.component] : []);
-    const node = await chooseNode();
+    const [leaderPod, node] = [await leader(), await chooseNode()];
     const strike = await fault.aim(node);
     const judgeStop = fault.interruptsStops && (await this.#beginStop(node));
     const entry = { fault, node, from: uptime(), to: Infinity };
@@ -112,6 +112,7 @@ export class Dealer {
     }
     for (const subject of this.idle) await subject.judge(undefined, { why: 'idle' });
     if (judgeStop) await judgeStop();
+    await untilGoneIfDeposed(leaderPod);
   }
 
   /** Makes sure that the fault meets a stop. Resolves, once its hook runs, to a function that judges it. */
